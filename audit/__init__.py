@@ -1,0 +1,1 @@
+"""Judging text against the record: `policy` for summaries, `numbers` for answers."""

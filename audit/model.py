@@ -1,0 +1,20 @@
+"""The one thing that summarizers and readers need from a model."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """A model's reply. `finish_reason` is the service's own, such as "stop", "length" or "content_filter"."""
+
+    text: str
+    finish_reason: str | None = "stop"
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class TextModel(Protocol):
+    """Text in, text out, with no tools and no history."""
+
+    async def complete(self, instructions: str, prompt: str, *, max_tokens: int | None = None) -> Completion: ...

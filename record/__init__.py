@@ -1,0 +1,1 @@
+"""What happened and what is allowed: messages, events, the store and the permission ledger."""

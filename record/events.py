@@ -1,0 +1,176 @@
+"""The events of a conversation: frozen, and stored as JSON under `FORMAT_VERSION`."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .findings import Claim, Summary, TracedNumber
+from .messages import Message, ToolCall
+from .permissions import Effect, Frozen, Grant, Permissions, Rule
+
+FORMAT_VERSION = 1
+
+Trigger = Literal["budget", "step", "handoff", "ledger"]
+AnswerOutcome = Literal["passed", "retried", "blocked", "annotated", "reported"]
+
+
+class MessageLogged(Frozen):
+    """A message, a model reply with its tool calls, or one tool result."""
+
+    type: Literal["message"] = "message"
+    key: str
+    """Recognises the message when the host's history shows it again."""
+    message: Message
+    thread: str = ""
+    """Which agent's history it belongs to, where several agents share a conversation."""
+
+
+class ModelCalled(Frozen):
+    """The size of one request: estimated for the stored history and for the view, and as the service reported it."""
+
+    type: Literal["model_call"] = "model_call"
+    thread: str = ""
+    stored_tokens: int
+    sent_tokens: int
+    reported_tokens: int | None = None
+
+
+class ViewEntry(Frozen):
+    """One place in a compacted view: a history message by index, perhaps with shorter content, or a note."""
+
+    index: int
+    """The message's index; for a note, the index of the message that it follows."""
+    kind: Literal["kept", "edited", "note"] = "kept"
+    message: Message | None = None
+
+
+class Compacted(Frozen):
+    """A compaction: `view` stands in for the first `seen` history messages while they still match `digest`."""
+
+    type: Literal["compaction"] = "compaction"
+    thread: str = ""
+    trigger: Trigger
+    strategies: tuple[str, ...]
+    seen: int
+    digest: str
+    view: tuple[ViewEntry, ...]
+    hidden: int
+    """How many history messages the view leaves out."""
+    tokens_before: int
+    tokens_after: int
+    summary: Summary | None = None
+    """Set if this compaction wrote a summary."""
+    summary_id: str = ""
+    """The `delivered_id` of the summary in the view, which an earlier compaction may have written."""
+    covered: int = 0
+    """That summary stands for the first `covered` messages."""
+    covered_digest: str = ""
+    rules: str = ""
+    """The exact rules note in the view."""
+    problems: tuple[str, ...] = ()
+    """What went wrong and what was done instead."""
+
+
+class SummaryRejected(Frozen):
+    """A draft that was never delivered. `draft` is empty if the summarizer gave none."""
+
+    type: Literal["summary_rejected"] = "summary_rejected"
+    thread: str = ""
+    reason: str
+    draft_id: str = ""
+    draft: str = ""
+    claims: tuple[Claim, ...] = ()
+
+
+class AnswerChecked(Frozen):
+    """The grounding verdict on a model reply. After `retried` or `blocked`, `text` is a rejected draft."""
+
+    type: Literal["answer"] = "answer"
+    thread: str = ""
+    text: str
+    numbers: tuple[TracedNumber, ...]
+    failed: tuple[int, ...] = ()
+    """The indexes in `numbers` of those that the configured sources do not support."""
+    outcome: AnswerOutcome
+    attempt: int = 1
+
+
+class GateDecided(Frozen):
+    """The gate's decision on a call. `ask` opens an approval request; `allow` spends the grant or approval used."""
+
+    type: Literal["gate"] = "gate"
+    call: ToolCall
+    effect: Effect
+    reason: str
+    grant_id: str = ""
+    approved: bool = False
+    """Whether the call was allowed on a person's approval."""
+
+
+class ApprovalAnswered(Frozen):
+    """A person's answer to the open request for this call."""
+
+    type: Literal["approval"] = "approval"
+    call: ToolCall
+    approved: bool
+    by: str = ""
+
+
+class PermissionsSet(Frozen):
+    """The configured permissions, logged whenever they differ from the last ones logged."""
+
+    type: Literal["permissions"] = "permissions"
+    permissions: Permissions
+
+
+class RuleAdded(Frozen):
+    type: Literal["rule_added"] = "rule_added"
+    rule: Rule
+    by: str = ""
+
+
+class RuleRemoved(Frozen):
+    type: Literal["rule_removed"] = "rule_removed"
+    rule: Rule
+    by: str = ""
+
+
+class GrantGiven(Frozen):
+    type: Literal["grant"] = "grant"
+    grant: Grant
+
+
+class GrantRevoked(Frozen):
+    type: Literal["grant_revoked"] = "grant_revoked"
+    grant_id: str
+    by: str = ""
+
+
+Event = Annotated[
+    MessageLogged
+    | ModelCalled
+    | Compacted
+    | SummaryRejected
+    | AnswerChecked
+    | GateDecided
+    | ApprovalAnswered
+    | PermissionsSet
+    | RuleAdded
+    | RuleRemoved
+    | GrantGiven
+    | GrantRevoked,
+    Field(discriminator="type"),
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """An event as stored. `sequence` counts from 1 in each conversation, and `hash` covers all that came before."""
+
+    conversation: str
+    sequence: int
+    time: datetime
+    hash: str
+    event: Event
