@@ -1,0 +1,161 @@
+"""Background delivery with a deadline.
+
+The SDK's batch processor ignores the timeout of a flush, and reports success after a refusal or an overflow.
+"""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from opentelemetry import context
+from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
+from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
+
+logger = logging.getLogger("onrecord.telemetry")
+
+QUEUE_SPANS = 16_384
+BATCH_SPANS = 128
+"""About 1 MB of full parts, which is within the default request limit of collectors."""
+_SEND_SECONDS = 1.0
+_LOG_SECONDS = 60.0
+
+
+def within(seconds: float, job: Callable[[], object]) -> bool:
+    """Whether a blocking job finished in time, without raising or returning False."""
+    results: list[object] = []
+
+    def run() -> None:
+        try:
+            results.append(job())
+        except Exception as error:
+            logger.warning("Flushing the application's tracer provider failed with %s.", type(error).__name__)
+
+    thread = threading.Thread(target=run, name="onrecord-flush", daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return bool(results) and results[0] is not False
+
+
+class Worker:
+    """Runs a job now and then, and on request. Its thread starts at once, since none can be started at exit."""
+
+    def __init__(self, name: str, job: Callable[[], object], interval: float) -> None:
+        self._name, self._job, self._interval = name, job, interval
+        self._stopped = False
+        self.start()
+
+    def start(self) -> None:
+        """Also called in a forked child, which inherits no threads."""
+        self._wake = threading.Event()
+        self._requests: deque[threading.Event] = deque()
+        self._thread = threading.Thread(target=self._run, name=f"onrecord-{self._name}", daemon=True)
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def request(self) -> threading.Event:
+        """An event that is set when a run that began after this call has ended."""
+        done = threading.Event()
+        self._requests.append(done)
+        self._wake.set()
+        return done
+
+    def stop(self, seconds: float) -> None:
+        self._stopped = True
+        self._wake.set()
+        self._thread.join(seconds)
+
+    def _run(self) -> None:
+        # Otherwise an instrumented HTTP client would trace each delivery, and deliver that trace, for ever.
+        context.attach(context.set_value(context._SUPPRESS_INSTRUMENTATION_KEY, True))
+        while True:
+            self._wake.wait(self._interval)
+            self._wake.clear()
+            if self._stopped:
+                return
+            requests = [self._requests.popleft() for _ in range(len(self._requests))]
+            try:
+                self._job()
+            except Exception as error:
+                logger.warning("Sending %s failed with %s.", self._name, type(error).__name__)
+            for done in requests:
+                done.set()
+
+
+class SpanQueue(SpanProcessor):
+    """Hands ended spans to an exporter in the background, and counts those that did not arrive."""
+
+    def __init__(
+        self,
+        exporter: SpanExporter,
+        destination: str,
+        prepare: Callable[[ReadableSpan], ReadableSpan] = lambda span: span,
+    ) -> None:
+        self._exporter, self._destination, self._prepare = exporter, destination, prepare
+        self._spans: deque[ReadableSpan] = deque()
+        self._lock = threading.Lock()
+        self._sending = 0
+        self._lost_since_asked = False
+        self._unlogged = 0
+        self._next_log = 0.0
+        self.worker = Worker("spans", self._send, _SEND_SECONDS)
+
+    def on_end(self, span: ReadableSpan) -> None:
+        if len(self._spans) >= QUEUE_SPANS:
+            self._lose(1, "the queue is full")
+            return
+        self._spans.append(span)
+        if len(self._spans) == BATCH_SPANS:
+            self.worker.wake()
+
+    def take_losses(self) -> bool:
+        """Whether any span was lost since the last call."""
+        with self._lock:
+            lost, self._lost_since_asked = self._lost_since_asked, False
+        return lost
+
+    def restart_in_child(self) -> None:
+        self._lock = threading.Lock()
+        self._spans.clear()  # The parent sends these.
+        self._sending = 0
+        self.worker.start()
+
+    def close(self, seconds: float) -> None:
+        self.worker.stop(seconds)
+        left = len(self._spans) + self._sending
+        self._spans.clear()
+        if left or self._unlogged:
+            self._next_log = 0.0
+            self._lose(left, "no answer before shutdown" if left else "the export failed")
+        self._exporter.shutdown()
+
+    def _send(self) -> None:
+        while self._spans:
+            batch = [self._spans.popleft() for _ in range(min(BATCH_SPANS, len(self._spans)))]
+            self._sending = len(batch)
+            try:
+                sent = self._exporter.export([self._prepare(span) for span in batch]) is SpanExportResult.SUCCESS
+                cause = "the export failed"
+            except Exception as error:
+                sent, cause = False, type(error).__name__
+            self._sending = 0
+            if not sent:
+                self._lose(len(batch), cause)
+
+    def _lose(self, count: int, cause: str) -> None:
+        with self._lock:
+            self._lost_since_asked = True
+            self._unlogged += count
+            if time.monotonic() < self._next_log:
+                return
+            count, self._unlogged, self._next_log = self._unlogged, 0, time.monotonic() + _LOG_SECONDS
+        logger.warning(
+            "%d spans were not delivered to %s (%s). Check that it is up and that it accepts the [telemetry] "
+            "settings. The record still holds everything.",
+            count,
+            self._destination,
+            cause,
+        )

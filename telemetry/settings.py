@@ -1,0 +1,80 @@
+"""The `[telemetry]` section of the settings."""
+
+import re
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from ..record.permissions import Frozen
+
+CredentialKind = Literal["none", "default", "managed_identity", "azure_cli"]
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+def checked_url(url: str) -> str:
+    """An HTTP base address that is safe to log, without its closing slash."""
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError("the address must start with http:// or https://, name a host, and have a valid port if any")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError("the address may hold no user, password or query, since it is logged; send them as headers")
+    return parts.geturl().rstrip("/")
+
+
+def checked_header(name: str, value: str) -> str:
+    """A header's value, trimmed. HTTP clients quote a bad value in their errors, so it is refused here first."""
+    if not _HEADER_NAME.fullmatch(name):
+        raise ValueError("a header's name must be one word, such as Authorization")
+    value = value.strip()
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError(f"the value of the header {name} must be one line of ASCII")
+    return value
+
+
+class TelemetrySettings(Frozen):
+    """Where spans and metrics go, and whether they carry conversation text."""
+
+    exporter: Literal["global", "otlp", "azure_monitor", "console"] = "global"
+    """`global` uses the application's own provider. The others export by themselves and keep every span."""
+    capture_text: bool = True
+    """Whether spans carry summaries, quotes, numbers and call arguments."""
+    service_name: str | None = None
+    """Defaults to the application's own, then `OTEL_SERVICE_NAME`, then "onrecord"."""
+    metrics: bool = True
+    framework_spans: bool = True
+    """Whether the exporter also sends the framework's spans."""
+    flush_seconds: float = Field(default=5, gt=0, le=600)
+    """How long a flush, and so the exit of the process, waits for the back end."""
+
+    endpoint: str | None = None
+    """The OTLP/HTTP base address. Defaults to the `OTEL_EXPORTER_OTLP_*` variables, then http://localhost:4318."""
+    headers: dict[str, SecretStr] = Field(default_factory=dict)
+
+    connection_string: SecretStr | None = None
+    """Names the Application Insights resource. Defaults to `APPLICATIONINSIGHTS_CONNECTION_STRING`."""
+    credential: CredentialKind = "none"
+    """The azure-identity credential for Entra ingestion."""
+    client_id: str | None = None
+    """The client id of a user-assigned managed identity."""
+
+    @field_validator("endpoint")
+    @classmethod
+    def _endpoint_is_a_base_address(cls, endpoint: str | None) -> str | None:
+        return checked_url(endpoint).removesuffix("/v1/traces") if endpoint else None
+
+    @field_validator("headers")
+    @classmethod
+    def _headers_can_be_sent(cls, headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
+        return {name: SecretStr(checked_header(name, value.get_secret_value())) for name, value in headers.items()}
+
+    @model_validator(mode="after")
+    def _client_id_is_used(self) -> Self:
+        if self.client_id and self.credential not in ("managed_identity", "default"):
+            raise ValueError('client_id names a managed identity; set credential = "managed_identity" or remove it')
+        return self

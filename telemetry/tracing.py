@@ -1,0 +1,184 @@
+"""What the rest of the pack calls: a span for each operation, which is told the result."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from opentelemetry import context, metrics, trace
+
+from ..record.errors import ConfigurationError
+from ..record.events import Trigger
+from . import names
+from .describe import Facts, Reportable, describe, outcome_of
+from .metrics import Instruments
+from .privacy import TextPolicy
+from .settings import TelemetrySettings
+from .writer import SpanWriter
+
+if TYPE_CHECKING:
+    from .pipeline import Pipeline
+
+logger = logging.getLogger("onrecord.telemetry")
+
+# Kept by provider, so that several packs warn once between them and share their instruments.
+_writer_for = lru_cache(maxsize=16)(SpanWriter)
+_instruments_for = lru_cache(maxsize=16)(Instruments)
+
+
+class Telemetry:
+    """Sends the pack's spans and metrics where the settings say.
+
+    Args:
+        settings: The `[telemetry]` section. By default the application's global providers are used.
+        tracer_provider: Use this provider for spans, and set up no exporter.
+        meter_provider: Use this provider for metrics.
+        credential: A synchronous azure-identity credential, in place of the one that the settings name.
+        redact: Rewrites each piece of conversation text before export. If it raises, no text is exported.
+    """
+
+    def __init__(
+        self,
+        settings: TelemetrySettings | None = None,
+        *,
+        tracer_provider: trace.TracerProvider | None = None,
+        meter_provider: metrics.MeterProvider | None = None,
+        credential: object | None = None,
+        redact: Callable[[str], str] | None = None,
+    ) -> None:
+        self.settings = settings or TelemetrySettings()
+        if redact is not None and not callable(redact):
+            raise ConfigurationError("redact must be a function that takes a string and returns one.")
+        self._policy = TextPolicy(self.settings.capture_text, redact)
+        self._tracer_provider = tracer_provider
+        self._meter_provider = meter_provider
+        self._pipeline: Pipeline | None = None
+        self._failure_logged = False
+        if tracer_provider is None and self.settings.exporter != "global":
+            from .pipeline import acquire
+
+            self._pipeline = acquire(self.settings, credential, self._policy)
+            self._tracer_provider = self._pipeline.tracer_provider
+            self._meter_provider = meter_provider or self._pipeline.meter_provider
+
+    @contextmanager
+    def span(self, operation: names.Operation, conversation_id: str | None) -> Iterator["OperationSpan"]:
+        """Trace one operation. Its span is current inside the block."""
+        span = OperationSpan(operation, self._policy, self._log_failure)
+        try:
+            span.open(self._writer(), self._instruments(), conversation_id)
+        except Exception as error:
+            self._log_failure(error)
+        try:
+            yield span
+        except BaseException as error:
+            span.close(type(error))
+            raise
+        span.close(None)
+
+    def flush(self) -> bool:
+        """Send what is waiting, for at most `flush_seconds`. False if spans were lost or are still waiting.
+
+        An application's provider cannot tell whether its spans arrived, so there True only means that it flushed.
+        """
+        if self._pipeline:
+            return self._pipeline.flush(self.settings.flush_seconds)
+        force_flush = getattr(self._tracer_provider or trace.get_tracer_provider(), "force_flush", None)
+        if force_flush is None:
+            return True
+        from .delivery import within
+
+        return within(self.settings.flush_seconds, force_flush)
+
+    def shutdown(self) -> None:
+        """Flush, and trace nothing more. The exporter stops with its last user; an application's provider runs on."""
+        pipeline, self._pipeline = self._pipeline, None
+        if pipeline:
+            pipeline.release(self._policy, self.settings.flush_seconds)
+        else:
+            self.flush()
+        self._tracer_provider, self._meter_provider = trace.NoOpTracerProvider(), metrics.NoOpMeterProvider()
+
+    def _writer(self) -> SpanWriter | None:
+        # Looked up each time, because the application may set its provider after the pack is built.
+        provider = self._tracer_provider or trace.get_tracer_provider()
+        if isinstance(provider, trace.ProxyTracerProvider | trace.NoOpTracerProvider):
+            return None
+        return _writer_for(provider)
+
+    def _instruments(self) -> Instruments | None:
+        if not self.settings.metrics:
+            return None
+        return _instruments_for(self._meter_provider or metrics.get_meter_provider())
+
+    def _log_failure(self, error: Exception) -> None:
+        if not self._failure_logged:
+            self._failure_logged = True
+            logger.warning("Tracing failed with %s. The run goes on, and the record is whole.", type(error).__name__)
+
+
+class OperationSpan:
+    """One operation in progress. No method raises."""
+
+    def __init__(self, operation: names.Operation, policy: TextPolicy, on_failure: Callable[[Exception], None]) -> None:
+        self._operation = operation
+        self._policy = policy
+        self._on_failure = on_failure
+        self._began = time.perf_counter()
+        self._instruments: Instruments | None = None
+        self._traced: tuple[SpanWriter, trace.Span] | None = None
+        self._shared: Facts = {}
+        self._outcome = "done"
+        self._error = ""
+
+    def open(self, writer: SpanWriter | None, instruments: Instruments | None, conversation_id: str | None) -> None:
+        self._instruments = instruments
+        if writer:
+            self._shared = {names.CONVERSATION_ID: conversation_id} if conversation_id else {}
+            span = writer.start(names.SPANS[self._operation], self._shared)
+            self._token = context.attach(trace.set_span_in_context(span))
+            self._traced = writer, span
+
+    def started(self, *, trigger: Trigger, tokens_before: int) -> None:
+        """What is known of a compaction up front, so that one that fails still shows it."""
+        try:
+            if self._traced:
+                writer, span = self._traced
+                writer.set_facts(span, {names.TRIGGER: trigger, names.TOKENS_BEFORE: tokens_before})
+        except Exception as error:
+            self._on_failure(error)
+
+    def report(self, value: Reportable) -> None:
+        """Show the operation's result. If there are several, the last one sets the outcome and the status."""
+        try:
+            self._outcome = outcome_of(self._operation, value)
+            if self._traced and self._traced[1].is_recording():
+                writer, span = self._traced
+                description = describe(self._operation, value)
+                self._error = description.error
+                writer.write(span, description, self._policy, self._shared)
+            if self._instruments:
+                self._instruments.count(self._operation, value)
+        except Exception as error:
+            self._on_failure(error)
+
+    def close(self, raised: type[BaseException] | None) -> None:
+        """End the span. Only the type of an exception is shown, as its text may hold secrets or conversation text."""
+        facts: Facts = {names.ERROR_TYPE: "stopped"} if self._error else {}
+        if raised:
+            self._error = raised.__qualname__
+            facts = {names.ERROR_TYPE: self._error, names.EXCEPTION: self._error}
+            if self._outcome != "rejected":
+                self._outcome = "failed"
+        try:
+            if self._traced:
+                writer, span = self._traced
+                context.detach(self._token)
+                writer.set_facts(span, facts | {names.OUTCOME: self._outcome})
+                writer.end(span, self._error)
+            if self._instruments:
+                self._instruments.finished(self._operation, self._outcome, time.perf_counter() - self._began)
+        except Exception as error:
+            self._on_failure(error)
