@@ -1,0 +1,44 @@
+"""The options of every command that reads the record."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from ..record.store import Store
+
+RecordOption = Annotated[
+    str | None,
+    typer.Option("--record", metavar="URL-OR-PATH", help="The record. Default: the one that the settings name."),
+]
+SettingsOption = Annotated[
+    Path | None,
+    typer.Option("--settings", metavar="FILE", help="The settings file. Default: onrecord.toml, if there is one."),
+]
+
+
+def open_store(record: str | None = None, settings: Path | None = None) -> "Store":
+    """The existing record that the options name. With both, `record` replaces only the settings' URL."""
+    from ..record.store import Store
+
+    url = None if record is None else _as_url(record)
+    if url and (settings is None or url.startswith("sqlite")):
+        return Store(url, create=False)
+
+    from ..plugins.settings import load_settings
+
+    section = load_settings(settings).record
+    store: Store = (section.model_copy(update={"url": url}) if url else section).open(create=False)
+    return store
+
+
+def _as_url(record: str) -> str:
+    # A mistyped connection string must not be taken for a path, which an error would repeat with its password.
+    if re.search(r"://|^postgres\w*:|password\s*=", record, re.IGNORECASE):
+        return record
+    path = Path(record)
+    if path.is_dir():
+        path = next((p for p in (path / "record.db", path / ".onrecord" / "record.db") if p.is_file()), path)
+    return f"sqlite:///{path}"

@@ -1,0 +1,162 @@
+"""What both databases share: the schema check, bounded retries, and errors that give nothing away."""
+
+import os
+import threading
+import time
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Engine, create_engine, inspect
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.pool import QueuePool
+
+from ..errors import StoreError
+from .schema import SCHEMA_VERSION, VERSION_TABLE
+
+TIMEOUT_SECONDS = 30.0
+"""The longest wait for a lock, a statement or a free connection."""
+RETRY_SECONDS = 15.0
+"""How long an operation is tried again after a failure that may pass."""
+
+T = TypeVar("T")
+
+_in_use: "weakref.WeakSet[Database]" = weakref.WeakSet()
+
+
+class Database(ABC):
+    """A database that holds a record. It connects on first use."""
+
+    location: str
+    """Where it is, without any secret."""
+    begin_write: str
+    begin_snapshot: str
+    """Starts a transaction in which all reads see one state."""
+
+    def __init__(self, engine: Engine, *, create: bool) -> None:
+        self._engine = engine
+        self._create = create
+        self._ready = False
+        self._opening = threading.Lock()
+        weakref.finalize(self, engine.dispose)
+        _in_use.add(self)
+
+    def read(self, work: Callable[[Connection], T]) -> T:
+        """Run `work`, again if the connection is lost."""
+        return self._run(work, "read")
+
+    def write(self, work: Callable[[Connection], T]) -> T:
+        """Run `work` in one transaction. It may run again after a commit that went through unacknowledged."""
+
+        def transaction(connection: Connection) -> T:
+            connection.exec_driver_sql(self.begin_write)
+            result = work(connection)
+            connection.commit()
+            return result
+
+        return self._run(transaction, "written")
+
+    def close(self) -> None:
+        self._ready = False
+        self._engine.dispose()
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Remove what deleted rows have left in the database's files, as far as a client can."""
+
+    @abstractmethod
+    def _begin_migration(self, connection: Connection) -> None:
+        """Start a transaction that no other process can migrate in."""
+
+    @abstractmethod
+    def _may_pass(self, error: SQLAlchemyError) -> bool:
+        """Whether trying again may help."""
+
+    @abstractmethod
+    def _explain(self, error: BaseException) -> tuple[str, str]:
+        """The cause and the remedy for an error of the driver."""
+
+    def _before_fork(self) -> None:  # noqa: B027
+        """Close whatever must not be open in a forked process."""
+
+    def _after_fork(self) -> None:
+        """Leave the parent's connections and locks to the parent."""
+        self._opening = threading.Lock()
+        self._engine.dispose(close=False)
+
+    def _run(self, work: Callable[[Connection], T], verb: str) -> T:
+        give_up, pause = 0.0, 0.005
+        while True:
+            try:
+                with self._engine.connect() as connection:
+                    if not self._ready:
+                        self._open(connection)
+                    return work(connection)
+            except PoolTimeout:
+                cause, remedy = "every connection stayed busy", "Check the load on the database."
+                break
+            except SQLAlchemyError as error:
+                cause, remedy = self._explain(getattr(error, "orig", None) or error)
+                give_up = give_up or time.monotonic() + RETRY_SECONDS
+                if not self._may_pass(error) or time.monotonic() >= give_up:
+                    break
+            time.sleep(pause)
+            pause = min(pause * 2, 0.5)
+        # Raised out here so that it has no context: a driver's error can quote a row or a password.
+        raise StoreError(f"The record at {self.location} could not be {verb}: {cause}. {remedy}")
+
+    def _open(self, connection: Connection) -> None:
+        with self._opening:
+            if not self._ready and not self._is_current(connection):
+                from ..migrations import upgrade  # Alembic is slow to import, and rarely needed.
+
+                self._begin_migration(connection)
+                if not self._is_current(connection):
+                    upgrade(connection)
+                connection.commit()
+            self._ready = True
+
+    def _is_current(self, connection: Connection) -> bool:
+        version = None
+        if inspect(connection).has_table(VERSION_TABLE):
+            version = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+        if version == SCHEMA_VERSION:
+            return True
+        if version is not None and not (str(version).isdigit() and str(version) < SCHEMA_VERSION):
+            raise StoreError(
+                f"The record at {self.location} was made by a newer onrecord (schema {version!r}; "
+                f"this version knows {SCHEMA_VERSION!r}). Upgrade onrecord. The record was not changed."
+            )
+        if not self._create:
+            held = "no record" if version is None else "a record in an older schema"
+            raise StoreError(f"{self.location} holds {held}. Check the address, or run an agent on it first.")
+        return False
+
+
+def pooled_engine(url: Any, **options: Any) -> Engine:
+    """An engine whose transactions are begun explicitly, so that a read of one statement is one round trip."""
+    return create_engine(
+        url,
+        isolation_level="AUTOCOMMIT",
+        hide_parameters=True,
+        poolclass=QueuePool,
+        pool_timeout=TIMEOUT_SECONDS,
+        pool_use_lifo=True,
+        **options,
+    )
+
+
+def _before_fork() -> None:
+    for database in list(_in_use):
+        database._before_fork()
+
+
+def _after_fork() -> None:
+    for database in list(_in_use):
+        database._after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
