@@ -166,7 +166,8 @@ def _finding(claim: Claim, summary: Summary | SummaryRejected) -> Child:
 def _answer(event: AnswerChecked) -> Description:
     verdicts = Counter(number.verdict for number in event.numbers)
     failed = set(event.failed)
-    facts = _evaluation("number_grounding", not failed) | {
+    facts: Facts = {
+        **_evaluation("number_grounding", not failed),
         names.ANSWER_ATTEMPT: event.attempt,
         names.NUMBERS_TOOL: verdicts["tool"],
         names.NUMBERS_DERIVED: verdicts["derived"],

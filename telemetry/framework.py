@@ -39,7 +39,7 @@ class Tap(SpanProcessor):
 
     def __init__(self, provider: TracerProvider, owned: bool) -> None:
         self.provider = provider
-        self.queues: tuple[SpanProcessor, ...] = ()
+        self._routes: tuple[tuple[object, SpanProcessor], ...] = ()
         self._owned = owned
         provider.add_span_processor(self)
 
@@ -48,8 +48,14 @@ class Tap(SpanProcessor):
         # An application that has its own provider did not ask for all of its spans to be sent elsewhere.
         wanted = scope != names.SCOPE if self._owned else scope.startswith(_FRAMEWORK_SCOPES)
         if wanted and span.context and span.context.trace_flags.sampled:
-            for queue in self.queues:
+            for queue in dict(self._routes).values():  # Once to each destination.
                 queue.on_end(span)
+
+    def add(self, queue: SpanProcessor, exporter: SpanExporter) -> None:
+        self._routes += ((_destination(exporter), queue),)
+
+    def remove(self, queue: SpanProcessor) -> None:
+        self._routes = tuple(route for route in self._routes if route[1] is not queue)
 
     def force_flush(self, timeout_millis: int = 30000) -> bool:
         return True  # The SDK stops flushing the application's processors at the first that does not return True.

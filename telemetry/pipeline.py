@@ -53,8 +53,8 @@ class Pipeline:
         self._tap = framework.global_tap(resource) if settings.framework_spans else None
         if self._tap and not self._tap.already_exports_like(exporter := backend.span_exporter()):
             # A queue of their own, so that a flood of the framework's spans cannot push out a summary.
-            self._queues.append(SpanQueue(exporter, backend.name, self._screened))
-            self._tap.queues += (self._queues[-1],)
+            self._queues.append(SpanQueue(exporter, backend.name, _screened))
+            self._tap.add(self._queues[-1], exporter)
 
         self.meter_provider: MeterProvider | None = None
         self._metric_workers: list[Worker] = []
@@ -74,7 +74,8 @@ class Pipeline:
 
     def release(self, policy: TextPolicy, seconds: float) -> None:
         """One user is done. The last one stops the threads."""
-        self.flush(seconds)
+        if self in _pipelines:  # Not if the exit of the process has closed it already.
+            self.flush(seconds)
         with _lock:
             self.users -= Counter([policy])
             if self.users or self not in _pipelines:
@@ -84,7 +85,7 @@ class Pipeline:
 
     def close(self) -> None:
         if self._tap:
-            self._tap.queues = tuple(queue for queue in self._tap.queues if queue not in self._queues)
+            self._tap.remove(self._queues[-1])
         # An idle thread ends at once. One that waits on a dead back end is a daemon, and is left behind.
         for queue in self._queues:
             queue.close(0.1)
@@ -99,12 +100,6 @@ class Pipeline:
         for worker in self._metric_workers:
             worker.start()
 
-    def _screened(self, span: ReadableSpan) -> ReadableSpan:
-        # A framework's span does not say which pack it belongs to, so the policies of all of them apply.
-        with _lock:
-            policies = list(self.users) or [TextPolicy(capture_text=False, redact=None)]
-        return framework.screened(span, policies)
-
 
 def acquire(settings: TelemetrySettings, credential: object | None, policy: TextPolicy) -> Pipeline:
     """The pipeline for these settings, started if this is its first user."""
@@ -118,7 +113,15 @@ def acquire(settings: TelemetrySettings, credential: object | None, policy: Text
 
 
 def _key(settings: TelemetrySettings, credential: object | None) -> tuple[object, ...]:
-    return settings.model_dump(exclude={"capture_text", "flush_seconds"}), credential
+    # By the credential's type, so that a host that makes one for each pack does not get new threads for each.
+    return settings.model_dump(exclude={"capture_text", "flush_seconds"}), type(credential)
+
+
+def _screened(span: ReadableSpan) -> ReadableSpan:
+    # A framework's span does not say which pack it belongs to, so the policies of all of them apply.
+    with _lock:
+        policies = {policy: None for pipeline in _pipelines for policy in pipeline.users}
+    return framework.screened(span, policies or [TextPolicy(capture_text=False, redact=None)])
 
 
 def _resource(settings: TelemetrySettings) -> Resource:
@@ -133,12 +136,13 @@ def _resource(settings: TelemetrySettings) -> Resource:
 def _close_all() -> None:
     began = time.monotonic()
     with _lock:
-        pipelines, _pipelines[:] = list(_pipelines), []
+        pipelines = list(_pipelines)
     for pipeline in pipelines:
         pipeline.flush(0)  # All start at once, so a dead back end does not use up the time of a live one.
     for pipeline in pipelines:
         pipeline.flush(began + pipeline.flush_seconds - time.monotonic())
         pipeline.close()
+    _pipelines.clear()
 
 
 def _restart_in_child() -> None:

@@ -51,6 +51,8 @@ class Telemetry:
         self.settings = settings or TelemetrySettings()
         if redact is not None and not callable(redact):
             raise ConfigurationError("redact must be a function that takes a string and returns one.")
+        if credential is not None and self.settings.exporter != "azure_monitor":
+            raise ConfigurationError('A credential is only used with exporter = "azure_monitor". Set that, or omit it.')
         self._policy = TextPolicy(self.settings.capture_text, redact)
         self._tracer_provider = tracer_provider
         self._meter_provider = meter_provider

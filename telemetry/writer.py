@@ -21,8 +21,8 @@ _SMALLEST_PART = 200
 
 Loss = Literal["dropped", "cut"]
 _LOSSES: dict[Loss, str] = {
-    "dropped": "The application's tracer provider is dropping onrecord's spans (its sampler left one out, or tracing "
-    "is disabled), so some summaries and findings will be missing from traces.",
+    "dropped": "The application's tracer provider is dropping onrecord's spans, as its sampler left one out. "
+    "Some summaries and findings will be missing from traces.",
     "cut": "The application's tracer provider limits attributes (see OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and "
     "OTEL_ATTRIBUTE_COUNT_LIMIT), so text and findings in onrecord's spans may be cut.",
 }
@@ -96,7 +96,8 @@ class SpanWriter:
         self.set_facts(
             head, {keys.id: text.id, keys.sha256: sha256, keys.bytes: len(described.encode()), keys.parts: len(pieces)}
         )
-        facts = shared | {
+        facts: Facts = {
+            **shared,
             keys.part_id: text.id,
             names.PART_KIND: text.kind,
             names.PART_COUNT: len(pieces),
