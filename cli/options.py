@@ -34,6 +34,19 @@ def open_store(record: str | None = None, settings: Path | None = None) -> "Stor
     return store
 
 
+def not_on_record(store: "Store", conversations: list[str]) -> Exception:
+    """The error for ids that the record does not hold, with the nearest one that it does."""
+    from difflib import get_close_matches
+
+    from ..record.errors import InputError
+
+    nearest = get_close_matches(conversations[0], [info.id for info in store.conversations()], n=1)
+    remedy = f"Did you mean {nearest[0]!r}?" if nearest else "Check the id, and --record or --settings."
+    return InputError(
+        f"The record at {store.location} has no conversation {', '.join(map(repr, conversations))}. {remedy}"
+    )
+
+
 def _as_url(record: str) -> str:
     # A mistyped connection string must not be taken for a path, which an error would repeat with its password.
     if re.search(r"://|^postgres\w*:|password\s*=", record, re.IGNORECASE):

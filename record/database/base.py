@@ -34,6 +34,8 @@ class Database(ABC):
     begin_write: str
     begin_snapshot: str
     """Starts a transaction in which all reads see one state."""
+    set_up = ""
+    """Run once the schema is known to be ours, outside any transaction."""
 
     def __init__(self, engine: Engine, *, create: bool) -> None:
         self._engine = engine
@@ -116,6 +118,8 @@ class Database(ABC):
                 if not self._is_current(connection):
                     upgrade(connection)
                 connection.commit()
+            if self._create and self.set_up:
+                connection.exec_driver_sql(self.set_up).all()
             self._ready = True
 
     def _is_current(self, connection: Connection) -> bool:

@@ -33,6 +33,7 @@ _creating = threading.Lock()
 class SqliteDatabase(base.Database):
     begin_write = "BEGIN IMMEDIATE"
     begin_snapshot = "BEGIN"
+    set_up = "PRAGMA journal_mode = WAL"
 
     def __init__(self, path: Path | None, *, create: bool) -> None:
         self.location = str(path) if path else "sqlite://"
@@ -71,15 +72,6 @@ class SqliteDatabase(base.Database):
 
     def _begin_migration(self, connection: Connection) -> None:
         connection.exec_driver_sql(self.begin_write)
-
-    def _open(self, connection: Connection) -> None:
-        super()._open(connection)
-        if self._create:
-            try:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
-            except SQLAlchemyError:
-                self._ready = False
-                raise
 
     def _may_pass(self, error: SQLAlchemyError) -> bool:
         # While a new file is being set up, SQLite reports some locks at once instead of waiting for them.

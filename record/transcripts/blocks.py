@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal, cast, get_args
 
-from ..messages import ORIGIN_KEY, Attachment, Origin, ToolCall, ToolResult, digest_of
+from ..messages import MARK, ORIGIN_KEY, Attachment, Origin, ToolCall, ToolResult, digest_of
 from .documents import Malformed, as_json, as_text, kind_of
 
 Json = dict[str, Any]
@@ -22,7 +22,8 @@ class Aside:
 Part = str | Aside | ToolCall | ToolResult | Attachment
 
 _TEXT = {"text", "input_text", "output_text", "refusal"}
-_TEXT_KEYS = {"type", "text", "annotations", "citations", "cache_control", "additional_properties", "_meta", "meta"}
+_TEXT_KEYS = {"type", "content_type", "text", "annotations", "citations", "cache_control", "encoding", "ai_model_id"}
+_TEXT_KEYS |= {"additional_properties", "metadata", "_meta", "meta"}
 _REASONING = {"reasoning", "text_reasoning", "thinking", "redacted_thinking"}
 _MEDIA: dict[str, Literal["image", "audio", "file"]] = {
     **dict.fromkeys(("image", "image_url", "input_image", "computer_screenshot"), "image"),
@@ -68,6 +69,8 @@ def read_block(block: Any, *, by_model: bool) -> list[Part]:
         return [Aside(text, origin) if origin else text]
     if kind == "compaction":
         return [Aside(as_text(block.get("content")), "summary")]
+    if kind == "onrecord_attachment" and block.get("kind") in ("reasoning", "image", "audio", "file", "other"):
+        return [Attachment(block["kind"], as_text(block.get("digest")), as_text(block.get("text")))]
     if parts := _tool_parts(kind, block):
         return parts
     if by_model and kind not in _REASONING and kind not in _MEDIA and isinstance(block.get("text"), str):
@@ -101,7 +104,7 @@ def read_result(block: Json, output: Any) -> ToolResult:
         text=text or as_text(block.get("error") or None),
         name=_tool_name(block),
         is_error=failed,
-        origin=origin_of(block),
+        origin=origin_of(block) or ("pack" if text.startswith(MARK) else None),
     )
 
 
@@ -172,7 +175,7 @@ def _reports_failure(block: Json) -> bool:
 
 
 def _attachment(kind: str, block: Json) -> Attachment:
-    digest = as_text(block.get("digest")) or digest_of(as_json(block))
+    digest = digest_of(as_json(block))
     if kind in _REASONING:
         text = _first(block, "text", "thinking") or block.get("summary") or block.get("content")
         pieces = text if isinstance(text, list) else [text]
@@ -195,10 +198,10 @@ def _output_text(output: Any) -> str:
         return as_json(_without_opaque(output)) if text is None else text
     if isinstance(output, list):
         texts = [_block_text(block) for block in output]
-        if all(text is None for text in texts):
-            return as_json([_without_opaque(item) for item in output])
-        pieces = (as_text(item) if text is None else text for item, text in zip(output, texts, strict=True))
-        return "\n".join(filter(None, pieces))
+        if texts and None not in texts:
+            return "\n".join(filter(None, texts))
+        # Among data, media still loses its payload: encoded bytes are full of digits.
+        return as_json([_without_opaque(item) for item, text in zip(output, texts, strict=True) if text != ""])
     return as_text(output)
 
 
@@ -219,6 +222,8 @@ def _block_text(block: Any) -> str | None:
         return str(block["text"])
     if kind == "resource" and isinstance(resource := block.get("resource"), dict) and "uri" in resource:
         return as_text(resource.get("text"))
+    if kind == "resource_link" and "uri" in block:
+        return as_json(block)
     if kind == "logs" and block.keys() == {"type", "logs"}:
         return as_text(block["logs"])
     if kind not in _MEDIA:
@@ -227,7 +232,7 @@ def _block_text(block: Any) -> str | None:
     if isinstance(source, dict) and type_of(source) in ("text", "base64", "url", "file"):
         return as_text(source.get("data")) if type_of(source) == "text" else ""
     is_typed = any(key in block for key in ("mimeType", "media_type")) and block.keys() & _PAYLOAD_KEYS
-    return "" if is_typed or "image_url" in block or kind.startswith(("input_", "computer_")) else None
+    return "" if is_typed or kind.startswith(("image_url", "input_", "computer_")) else None
 
 
 def _without_opaque(item: Any) -> Any:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ..messages import Attachment, Message, Origin, Role, ToolCall, ToolResult
+from ..messages import MARK, Attachment, Message, Origin, Role, ToolCall, ToolResult
 from .blocks import Aside, Json, Part, is_item, origin_of, read_block, read_call, read_result, type_of
 from .documents import Malformed, Number, as_text, inside, kind_of
 
@@ -54,12 +54,11 @@ class Conversation:
     def _add_item(self, parts: list[Part], origin: Origin | None) -> None:
         """The Responses API lists the calls of one reply as separate items, so they are joined to it again."""
         last = self.messages[-1] if self.messages else None
-        if len(parts) == 1 and isinstance(call := parts[0], ToolCall):  # noqa: SIM102
-            if last and last.role == "assistant" and not last.results and last.origin == origin:
-                self._tool_names[call.id] = call.name
-                self.messages[-1] = replace(last, calls=(*last.calls, call))
-                return
-        self._add("tool" if isinstance(parts[0], ToolResult) else "assistant", parts, origin, "")
+        if last and _takes_calls(last, origin) and len(parts) == 1 and isinstance(call := parts[0], ToolCall):
+            self._tool_names[call.id] = call.name
+            self.messages[-1] = replace(last, calls=(*last.calls, call))
+        else:
+            self._add("tool" if isinstance(parts[0], ToolResult) else "assistant", parts, origin, "")
 
     def _add(self, role: Role, parts: list[Part], origin: Origin | None, joiner: str) -> None:
         calls = tuple(part for part in parts if isinstance(part, ToolCall))
@@ -78,7 +77,15 @@ class Conversation:
             results = ()
         self.messages += [Message(role, part.text, origin=part.origin) for part in parts if isinstance(part, Aside)]
         if text or calls or results or attachments or len(self.messages) == count:
-            self.messages.append(Message(role, text, calls, results, attachments, None if role == "tool" else origin))
+            if role != "assistant" and text.startswith(MARK):  # A saved request has no metadata to tell by.
+                origin = origin or "pack"
+            origin = None if role == "tool" and not text else origin
+            self.messages.append(Message(role, text, calls, results, attachments, origin))
+
+
+def _takes_calls(message: Message, origin: Origin | None) -> bool:
+    # The cap keeps the copying linear on an endless run of calls.
+    return message.role == "assistant" and message.origin == origin and not message.results and len(message.calls) < 256
 
 
 def _role_of(value: Any) -> Role:
