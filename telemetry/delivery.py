@@ -33,7 +33,10 @@ def within(seconds: float, job: Callable[[], object]) -> bool:
             logger.warning("Flushing the application's tracer provider failed with %s.", type(error).__name__)
 
     thread = threading.Thread(target=run, name="onrecord-flush", daemon=True)
-    thread.start()
+    try:
+        thread.start()
+    except RuntimeError:  # Python 3.12 starts no thread at exit. The SDK then flushes by itself.
+        return False
     thread.join(seconds)
     return bool(results) and results[0] is not False
 

@@ -14,7 +14,7 @@ from .privacy import TextPolicy
 
 logger = logging.getLogger("onrecord.telemetry")
 
-_FRAMEWORK_SCOPES = ("agent_framework", "semantic_kernel")
+_FRAMEWORK_SCOPES = ("agent_framework", "semantic_kernel", "agent_runtime")
 # Where the frameworks put conversation text once their own switches for it are on, and where errors quote it.
 _TEXT_KEYS = (
     "gen_ai.input.",
@@ -22,15 +22,9 @@ _TEXT_KEYS = (
     "gen_ai.system_instructions",
     "gen_ai.tool.call.arguments",
     "gen_ai.tool.call.result",
-    "gen_ai.prompt",
-    "gen_ai.completion",
-    "gen_ai.event.content",
-    "gen_ai.agent.invocation_",
-    "gen_ai.retrieval.",
     "exception.message",
     "exception.stacktrace",
-    "error.message",
-    "error.details",
+    "build.error.message",
 )
 
 
