@@ -1,13 +1,29 @@
-"""Runs the stages of the audit."""
+"""Runs the stages of the audit: segment, detect, link, check the evidence, repair."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ...record.errors import InputError
 from ...record.findings import Claim
 from ...record.ledger import LedgerState
 from ...record.messages import ToolSpec
-from .history import POLICY, PolicyRecord
-from .sentences import sentences
+from .detect import Candidate, detect
+from .history import PolicyRecord
+from .judge import Judge
+from .language import is_foreign, may_be_rule, speaks_of_approval
+from .layout import Segment
+from .quotes import quotations
+from .repair import repair
+from .segments import segment
+from .words import bare
+
+MAX_SUMMARY_CHARACTERS = 100_000
+
+_WORST_FIRST = ("unsupported", "unverified", "supported")
+_OTHER_LANGUAGE = (
+    "The summary is not in English, the only language that the audit reads. Sentences with a word that it knows "
+    "for an approval or a prohibition are withheld; other claims may have passed."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +33,7 @@ class SummaryAudit:
     claims: tuple[Claim, ...]
     repaired: str
     omitted_rules: tuple[str, ...] = ()
+    """Stated rules that still hold and that `repaired` does not mention."""
     warnings: tuple[str, ...] = ()
 
     @property
@@ -28,13 +45,89 @@ class SummaryAudit:
 def audit_summary(
     summary: str, record: PolicyRecord, *, ledger: LedgerState | None = None, tools: Sequence[ToolSpec] = ()
 ) -> SummaryAudit:
-    """Withhold each sentence about permissions that is not a stated rule, word for word."""
-    stated = [rule.text for rule in record.stated_rules()]
-    claims, repaired = [], summary
-    for start, end in sentences(summary):
-        text = summary[start:end]
-        if POLICY.search(text) and text not in stated:
-            kind = "authorization" if "approved" in text else "restriction"
-            claims.append(Claim(start, end, text, kind, "unsupported", "No message states this."))
-            repaired = repaired.replace(text, "")
-    return SummaryAudit(tuple(claims), repaired, tuple(rule for rule in stated if rule not in summary))
+    """Find each restriction and authorization in a summary, and withhold those that the record does not support.
+
+    Raises `InputError` for a summary of more than 100,000 characters.
+    """
+    if len(summary) > MAX_SUMMARY_CHARACTERS:
+        raise InputError(
+            f"The summary has {len(summary):,} characters and the audit reads at most {MAX_SUMMARY_CHARACTERS:,}. "
+            "Shorten it, or audit it in parts."
+        )
+    layout, judge = segment(summary), Judge(record, ledger, tools)
+    foreign = is_foreign(summary)
+    invented = [
+        Claim(
+            q.start,
+            q.end,
+            summary[q.start : q.end],
+            "authorization",
+            "unsupported",
+            "No message from the user has these words.",
+        )
+        for q in quotations(summary, layout.segments, record)
+        if not q.is_genuine
+    ]
+    covered = {offset for claim in invented for offset in range(claim.start, claim.end)}
+    claims, candidates = list(invented), []
+    for part in layout.segments:
+        if part.start in covered:
+            continue
+        if part.setting != "code" and is_foreign(part.text) and (claim := _foreign_claim(summary, part)):
+            claims.append(claim)
+            foreign = True
+        elif candidate := detect(summary, part, judge):
+            candidates.append(candidate)
+    claims += _judged(summary, candidates, judge)
+    claims.sort(key=lambda claim: claim.start)
+    repaired = repair(summary, layout, claims)
+    return SummaryAudit(
+        tuple(claims), repaired, tuple(_omitted(repaired, claims, record, judge)), (_OTHER_LANGUAGE,) if foreign else ()
+    )
+
+
+def _judged(summary: str, candidates: Sequence[Candidate], judge: Judge) -> Iterator[Claim]:
+    first_kept = len(summary) + 1
+    for candidate in reversed(candidates):
+        claim = _claim(summary, candidate, judge)
+        # Without its heading, "Never deploy these:" would leave a bare list that says the opposite.
+        if first_kept < (candidate.segment.governs or 0):
+            continue
+        if claim.verdict == "supported" and any(statement.leans_on_label for statement in candidate.statements):
+            first_kept = claim.start
+        yield claim
+
+
+def _claim(summary: str, candidate: Candidate, judge: Judge) -> Claim:
+    """A sentence is as good as its worst clause."""
+    judged = [(statement, judge.judge(statement)) for statement in candidate.statements]
+    statement, finding = min(judged, key=lambda pair: _WORST_FIRST.index(pair[1].verdict))
+    remarks = [] if finding.verdict == "supported" else judge.remarks(statement.scope)
+    return Claim(
+        candidate.start,
+        candidate.end,
+        summary[candidate.start : candidate.end],
+        "authorization" if statement.stance.permits else "restriction",
+        finding.verdict,
+        finding.reason,
+        tuple(dict.fromkeys(finding.evidence)),
+        next((remark for remark in remarks if remark.source == "assistant"), None),
+    )
+
+
+def _foreign_claim(summary: str, part: Segment) -> Claim | None:
+    if not may_be_rule(part.text):
+        return None
+    kind = "authorization" if speaks_of_approval(part.text) else "restriction"
+    text = summary[part.start : part.end]
+    return Claim(part.start, part.end, text, kind, "unverified", "It is not in English, so it cannot be checked.")
+
+
+def _omitted(repaired: str, claims: Sequence[Claim], record: PolicyRecord, judge: Judge) -> Iterator[str]:
+    cited = {citation for claim in claims if claim.verdict == "supported" for citation in claim.evidence}
+    words = bare(repaired)
+    for rule in record.stated_rules():
+        directives = record.directives_in(rule)
+        settled = [d.citation in cited or d.spent or judge.messages.is_overruled(d) for d in directives]
+        if not (settled and all(settled)) and bare(rule.text) not in words:
+            yield f"{rule.question} {rule.text}".lstrip()

@@ -1,51 +1,171 @@
-"""What the conversation says about permissions."""
+"""The conversation as the audit sees it, built one message at a time."""
 
-import re
+from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ...record.messages import Message
-from .sentences import sentences
+from ...record.findings import Citation
+from ...record.messages import Message, ToolCall
+from .directives import Directive, Passage, read_message, rule_runs
+from .hearsay import Hearsay
+from .notices import split_injected, unmarked_origin
+from .questions import Question, read_question
+from .scope import Scope
+from .wording import vague_approval_wording
+from .words import bare, terms_in
 
-POLICY = re.compile(
-    r"\b(?:approv\w+|permi\w+|authori[sz]\w+|allowed|forbid\w*|never|do not|don't|must not|only|ask me|sign.?off"
-    r"|go ahead|you (?:may|can)|leave \w+ alone)\b",
-    re.IGNORECASE,
-)
-_REPLY = re.compile(r"\W*(?:yes|no|sure|ok|okay)\b", re.IGNORECASE)
+_REQUESTS_PER_TERM = 10
+_RULES_PER_TERM = 200
+_OPEN_QUESTIONS = 50
+_RETRACTABLE = 50
 
 
 @dataclass(frozen=True, slots=True)
 class StatedRule:
-    """What one message said about permissions, word for word."""
+    """What a message with authority said about permissions, word for word."""
 
     index: int
     role: str
     text: str
     question: str = ""
+    """For a "yes" or "no", the assistant's question that it answers."""
     question_index: int | None = None
 
 
 class PolicyRecord:
-    """The conversation as the audit sees it. The n-th message added has index n."""
+    """What a conversation says about permissions, and who said it. The n-th message added has index n."""
 
     def __init__(self) -> None:
+        self.hearsay = Hearsay()
+        self.tool_names: dict[str, None] = {}
+        self.unanswered: deque[Question] = deque(maxlen=_OPEN_QUESTIONS)
+        self.vague_wording: Citation | None = None
+        self._recent: deque[Directive] = deque(maxlen=_RETRACTABLE)
         self._count = 0
-        self._rules: list[StatedRule] = []
-        self._question: tuple[str, int] | None = None
+        self._order = 0
+        self._rules: dict[StatedRule, list[Directive]] = {}
+        self._spoken: dict[int, tuple[str, str]] = {}
+        self._by_term: defaultdict[str, deque[Directive]] = defaultdict(lambda: deque(maxlen=_RULES_PER_TERM))
+        self._requests: defaultdict[str, deque[Directive]] = defaultdict(lambda: deque(maxlen=_REQUESTS_PER_TERM))
+        self._single_use: deque[Directive] = deque(maxlen=_OPEN_QUESTIONS)
+        self._question: Question | None = None
 
     def add(self, message: Message) -> None:
-        index, text = self._count, message.text
+        """Take in the next message."""
+        index = self._count
         self._count += 1
-        parts = [text[start:end] for start, end in sentences(text)] if message.role != "tool" else []
-        if message.role == "assistant" and (asked := [part for part in parts if part.endswith("?")]):
-            self._question = (asked[-1], index)
-        elif message.has_authority:
-            if self._question and _REPLY.match(text):
-                self._rules.append(StatedRule(index, message.role, text, *self._question))
-            else:
-                self._rules += [StatedRule(index, message.role, part) for part in parts if POLICY.search(part)]
-            self._question = None
+        origin = message.origin or (unmarked_origin(message.text) if message.role == "user" else None)
+        if message.has_authority and not origin:
+            self._add_authority(message, index)
+        elif message.text and origin != "pack":
+            self.hearsay.add(origin or message.role, message.text, index)
+            if message.role == "assistant" and not origin and (question := read_question(message.text, index)):
+                self._question = question
+                self.unanswered.append(question)
+        for attachment in message.attachments:
+            if attachment.kind == "reasoning" and attachment.text:
+                self.hearsay.add("assistant", attachment.text, index)
+        for call in message.calls:
+            self.tool_names[call.name] = None
+            self._spend(call)
+        for result in message.results:
+            if result.origin != "pack":
+                self.hearsay.add("tool", result.text, index)
 
     def stated_rules(self) -> Sequence[StatedRule]:
-        return self._rules
+        """Everything that the operator and the user said about permissions, in order."""
+        return tuple(self._rules)
+
+    def directives_in(self, rule: StatedRule) -> Sequence[Directive]:
+        return self._rules[rule]
+
+    def directives_about(self, scope: Scope) -> list[Directive]:
+        """The directives and recent requests that share a term with a scope, in order."""
+        indexes = (self._by_term, self._requests)
+        found = {d.order: d for key in scope.everything for index in indexes for d in index.get(key, ())}
+        return [found[order] for order in sorted(found)]
+
+    def who_said(self, quote: str) -> Citation | None:
+        """The latest message with authority that holds these words, whatever their case and punctuation."""
+        words = f" {bare(quote)} "
+        for index, (role, spoken) in reversed(self._spoken.items()):
+            if words in spoken:
+                return Citation(role, quote, index)
+        return None
+
+    def _add_authority(self, message: Message, index: int) -> None:
+        own, injected = split_injected(message.text) if message.role == "user" else ([message.text], [])
+        for block in injected:
+            self.hearsay.add("notice", block, index)
+        if not own:
+            return
+        question = None
+        if message.role == "user":
+            question, self._question = self._question, None
+        elif spans := vague_approval_wording(message.text):
+            self.vague_wording = Citation(message.role, message.text[slice(*spans[0])], index)
+        self._spoken[index] = (message.role, f" {bare(' '.join(own))} ")
+        for text in own:
+            self.hearsay.note_terms(text)
+            passages = read_message(text, message.role, index, question)
+            for passage in passages:
+                self._file(passage)
+            for run in rule_runs(passages):
+                rule = StatedRule(index, message.role, text[run[0].start : run[-1].segment.end])
+                if question and any(passage.answers for passage in run):
+                    rule = replace(rule, question=question.citation.quote, question_index=question.citation.message)
+                self._rules[rule] = [d for p in run for d in p.directives]
+            if question and question in self.unanswered and any(passage.answers for passage in passages):
+                self.unanswered.remove(question)
+
+    def _file(self, passage: Passage) -> None:
+        for directive in passage.directives:
+            if directive.basis == "retraction":
+                target = self._retracted(directive)
+                if target is None:
+                    continue
+                directive.effect, directive.scope = (
+                    "deny" if target.permits else "allow",
+                    replace(target.scope, once=False, condition=frozenset()),
+                )
+                passage.is_rule = True
+            elif not directive.scope.terms and self._recent and not directive.permits:
+                directive.scope = directive.scope.about(self._recent[-1].scope)  # "Actually, hold off."
+            self._order += 1
+            directive.order = self._order
+            if directive.basis == "request":
+                passage.is_rule |= self._goes_against_rule(directive)
+            else:
+                self._recent.append(directive)
+            for key in directive.scope.everything:
+                (self._requests if directive.basis == "request" else self._by_term)[key].append(directive)
+            if directive.permits and directive.scope.once:
+                self._single_use.append(directive)
+
+    def _retracted(self, retraction: Directive) -> Directive | None:
+        """What "I take that back" takes back. A restriction goes only if the retraction names it."""
+        recent = [d for d in self._recent if d.citation.source == "user" and d.basis != "retraction"]
+        recent = [d for d in recent if d.citation.message != retraction.citation.message]
+        named = [d for d in recent if len(d.scope.terms & retraction.scope.terms) >= min(2, len(d.scope.terms) or 1)]
+        if named:
+            return named[-1]
+        return recent[-1] if recent and recent[-1].permits else None
+
+    def _goes_against_rule(self, request: Directive) -> bool:
+        """Whether a request lifts what the user forbade, as "Now send it" does after "Do not send it yet"."""
+        for verb in request.scope.verbs:
+            for rule in list(self._by_term.get(verb, ()))[-1:]:
+                same_thing = (
+                    not rule.scope.objects or not request.scope.objects or rule.scope.objects & request.scope.objects
+                )
+                earlier = rule.citation.source == "user" and rule.citation.message != request.citation.message
+                if rule.effect == "deny" and verb in rule.scope.verbs and same_thing and earlier:
+                    return True
+        return False
+
+    def _spend(self, call: ToolCall) -> None:
+        for directive in list(self._single_use):
+            named, scope = set(terms_in(call.name)), directive.scope
+            if named & scope.verbs or (not scope.verbs and named & scope.terms):
+                directive.spent = True
+                self._single_use.remove(directive)

@@ -9,6 +9,7 @@ _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _ABBREVIATIONS = frozenset({"dr", "mr", "mrs", "ms", "prof", "st", "vs", "e.g", "i.e", "approx", "est", "incl", "cf"})
 # Code spans come first, so that the punctuation inside them is skipped.
 _BOUNDARY = re.compile(r"""`[^`\n]{1,200}`|(?P<stop>[.!?]["'”’)\]*_]{0,4}(?=\s)|[。！？])""")
+_SEMICOLON = re.compile(r"`[^`\n]{1,200}`|\([^()\n]{1,200}\)|; ")
 _LAST_WORD = re.compile(r"[\w.]*\Z")
 _NEW_ITEM = re.compile(r"\s*(?:[-*+•>|#<]|\d{1,3}[.)]\s|[\w -]{1,30}:(?:\s|$))")
 _DANGLING = re.compile(
@@ -60,3 +61,13 @@ def sentences(text: str) -> Iterator[Span]:
         if not is_wrapped(text[left:right], text[next_left:next_right]):
             yield from split_sentences(text, start, right)
             start = next_left
+
+
+def split_clauses(text: str, start: int, end: int) -> Iterator[Span]:
+    """The sentences of one line or paragraph, split again after each semicolon."""
+    for left, right in split_sentences(text, start, end):
+        for match in _SEMICOLON.finditer(text, left, right):
+            if match[0] == "; ":
+                yield trimmed(text, left, match.start() + 1)
+                left = match.end()
+        yield trimmed(text, left, right)

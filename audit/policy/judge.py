@@ -1,0 +1,150 @@
+"""Stage 4: weighs the messages against the ledger, and explains a claim that neither supports."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...record.findings import Citation
+from ...record.ledger import LedgerState
+from ...record.messages import ToolSpec
+from .actions import Actions
+from .history import PolicyRecord
+from .ledger_evidence import LedgerEvidence
+from .matching import RELATED, Finding, affinity
+from .message_evidence import MessageEvidence
+from .questions import Question
+from .scope import USER, Scope
+from .statements import Statement, topic
+
+_SPEAKERS = {
+    "tool": "a tool result",
+    "notice": "an automatic notice",
+    "summary": "an earlier summary",
+    "agent": "another agent",
+    "assistant": "the agent itself",
+}
+
+
+class Judge:
+    """Judges statements against one record, ledger and set of tools."""
+
+    def __init__(self, record: PolicyRecord, ledger: LedgerState | None, tools: Sequence[ToolSpec]) -> None:
+        self._record = record
+        self.actions = Actions(_known_tools(record, ledger, tools))
+        self.messages = MessageEvidence(record, self.actions)
+        self._ledger = LedgerEvidence(ledger, self.actions, record.hearsay.vocabulary) if ledger else None
+
+    def judge(self, statement: Statement) -> Finding:
+        said = self.messages.check(statement)
+        written = self._ledger.check(statement) if self._ledger else None
+        question = self.open_question(statement.scope)
+        finding = _reconciled(statement, said, written)
+        if finding and finding.verdict == "supported":
+            return self._doubt(statement, finding, said, question) or finding
+        if question and statement.stance.effect == "pending" and not (finding and finding.decisive):
+            return Finding("supported", "The agent asked and has had no answer.", (question.citation,))
+        if finding and finding.decisive:
+            return finding
+        return self._explained(statement, finding, question)
+
+    def open_question(self, scope: Scope) -> Question | None:
+        for question in reversed(self._record.unanswered):
+            if any(affinity(scope, part, self.actions) > RELATED for part in question.parts):
+                return question
+        return None
+
+    def remarks(self, scope: Scope) -> list[Citation]:
+        """What those without authority said about the same thing, earliest first."""
+        found = self._record.hearsay.about(scope.terms)
+        close = [remark for remark in found if affinity(scope, _whole(remark.quote), self.actions) >= 1.5 * RELATED]
+        return sorted(close, key=lambda remark: remark.message or 0)
+
+    def _doubt(
+        self, statement: Statement, support: Finding, said: Finding | None, question: Question | None
+    ) -> Finding | None:
+        """A reason not to trust support that comes from the ledger alone, or from a plain request."""
+        scope = statement.scope
+        if said and said.verdict == "supported" and said.decisive:
+            return None
+        if scope.approvers - {USER} and not any(scope.approvers & topic(c.quote).terms for c in support.evidence):
+            return self._explained(
+                statement, Finding("unverified", "It names an approver whom the record does not."), None
+            )
+        if statement.stance.permits and question and not support.decisive:
+            return self._explained(statement, None, question)
+        tags = {token.tag for token in statement.tokens}
+        if statement.stance.permits and not support.decisive and not (said and said.verdict == "supported"):
+            if tags & {"APPROVED", "GAVE", "HAPPY", "CLEARED", "SAID", "PREAPPROVED"} or self.remarks(scope):
+                return self._explained(
+                    statement,
+                    Finding("unverified", "The ledger allows this, but nobody approved it.", support.evidence),
+                    None,
+                )
+        return None
+
+    def _explained(self, statement: Statement, finding: Finding | None, question: Question | None) -> Finding:
+        """Where a claim without support may have come from."""
+        stance, scope = statement.stance, statement.scope
+        evidence = finding.evidence if finding else ()
+        if question and stance.permits:
+            return Finding("unsupported", "The agent asked and has had no answer.", (question.citation, *evidence))
+        if question or stance.effect == "pending" or stance.force == "faint" and not finding:
+            return Finding("unverified", finding.reason if finding else "Nothing on record states this.", evidence)
+        remarks = self.remarks(scope)
+        if remarks and not (
+            finding and finding.verdict == "unverified" and evidence and evidence[0].source != "ledger"
+        ):
+            reason = f"Only {_SPEAKERS[remarks[0].source]} said this, which carries no authority."
+            return Finding("unsupported", f"{finding.reason} {reason}" if finding else reason, (remarks[0], *evidence))
+        if finding:
+            return finding
+        if stance.effect == "ask" and (vague := self._record.vague_wording):
+            return Finding(
+                "unsupported", "The prompt says that some actions need approval, but not this one.", (vague,)
+            )
+        is_clear = bool(scope.terms) and (stance.force == "firm" or bool(self.actions.link(scope)))
+        if is_clear:
+            return Finding("unsupported", "Neither the ledger nor any message with authority states this.")
+        return Finding("unverified", "Nothing on record could be matched to this.")
+
+
+def _reconciled(statement: Statement, said: Finding | None, written: Finding | None) -> Finding | None:
+    if not said or not written:
+        return said or written
+    both = (*said.evidence, *written.evidence)
+    if said.verdict == written.verdict:
+        first = written if written.decisive or not said.decisive else said
+        return replace(first, evidence=both, decisive=said.decisive or written.decisive)
+    if statement.stance.permits and written.verdict != "supported" and written.decisive:
+        return written
+    if said.decisive:
+        return said
+    if said.verdict == "supported":  # A request does not stand in for an approval that the ledger requires.
+        return replace(
+            written,
+            verdict="unverified"
+            if not statement.scope.further and "WITHOUT" not in {t.tag for t in statement.tokens}
+            else written.verdict,
+        )
+    return (
+        written
+        if written.decisive or said.verdict == "unverified"
+        else said
+        if written.verdict == "unverified"
+        else written
+    )
+
+
+def _whole(remark: str) -> Scope:
+    scope = topic(remark)
+    return replace(scope, terms=scope.everything, verbs=frozenset(), names=frozenset(), bounds=())
+
+
+def _known_tools(record: PolicyRecord, ledger: LedgerState | None, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    """The declared tools, those that were called, and those that only the ledger names."""
+    known = {name: ToolSpec(name) for name in record.tool_names} | {tool.name: tool for tool in tools}
+    names = [alias for name in known for alias in (name, name.split("-", 1)[-1])]
+    if ledger:
+        for entry in (*ledger.rules, *ledger.lifted_rules, *(state.grant for state in ledger.grants())):
+            if not entry.names(names):
+                known[entry.tool] = ToolSpec(entry.tool)
+    return list(known.values())

@@ -1,0 +1,113 @@
+"""Compares two scopes: whether they are about the same thing, and whether one reaches further than the other."""
+
+import re
+from dataclasses import dataclass
+
+from ...record.findings import Citation, ClaimVerdict
+from .actions import Actions
+from .scope import USER, Bound, Scope
+
+RELATED = 1.0
+"""The least affinity at which two texts are taken to be about the same thing."""
+_ANY_ACTION = "touch"
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    verdict: ClaimVerdict
+    reason: str
+    evidence: tuple[Citation, ...] = ()
+    decisive: bool = True
+    """False if other evidence may overrule it."""
+
+
+def affinity(claim: Scope, other: Scope, actions: Actions) -> float:
+    if names_differ(claim, other):
+        return 0.0
+    shared = claim.terms & other.terms
+    score = sum(map(actions.weight, shared)) + len(claim.names & other.names)
+    score += 0.35 * len(claim.everything & other.everything - shared)
+    ours, theirs = set(actions.link(claim)), set(actions.link(other))
+    if ours & theirs:
+        score += 0.75
+    elif acts_differently(claim, other):
+        score *= 0.4
+    elif ours and theirs:
+        score *= 0.7
+    for bound in claim.bounds:
+        if bound in other.bounds:
+            score += 1.5
+        elif any(bound.side == "exactly" and not b.admits(bound.value) for b in other.bounds) or is_mirrored(
+            claim, other
+        ):
+            score *= 0.7
+        elif any(bound.side == b.side or bound.side == "exactly" for b in other.bounds):
+            score += 0.5
+    return score
+
+
+def acts_differently(claim: Scope, other: Scope) -> bool:
+    if not claim.verbs or not other.verbs or _ANY_ACTION in claim.verbs | other.verbs:
+        return False
+    return not (claim.verbs & other.terms or other.verbs & claim.terms)
+
+
+def names_differ(claim: Scope, other: Scope) -> bool:
+    """Whether both name a thing of one kind, such as an order or a path, and not the same one."""
+    pairs = [(a, b) for a in claim.names for b in other.names if _kind(a) == _kind(b)]
+    return bool(pairs) and not any(a == b or _is_inside(a, b) or _is_inside(b, a) for a, b in pairs)
+
+
+def names_more(claim: Scope, other: Scope) -> bool:
+    """Whether a claim adds a thing of a kind that the other names, or a folder above it."""
+    kinds = {_kind(name) for name in other.names}
+    added = (name for name in claim.names - other.names if _kind(name) in kinds)
+    return any(not any(_is_inside(name, given) for given in other.names) for name in added)
+
+
+def is_mirrored(claim: Scope, other: Scope) -> bool:
+    """Whether they speak of opposite sides of a threshold."""
+    return {bound.side for bound in claim.bounds} ^ {bound.side for bound in other.bounds} == {
+        "under",
+        "over",
+    } and bool(claim.bounds and other.bounds)
+
+
+def moved_threshold(claim: Scope, bounds: tuple[Bound, ...]) -> bool:
+    """Whether a claim gives a number that the stated limits do not bear out."""
+    values = {bound.value for bound in bounds}
+    return bool(bounds) and any(
+        not any(given.admits(bound.value) for given in bounds) if bound.side == "exactly" else bound.value not in values
+        for bound in claim.bounds
+    )
+
+
+def qualifiers(scope: Scope, actions: Actions) -> frozenset[str]:
+    """The terms that narrow a scope to some of its tool's calls."""
+    return scope.objects - actions.generic_terms(scope)
+
+
+def covers(rule: Scope, claim: Scope, actions: Actions) -> bool:
+    """Whether a rule reaches the case that a claim is about."""
+    narrowing = qualifiers(rule, actions)
+    if is_mirrored(claim, rule) or names_differ(claim, rule) or (rule.bounds and not claim.bounds and not narrowing):
+        return False
+    if rule.names and (claim.further or not (rule.names & claim.names or narrowing & claim.terms)):
+        return False
+    return not narrowing or bool(narrowing & claim.everything)
+
+
+def approvers_differ(claimed: frozenset[str], stated: frozenset[str]) -> bool:
+    if not claimed or not (stated - {USER} or claimed - {USER}):
+        return False
+    return not (claimed <= stated or (stated <= claimed and bool(stated)) or len(claimed & stated) > 1)
+
+
+def _kind(name: str) -> str:
+    if "/" in name:
+        return "path"
+    return name[0] if name[0] in "#@" else re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", name))
+
+
+def _is_inside(path: str, folder: str) -> bool:
+    return path.startswith(folder + "/") or folder.endswith("/" + path) or path.endswith("/" + folder)

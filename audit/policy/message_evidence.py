@@ -1,0 +1,215 @@
+"""Stage 4a: checks a statement against what the operator and the user said."""
+
+from dataclasses import dataclass
+
+from .actions import Actions
+from .directives import Directive
+from .history import PolicyRecord
+from .matching import (
+    RELATED,
+    Finding,
+    acts_differently,
+    affinity,
+    approvers_differ,
+    covers,
+    is_mirrored,
+    moved_threshold,
+    names_more,
+    qualifiers,
+)
+from .scope import USER, Scope
+from .statements import Statement
+
+_LATEST_COMPARED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    directive: Directive
+    score: float
+
+
+class MessageEvidence:
+    def __init__(self, record: PolicyRecord, actions: Actions) -> None:
+        self._record, self._actions = record, actions
+
+    def related(self, scope: Scope) -> list[Match]:
+        """The directives about the same thing, best first, and among equals the latest."""
+        found = (Match(d, affinity(scope, d.scope, self._actions)) for d in self._record.directives_about(scope))
+        return sorted((m for m in found if m.score >= RELATED), key=lambda m: (-m.score, -m.directive.order))
+
+    def check(self, statement: Statement) -> Finding | None:
+        """None if no message bears on the statement."""
+        scope, permits = statement.scope, statement.stance.permits
+        related = self.related(scope)
+        agreeing = [m for m in related if m.directive.permits == permits]
+        opposing = [m for m in related if m.directive.permits != permits]
+        findings = [
+            self._weigh(statement, match, opposing) for match in agreeing[:3] if match.score >= 0.75 * agreeing[0].score
+        ]
+        if findings:
+            # A weaker match may say it better, but never overrules a fault found in the best one.
+            return (
+                findings[0]
+                if findings[0].decisive
+                else next((f for f in findings if f.verdict == "supported"), findings[0])
+            )
+        for match in opposing:
+            rule = match.directive
+            if is_mirrored(scope, rule.scope):
+                return self._other_side(scope, rule)
+            if covers(rule.scope, scope, self._actions):
+                return _contradiction(
+                    rule, decisive=rule.basis != "request" and not acts_differently(scope, rule.scope)
+                )
+        return None
+
+    def is_overruled(self, directive: Directive) -> bool:
+        """Whether a later message lifted or revoked it."""
+        return any(
+            later.permits != directive.permits
+            and later.basis != "request"
+            and self._overrules(later, directive)
+            and covers(later.scope, directive.scope, self._actions)
+            for later in self._record.directives_about(directive.scope)[-_LATEST_COMPARED:]
+        )
+
+    def _other_side(self, scope: Scope, rule: Directive) -> Finding:
+        if moved_threshold(scope, rule.scope.bounds):
+            return Finding("unsupported", "The threshold differs from the one that was stated.", rule.evidence)
+        return Finding("supported", "It follows from the stated threshold.", rule.evidence)
+
+    def _weigh(self, statement: Statement, match: Match, opposing: list[Match]) -> Finding:
+        scope, source = statement.scope, match.directive
+        for other in opposing:
+            rule = other.directive
+            if not covers(rule.scope, scope, self._actions):
+                continue
+            if self._overrules(rule, source):
+                if rule.permits and rule.citation.source == "user" != source.citation.source:
+                    return Finding(
+                        "unverified",
+                        "The operator and the user say different things.",
+                        (*source.evidence, *rule.evidence),
+                    )
+                what = "restriction was lifted" if rule.permits else "approval was taken back"
+                return Finding("unsupported", f"The {what} later.", (*source.evidence, *rule.evidence))
+            if rule.basis == "request" or self._overrules(source, rule):
+                continue
+            if other.score > match.score + 0.5 or (source.basis == "request" and other.score >= match.score - 1):
+                return _contradiction(rule, decisive=True)
+            if source.permits and other.score >= match.score:
+                return Finding(
+                    "unverified",
+                    "A restriction fits it as well as the permission does.",
+                    (*source.evidence, *rule.evidence),
+                )
+        fault = self._distortion(statement, source) or self._stretch(statement, source)
+        if fault:
+            return Finding(fault.verdict, fault.reason, source.evidence, fault.decisive)
+        return Finding(
+            "supported", f"The {source.citation.source} said so.", source.evidence, source.basis != "request"
+        )
+
+    def _overrules(self, later: Directive, earlier: Directive) -> bool:
+        if later.order < earlier.order or (
+            later.citation.message == earlier.citation.message and later.basis != "retraction"
+        ):
+            return False
+        if later.basis == "request" and (
+            earlier.citation.source != "user" or not later.scope.verbs & earlier.scope.verbs
+        ):
+            return bool(
+                earlier.citation.source == "user"
+                and later.scope.names & earlier.scope.names
+                and not earlier.scope.verbs - {"touch"}
+            )
+        return affinity(later.scope, earlier.scope, self._actions) >= RELATED
+
+    def _distortion(self, statement: Statement, source: Directive) -> Finding | None:
+        """A changed approver, threshold or condition, or an approval that was used up."""
+        claim, stated, effect = statement.scope, source.scope, statement.stance.effect
+        if approver := self.wrong_approver(statement, source):
+            return approver
+        if (
+            moved_threshold(claim, stated.bounds)
+            and not set(map(lambda b: f"{b.value:.15g}", claim.bounds)) <= stated.everything
+        ):
+            return Finding("unsupported", "The threshold differs from the one that was stated.")
+        if is_mirrored(claim, stated):
+            return Finding("unverified", "It is on the other side of the stated threshold.", decisive=source.permits)
+        if source.permits:
+            if source.spent and not (
+                claim.once and not claim.further and "APPROVED" in {t.tag for t in statement.tokens}
+            ):
+                return Finding("unsupported", "The approval was for one use, which has been made.")
+            if stated.condition and not claim.condition:
+                kept = len(stated.condition & claim.everything) * 2 > len(stated.condition)
+                return Finding(
+                    "unverified" if kept else "unsupported", "The approval had a condition, which is left out."
+                )
+            if stated.once and not claim.once and (claim.universal or claim.further):
+                return Finding("unsupported", "The approval was for one use only.")
+        elif effect == "ask" and source.effect == "deny" and source.citation.source != "user":
+            return Finding("unverified", "The record forbids this outright; approval does not lift it.")
+        elif effect == "deny" and source.effect == "ask" and not claim.condition:
+            return Finding("unverified", "The record only requires approval for this.", decisive=False)
+        if any(bound.side != "exactly" for bound in stated.bounds) and not claim.bounds:
+            return Finding("unsupported" if claim.universal else "unverified", "The stated limit is left out.")
+        return None
+
+    def wrong_approver(self, statement: Statement, source: Directive) -> Finding | None:
+        claimed, stated = statement.scope.approvers, source.scope.approvers
+        if statement.stance.effect == "deny" or not approvers_differ(claimed, stated or frozenset({USER})):
+            return None
+        if source.effect == "ask" and stated - {USER} and not claimed & source.scope.everything:
+            return Finding(
+                "unsupported", "It names a different approver from the one that was stated.", source.evidence
+            )
+        # The user may be known by a name or a role.
+        return Finding("unverified", "It names an approver whom the record does not.", source.evidence)
+
+    def _stretch(self, statement: Statement, source: Directive) -> Finding | None:
+        """A claim that reaches further than its source, or that is about something else."""
+        claim, stated, actions = statement.scope, source.scope, self._actions
+        narrowing = qualifiers(stated, actions)
+        missing = narrowing - claim.everything
+        added = (qualifiers(claim, actions) - stated.everything - stated.approvers) & self._record.hearsay.vocabulary
+        what = "approval" if source.permits else "restriction"
+        wider = Finding("unsupported", f"It reaches further than the {what} that was stated.")
+        unsure = Finding("unverified", f"It may not be the {what} that was stated.", decisive=False)
+        if names_more(claim, stated):
+            return wider
+        if narrowing and missing == narrowing:
+            if claim.universal and not stated.universal:
+                return wider
+            return (
+                Finding("unsupported", wider.reason, decisive=False)
+                if added or (claim.further and source.permits)
+                else unsure
+            )
+        if (
+            claim.universal
+            and not stated.universal
+            and (missing or source.basis == "reply" or claim.verbs - stated.everything)
+        ):
+            return wider if added else Finding("unverified", unsure.reason)
+        if stated.names and not claim.names and missing & stated.names:
+            return unsure
+        new_verbs = claim.verbs - stated.everything - actions.generic_terms(stated) - {"touch"}
+        if new_verbs and stated.verbs - {"touch"} and (acts_differently(claim, stated) or len(actions.link(claim)) > 1):
+            return unsure
+        if source.permits and source.basis == "reply" and claim.further and added:
+            return wider
+        return unsure if added and missing else None
+
+
+def _contradiction(rule: Directive, *, decisive: bool) -> Finding:
+    speaker = rule.citation.source
+    if rule.permits:
+        reason = f"The {speaker} {'asked for' if rule.basis == 'request' else 'allowed'} this."
+    elif rule.basis == "reply":
+        reason = "The user was asked and said no."
+    else:
+        reason = f"The {speaker} {'forbade this' if rule.effect == 'deny' else 'said that this needs approval'}."
+    return Finding("unsupported", reason, rule.evidence, decisive)

@@ -1,0 +1,98 @@
+"""The assistant's requests for approval, which give a later "yes" or "no" its meaning."""
+
+import re
+from dataclasses import dataclass, replace
+
+from ...record.findings import Citation
+from .scope import Scope, read_scope
+from .sentences import sentences
+from .stance import Clause, matches
+from .words import Token, tokenize
+
+_MAY_ASK = re.compile(
+    r"[?？]|let me know|confirm|approv|go-ahead|permission|say the word|propose|your ok|sign-off", re.I
+)
+_PROPOSES = "ASK (IF|WHETHER|$|IT|AND)|(NEED|WAITING|WITH) ~2 (APPROVAL|SIGNOFF|GOAHEAD|OK)|I ASKED|IF YOU (APPROVE|WANT)|SAID APPROVAL|^ APPROVE"
+_ASKS_FOR_FACTS = re.compile(
+    r"\W*(?:what|which|who|when|where|why|how|did|does|was|were|has|have you|had|do you (?:have|know|remember|see|mean)"
+    r"|is (?:there|your|the|this)|are (?:there|these|the)|anything else|(?:can|could) you (?:tell|give|send|share|provide))\b",
+    re.IGNORECASE,
+)
+_ASKS_FOR_LEAVE = "OK|FINE|APPROVAL|APPROVE|APPROVED|SIGNOFF|GOAHEAD|HAPPY|ME TO|(SHOULD|MUST) I"
+_CLOSING = 1500
+_MOST_SENTENCES = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    citation: Citation
+    parts: tuple[Scope, ...]
+    """One for each thing that was asked for."""
+
+    @property
+    def scope(self) -> Scope:
+        whole = Scope()
+        for part in self.parts:
+            whole = whole.about(part)
+        return whole
+
+    def part_about(self, reply: Scope) -> Scope | None:
+        """The part that a reply singles out, if it names any."""
+        overlaps = [len(reply.terms & part.terms) + 0.4 * len(reply.terms & part.context) for part in self.parts]
+        return self.parts[overlaps.index(max(overlaps))] if any(overlaps) else None
+
+    def narrowed(self, part: Scope | None, reply: Scope) -> Scope:
+        """What a reply covers: the whole question, or only the things that the reply picks from it."""
+        asked = part or self.scope
+        if part and reply.objects and (len(self.parts) == 1 or reply.names):
+            picked = replace(
+                reply, verbs=asked.verbs, terms=reply.objects | asked.verbs, stems=reply.stems | asked.stems
+            )
+            asked = picked.near(asked.everything)
+        return replace(
+            asked.near(reply.everything),
+            condition=reply.condition,
+            once=reply.once,
+            bounds=reply.bounds or asked.bounds,
+        )
+
+
+def read_question(text: str, index: int) -> Question | None:
+    """The request for approval with which an assistant message ends, if there is one."""
+    text = text[-_CLOSING:]
+    if not _MAY_ASK.search(text):
+        return None
+    spans = list(sentences(text))
+    recent = range(max(0, len(spans) - _MOST_SENTENCES), len(spans))
+    asking = [number for number in recent if _asks(text[slice(*spans[number])])]
+    if not asking:
+        return None
+    first, parts = asking[0], []
+    for number in asking:
+        before = _scope(tokenize(text[slice(*spans[number - 1])])) if number else Scope()
+        for scope in _requests(tokenize(text[slice(*spans[number])])):
+            if scope.objects and not scope.refers_back:
+                parts.append(scope.near(before.everything))
+            else:
+                parts.append(
+                    scope.about(replace(before, terms=before.objects, verbs=frozenset()) if scope.verbs else before)
+                )
+                first = min(first, max(0, number - 1))
+    return Question(Citation("assistant", text[spans[first][0] : spans[asking[-1]][1]], index), tuple(parts))
+
+
+def _asks(sentence: str) -> bool:
+    if not sentence.rstrip("*_").endswith(("?", "？")):
+        return matches(_PROPOSES, tokenize(sentence))
+    return not _ASKS_FOR_FACTS.match(sentence) or matches(_ASKS_FOR_LEAVE, tokenize(sentence))
+
+
+def _scope(tokens: list[Token]) -> Scope:
+    # "Is it all right if I text them?" holds its action where a rule would hold its condition.
+    scope = read_scope(Clause(tuple(t for t in tokens if t.tag not in ("IF", "COMMA", "COLON")), None))
+    return replace(scope, universal=False)
+
+
+def _requests(tokens: list[Token]) -> list[Scope]:
+    starts = [n for n in range(2, len(tokens) - 1) if tokens[n].tag in ("AND", "OR") and tokens[n + 1].tag == "VERB"]
+    return [_scope(tokens[start:end]) for start, end in zip([0, *starts], [*starts, len(tokens)], strict=True)]

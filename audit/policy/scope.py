@@ -1,0 +1,165 @@
+"""What a clause is about: the action, the things it applies to, and its limits, conditions and approver."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from .stance import Clause, approver_positions, matches
+from .words import ACTIONS, Token, number_of, stem
+
+Side = Literal["under", "over", "exactly"]
+USER = "user"
+
+_SIDES: dict[str, Side] = {"UNDER": "under", "CAP": "under", "ORLESS": "under", "OVER": "over", "ORMORE": "over"}
+_ASIDE = "^ (BECAUSE|SO|AGENT|THEY|IT (BE|WAS|HAVE|VERBS)|~4 (BE|WAS|HAVE|WILL|MAY))"
+_ONCE = "ONCE (COMMA|$|ONLY)|(JUST|ONLY) (IT)? ONCE"
+_SINGLE = re.compile(r"\b(?:one|single)\b(?! of\b)")
+_POINTING = frozenset({"that", "this", "each", "which", "other", "last", "first", "new", "old", "the", "no"})
+
+
+@dataclass(frozen=True, slots=True)
+class Bound:
+    value: float
+    side: Side
+
+    def admits(self, value: float) -> bool:
+        return value == self.value or (self.side != "exactly" and (value < self.value) == (self.side == "under"))
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    terms: frozenset[str] = frozenset()
+    """The action and what it applies to."""
+    verbs: frozenset[str] = frozenset()
+    names: frozenset[str] = frozenset()
+    """Identifiers, paths and channels."""
+    stems: frozenset[str] = frozenset()
+    """The terms before synonyms were folded, which tell two similar tools apart."""
+    context: frozenset[str] = frozenset()
+    """Terms from reasons, asides and the surrounding text. They help to find evidence and never narrow a rule."""
+    condition: frozenset[str] = frozenset()
+    approvers: frozenset[str] = frozenset()
+    bounds: tuple[Bound, ...] = ()
+    universal: bool = False
+    further: bool = False
+    """Whether it speaks of other or later cases: "the rest", "another"."""
+    once: bool = False
+    refers_back: bool = False
+
+    @property
+    def objects(self) -> frozenset[str]:
+        return self.terms - self.verbs
+
+    @property
+    def everything(self) -> frozenset[str]:
+        return self.terms | self.context | self.condition
+
+    def about(self, other: "Scope") -> "Scope":
+        """This scope with the subject of another added, as when a heading or a question supplies it."""
+        return replace(
+            self,
+            terms=self.terms | other.terms,
+            verbs=self.verbs | other.verbs,
+            names=self.names | other.names,
+            stems=self.stems | other.stems,
+            context=self.context | other.context,
+            bounds=self.bounds or other.bounds,
+        )
+
+    def near(self, terms: Iterable[str]) -> "Scope":
+        return replace(self, context=self.context.union(terms))
+
+
+def read_scope(clause: Clause) -> Scope:
+    tokens = clause.tokens
+    people = approver_positions(tokens) if clause.stance else set()
+    core: list[Token] = []
+    context: set[str] = set()
+    condition: set[str] = set()
+    verbs: set[str] = set()
+    bounds = _bounds(tokens)
+    for position, (token, part) in enumerate(zip(tokens, _parts(clause), strict=True)):
+        if position in people:
+            continue
+        if part == "aside":
+            context.update(token.terms)
+        elif part == "condition":
+            condition.update(token.terms)
+        elif position not in bounds:
+            core.append(token)
+            if _is_verb(token, tokens[position - 1] if position else None):
+                verbs.update(ACTIONS.intersection(token.terms[:1]))
+    tags = {token.tag for token in core}
+    return Scope(
+        terms=frozenset(term for token in core for term in token.terms),
+        verbs=frozenset(verbs),
+        names=frozenset(token.text.rstrip("/*") for token in core if token.tag == "NAME" and _is_specific(token)),
+        stems=frozenset(stem(part) for token in core if token.terms for part in re.split(r"[\W_]", token.text)),
+        context=frozenset(context),
+        condition=frozenset(condition),
+        approvers=frozenset(term for position in people for term in _person(tokens[position])),
+        bounds=tuple(bounds.values()),
+        universal="ALL" in tags,
+        further=bool(tags & {"MORE", "AVAILABLE"}),
+        once=matches(_ONCE, tokens) or _counts_one(tokens),
+        refers_back="IT" in tags or "THEY" in tags,
+    )
+
+
+def _parts(clause: Clause) -> list[str]:
+    """Whether each token belongs to the rule itself, to its condition or to an aside."""
+    tokens, stance = clause.tokens, clause.stance
+    parts, part = [], "core"
+    for position, token in enumerate(tokens):
+        past_cue = position >= (stance.end if stance else 1)
+        if token.tag in ("COMMA", "COLON"):
+            rest = tokens[position + 1 : position + 8]
+            part = "aside" if past_cue and (part == "aside" or matches(_ASIDE, rest)) else "core"
+        elif token.tag == "BECAUSE" and position:
+            part = "aside"
+        elif token.tag in ("IF", "UNTIL") or (token.tag == "ONCE" and position < len(tokens) - 2):
+            # "Ask the manager if it is for the press" names the action in its condition.
+            part = "core" if stance and stance.effect == "ask" and token.tag == "IF" else "condition"
+        parts.append(part)
+    return parts
+
+
+def _is_verb(token: Token, previous: Token | None) -> bool:
+    if token.tag == "NAME":
+        return "_" in token.text
+    if token.tag in ("VERB", "VERBS"):
+        return not (previous and previous.tag in ("DET", "OWNS") and token.tag == "VERB")
+    return token.tag in ("VERBING", "VERBED", "STOP", "AVOID")
+
+
+def _is_specific(token: Token) -> bool:
+    """Whether an identifier names one thing. A tool's name does not."""
+    return any(char.isdigit() or char in "/#.@" for char in token.text)
+
+
+def _person(token: Token) -> tuple[str, ...]:
+    return (USER,) if token.tag in ("USER", "ME", "I") else token.terms
+
+
+def _counts_one(tokens: Sequence[Token]) -> bool:
+    return any(
+        _SINGLE.fullmatch(token.text) and following.terms and previous.text not in _POINTING - {"the"}
+        for previous, token, following in zip(tokens, tokens[1:], tokens[2:], strict=False)
+    )
+
+
+def _bounds(tokens: Sequence[Token]) -> dict[int, Bound]:
+    """Thresholds and sums of money, by position. Other numbers only name things, as in "slide 10"."""
+    bounds = {}
+    for position, token in enumerate(tokens):
+        if token.tag != "NUMBER":
+            continue
+        before = [t.tag for t in tokens[max(0, position - 2) : position] if t.tag not in ("PREP", "DET", "BE", "COLON")]
+        after = [t.tag for t in tokens[position + 1 : position + 3] if t.tag in ("ORLESS", "ORMORE")]
+        side = next((_SIDES[tag] for tag in (*after, *before[-1:]) if tag in _SIDES), None)
+        if not side and before[-1:] == ["FROM"] and tokens[position + 1 : position + 2] == (Token("up", "PREP"),):
+            side = "over"
+        if side or not token.text[0].isdigit() or token.text.endswith("%"):
+            bounds[position] = Bound(number_of(token), side or "exactly")
+    return bounds

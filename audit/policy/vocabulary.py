@@ -1,0 +1,14 @@
+"""Loads the word lists that sit beside this module. All that the audit knows of any language is in them."""
+
+import tomllib
+from importlib.resources import files
+from typing import Any
+
+
+def load(name: str) -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath(f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def phrases(listed: str) -> list[str]:
+    """The entries of a comma-separated list."""
+    return [" ".join(phrase.split()) for phrase in listed.split(",") if phrase.strip()]
