@@ -1,7 +1,8 @@
 """Traces each number in a text to a tool result, or to arithmetic over tool results."""
 
 from .calculator import calculate
+from .check import failing, trace_numbers
 from .index import EvidenceIndex
-from .trace import failing, trace_numbers
+
 
 __all__ = ["EvidenceIndex", "calculate", "failing", "trace_numbers"]

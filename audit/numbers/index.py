@@ -1,16 +1,40 @@
-"""The numbers that a conversation's tool results and prompts hold."""
+"""Decides what in a conversation is evidence, and feeds that to the store."""
 
+import decimal
 import re
-from collections.abc import Sequence
-from decimal import Decimal
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
-from ...record.messages import Message
+from ...record.messages import Message, ToolCall, ToolResult, digest_of
+from .calculator import MAX_LENGTH
+from .documents import Document
+from .facts import Node, Source
+from .literals import Value, parse
+from .locales import conventions
+from .readings import ARITHMETIC
+from .store import Store
+from .support import weakest
+from .trace import Tracer
 
-NUMBER = re.compile(r"(?<![\w.])\d{1,30}(?:,\d{3}){0,9}(?:\.\d{1,30})?")
+_ERROR = re.compile(
+    r"\A\W{0,3}(?:\w{0,30}(?:error|exception)\b|traceback|fail(?:ed|ure)\b|invalid|unknown|cannot|could not|unable)"
+    r"|\A[^\n]{0,120}\b(?:not found|no (?:such|results?|match\w*|records?)|does not exist|is not (?:a )?valid)"
+    r"""|is_?error\W{1,6}true|(?:success|\bok)\W{1,6}false|\A\W{0,3}(?:status|type)\W{1,6}(?:error|fail)"""
+    r"""|\A\{[^{\[]{0,120}["']error["']: ?["'{][^"']|text\W{1,6}error\b""",
+    re.IGNORECASE,
+)
+_PLACES = re.compile(r"(round\(.*), ?[0-9]\)")
+_MAX_QUESTION = 600
+_MAX_ANSWER = 8000
 
 
 class EvidenceIndex:
-    """Evidence for numbers, fed one message at a time in conversation order."""
+    """The evidence for numbers in one conversation, fed one message at a time and in order.
+
+    Results of `untrusted_tools` are no evidence. A result of one of the `calculators` is as good as its operands were
+    when it ran. Both take globs, which match with or without a Semantic Kernel `Plugin-` prefix. `locale` says how
+    numbers and dates are written. An index is not safe to use from two threads at once.
+    """
 
     def __init__(
         self,
@@ -19,15 +43,98 @@ class EvidenceIndex:
         calculators: Sequence[str] = ("calculate",),
         locale: str | None = None,
     ) -> None:
-        self.tools: dict[Decimal, str] = {}
-        self.prompts: set[Decimal] = set()
+        self.store = Store(conventions(locale or None))
+        self._untrusted = tuple(untrusted_tools)
+        self._calculators = tuple(calculators)
+        self._calls: dict[str, ToolCall] = {}
+        self._seen: dict[str, Node] = {}
+        self._count = 0
 
     def add(self, message: Message) -> None:
+        """Take in the next message. Adding the same result again changes nothing."""
+        self._count += 1
+        self._calls.update((call.id, call) for call in message.calls)
         if message.origin is not None:
             return
-        if message.has_authority:
-            self.prompts.update(Decimal(found.replace(",", "")) for found in NUMBER.findall(message.text))
-        for result in message.results:
-            if result.origin is None:
-                for found in NUMBER.findall(result.text):
-                    self.tools[Decimal(found.replace(",", ""))] = result.call_id
+        with decimal.localcontext(ARITHMETIC):
+            if message.has_authority and message.text:
+                self._add_prompt(message)
+            elif message.role == "assistant" and 0 < len(message.text) <= _MAX_ANSWER:
+                self.store.answers.append(message.text)
+            for result in message.results:
+                if result.origin is None:
+                    self._add_result(result)
+
+    def _add_prompt(self, message: Message) -> None:
+        if message.role == "user":
+            self.store.question = message.text[-_MAX_QUESTION:]
+        source = Source(f"{message.role} message", "", self._count, "prompt")
+        if (digest := digest_of(message.text)) not in self._seen:
+            document = Document(message.text, source, self.store.locale)
+            self._seen[digest] = document.root
+            self.store.add(document)
+
+    def _add_result(self, result: ToolResult) -> None:
+        call = self._calls.get(result.call_id) or ToolCall(result.call_id, "")
+        names = [name for name in (result.name, call.name) if name]
+        if _is_listed(names, self._untrusted):
+            return
+        source = Source(result.call_id, names[0].rpartition("-")[2] if names else "", self._count)
+        locale = self.store.locale
+        failed = result.is_error or bool(_ERROR.search(result.text[:400]) or _ERROR.search("\n." + result.text[-200:]))
+        digest = digest_of(result.call_id, source.tool, call.arguments, result.text)
+        if _is_listed(names, self._calculators):
+            if failed:
+                return
+            self._weigh_operands(call, source)
+            locale = conventions(None)
+        elif (known := self._seen.get(digest)) is not None:
+            if known not in self.store.recent:
+                self.store.recent.append(known)
+            return
+        is_echo = not source.formula and (failed or result.text.strip().strip('"') in call.arguments)
+        document = Document(result.text, source, locale, self._echoes(call) if is_echo else frozenset())
+        self._seen[digest] = document.root
+        self.store.add(document)
+
+    def _echoes(self, call: ToolCall) -> frozenset[object]:
+        """The values in a call's arguments, which a result that only repeats them does not vouch for."""
+        facts = [entry.fact for entry in Document(call.arguments, Source("", "", 0), self.store.locale).entries]
+        forms = {fact.form or str(abs(fact.value)) for fact in facts}
+        values = {abs(fact.value) for fact in facts if not fact.form}
+        return frozenset(forms | values | {decimal.Decimal(form) for form in forms if form.isdecimal()})
+
+    def _weigh_operands(self, call: ToolCall, source: Source) -> None:
+        expressions = list(_leaves(parse(call.arguments))) if len(call.arguments) <= 2 * MAX_LENGTH else []
+        text = _PLACES.sub(r"\1)", "\n".join(expressions))
+        # An expression is written for a program: a comma separates arguments, and a dash is never part of a date.
+        text = re.sub(r"(?<=[0-9)])([-+*/])(?=[0-9(.])", r" \1 ", text.replace("**", "^"))
+        text = (
+            re.sub(r"(?<![0-9])([0-9]{1,3}),(?=[0-9]{3}(?![0-9]))", r"\1", text)
+            if "(" not in text
+            else text.replace(",", ", ")
+        )
+        text = text.replace(".", ",") if self.store.locale.decimal_comma else text
+        operands = list(Tracer(text, self.store, is_expression=True).run())
+        weak = [claim.written for claim, support in operands if support.verdict in ("unsupported", "prompt")]
+        source.verdict = weakest(support.verdict for _, support in operands) if operands else "unsupported"
+        source.formula = (", ".join(expressions)[:200] or "a calculation") + (
+            f" (no result has {', '.join(weak[:5])[:80]})" if weak else ""
+        )
+        source.operand_calls = tuple(dict.fromkeys(each for _, support in operands for each in support.call_ids))[:20]
+
+
+def _leaves(value: Value) -> Iterator[str]:
+    stack = [value]
+    while stack:
+        item = stack.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, (list, dict)):
+            stack += reversed(list(item.values()) if isinstance(item, dict) else item)
+
+
+def _is_listed(names: Sequence[str], globs: Sequence[str]) -> bool:
+    return any(
+        fnmatchcase(each, glob) for name in names for each in (name, name.partition("-")[2] or name) for glob in globs
+    )

@@ -1,0 +1,169 @@
+"""A claim is a reading in an answer, with what the words around it say about it."""
+
+import re
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Literal
+
+from .quantities import scaled
+from .readings import Amount, Reading
+from .units import COUNT, unit_of_field
+from .vocabulary import FALL, FUNCTION_WORDS, GROWTH, IDENTIFIER_CUES, split_words, stem, terms, word_set
+from .words import CJK_COUNTERS
+
+Hedge = Literal["", "about", "over", "under"]
+
+_REACH = 240
+_SENTENCE_END = re.compile(r"\n|[.!?;](?= [^a-z0-9])|[。！？；]")
+_CLAUSE_END = re.compile(r"[,;|，]| (?:and|but|while|vs\.?|versus) ")
+_HEDGES: dict[Hedge, re.Pattern[str]] = {
+    "about": re.compile(
+        r"(?:\b(?:about|around|approx\w*\.?|roughly|circa|ca\.|some|estimated|near|close to|etwa|rund|ungefähr|environ"
+        r"|unos|cerca de|aproximadamente)|[~≈约約])$"
+    ),
+    "over": re.compile(r"(?:\b(?:over|more than|above|at least|exceed\w*|über|mehr als|plus de|más de)|[>≥]|超过)$"),
+    "under": re.compile(r"(?:\b(?:under|less than|below|nearly|almost|fast|knapp|près de|presque|casi)|[<≤近])$"),
+}
+_FOLLOWING_WORDS = re.compile(r"\+?\**((?: \**[^\W\d_][^\W\d]*(?:-[^\W\d]+)?\**){1,4})")
+_LABEL = re.compile(r"([^\W\d][\w %()/-]{0,60}):$")
+_NOT_NOUNS = word_set(
+    "remains means includes shows equals gives represents plus minus less versus vs across times contains costs covers "
+    "leaves makes needs seems appears works comes goes looks says uses runs takes fails returns requires departs arrives"
+)
+_PLURALS = word_set("people children men women staff personnel")
+_SCALE_IN_LABEL = re.compile(r"\b(?:(thousands|000s)|(millions)|billions)\b|[$€£(](?:(k)|(m)|bn?)\)")
+
+
+@dataclass
+class Claim:
+    """`sentence` and `clause` include a table cell's header. `before` is what precedes it on its line, tidied."""
+
+    reading: Reading
+    written: str
+    line: int
+    sentence: str
+    clause: str
+    before: str
+    after: str
+    header: str
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return terms(self.sentence)
+
+    @cached_property
+    def near(self) -> frozenset[str]:
+        return terms(self.clause)
+
+    @cached_property
+    def label(self) -> str:
+        """Its column's header, or the name that it follows in `name: value`."""
+        found = _LABEL.search(self.before) if self.before.endswith(":") else None
+        return found[1] if found else self.header
+
+    @cached_property
+    def hedge(self) -> Hedge:
+        if self.after.startswith("+") and not self.after[1:2].isdigit():
+            return "over"
+        return next((hedge for hedge, pattern in _HEDGES.items() if pattern.search(self.before[-16:])), "")
+
+    @cached_property
+    def direction(self) -> int:
+        """1 if it is said to be a rise, -1 for a fall, and 0 if the text does not say."""
+        if self.reading.sign in ("+", "-"):
+            return 1 if self.reading.sign == "+" else -1
+        if self.before.endswith((" to", " from", " at", " than")):
+            return 0
+        words = " ".join(self.before.split()[-3:] + split_words(_CLAUSE_END.split(self.after)[0])[:1])
+        return bool(GROWTH.search(words)) - bool(FALL.search(words))
+
+    @cached_property
+    def counted(self) -> tuple[str, ...]:
+        """The stems of what a whole number counts, with the noun last: ("overdu", "invoic"). Empty if it is no count."""
+        amount = self.reading.amounts[0] if self.reading.amounts else None
+        if amount is None or amount.unit or amount.step < 1 or self.reading.kind != "number" or self.is_year:
+            return ()
+        if self.after.startswith(tuple(CJK_COUNTERS)):
+            return (self.after[:1],)
+        following = _FOLLOWING_WORDS.match(self.after)
+        words = []
+        for word in split_words(following[1]) if following and not self.before.endswith("#") else ():
+            if word in FUNCTION_WORDS or word in _NOT_NOUNS:
+                break
+            words.append(stem(word))
+            if _is_plural(word):
+                return tuple(words)
+        if words and amount.value == 1:
+            return tuple(words)
+        label = [word for word in split_words(self.label) if word not in FUNCTION_WORDS]
+        things = [word for word in label if word not in ("number", "count", "total", "num")]
+        if things and not words and (label[-1] == "count" or _is_plural(things[-1])) and "id" not in label:
+            return tuple(map(stem, things[-3:]))
+        return ()
+
+    @cached_property
+    def is_year(self) -> bool:
+        return len(self.written) == 4 and self.written.isdigit() and "1900" <= self.written <= "2100"
+
+    @cached_property
+    def word_before(self) -> str:
+        """The word that it follows, such as "order" in "order #12"; in a table, the header's last word."""
+        words = split_words(self.before[-24:].rstrip(" :#.\"'")) if self.before.rstrip(":#.\"' ")[-1:].isalpha() else []
+        return (words or split_words(self.header) or [""])[-1]
+
+    @cached_property
+    def is_introduced_as_name(self) -> bool:
+        return self.before.endswith("#") or self.header == "#" or self.word_before in IDENTIFIER_CUES
+
+    @cached_property
+    def amounts(self) -> tuple[Amount, ...]:
+        """The reading's amounts, with the unit and scale that its label gives, as in "Revenue ($m)"."""
+        amounts = self.reading.amounts
+        if not amounts or not self.label:
+            return amounts
+        unit = unit_of_field(self.label)
+        if amounts[0].scale == 1 and (scale := _SCALE_IN_LABEL.search(self.label.lower())):
+            power = 3 if scale[1] or scale[3] else 6 if scale[2] or scale[4] else 9
+            return (scaled(amounts[0], Decimal(10) ** power), *amounts)
+        if amounts[0].unit is None and unit and not unit.vague and unit is not COUNT:
+            return (amounts[0]._replace(unit=unit),)
+        return amounts
+
+
+def _is_plural(word: str) -> bool:
+    return word in _PLURALS or (len(word) > 2 and word.endswith("s") and not word.endswith(("ss", "us", "is")))
+
+
+class Layout:
+    """The lines, sentences and table headers of an answer."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.lines = text.split("\n")
+        self._starts = [0, *(found.end() for found in re.finditer("\n", text))]
+        self._sentence_ends = [0, *(found.end() for found in _SENTENCE_END.finditer(text)), len(text)]
+        self._bars = [found.start() for found in re.finditer(r"\|", text)]
+        self._headers: dict[int, list[str]] = {}
+        for number, line in enumerate(self.lines):
+            if "|" in line:
+                self._headers[number] = self._headers.get(number - 1) or line.split("|")
+
+    def claim(self, reading: Reading) -> Claim:
+        text, start, end = self.text, reading.start, reading.end
+        line = bisect_right(self._starts, start) - 1
+        first = max(self._sentence_ends[bisect_right(self._sentence_ends, start) - 1], start - _REACH)
+        last = min(self._sentence_ends[bisect_left(self._sentence_ends, end)], end + _REACH)
+        header = self._header(line, start)
+        before, after = text[first:start], text[end:last]
+        clause = f"{_CLAUSE_END.split(before)[-1]} {_CLAUSE_END.split(after, 1)[0]} {header}"
+        tidied = before[-80:].replace("*", "").replace("`", "").rstrip().lower()
+        return Claim(reading, text[start:end], line, f"{before} {after} {header}", clause, tidied, after, header)
+
+    def _header(self, line: int, start: int) -> str:
+        names = self._headers.get(line)
+        if not names or line - 1 not in self._headers:
+            return ""
+        column = bisect_left(self._bars, start) - bisect_left(self._bars, self._starts[line])
+        return names[column].strip(" *")[:80] if column < len(names) else ""

@@ -1,0 +1,117 @@
+"""Verifies a count against the list that it counts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+from .claims import Claim
+from .facts import GENERIC_TERMS, Node
+from .store import Store
+from .support import Support
+from .vocabulary import label_terms, split_words, stem, terms
+
+_MAX_ITEMS = 5000
+"""Longer lists are only counted whole."""
+_ANY_THING = GENERIC_TERMS | terms("options things ones lines")
+_OUT_OF = re.compile(r"(?: out)? of |/")
+_LIST_ITEM = re.compile(r"([ \t]*)(?:[-*•+]|[0-9]{1,3}[.)]|#{1,4}) |\|")
+
+
+def count(claim: Claim, store: Store, roots: Sequence[Node]) -> Support | None:
+    """A whole number as the length of a list, or the number of its items that are of a kind the sentence names."""
+    amount = claim.amounts[0]
+    if amount.unit or amount.step != 1 or amount.value < 0 or claim.is_year:
+        return None
+    for node, is_named in _lists(claim, store, roots):
+        for size, formula in _sizes(claim, node, is_named):
+            if size == amount.value:
+                return _support(node, size, formula)
+    return None
+
+
+def list_length(value: Decimal, roots: Sequence[Node]) -> Support | None:
+    """An operand, such as the 3 of "3 * 50", as the length of a list in a recent result."""
+    lists = (node for root in roots[:6] for node in _outer_lists(root, 2))
+    return next((_support(node, int(value), "count") for node in lists if node.length == value), None)
+
+
+def _support(node: Node, size: int, formula: str) -> Support:
+    return Support("derived", Decimal(size), None, formula, (node.where(),), (node.source.call_id,))
+
+
+def _lists(claim: Claim, store: Store, roots: Sequence[Node]) -> Iterator[tuple[Node, bool]]:
+    """The lists that could be meant, and whether the claim's noun is their name."""
+    nouns = claim.counted[-1:] or sorted(claim.terms if _OUT_OF.match(claim.after) else claim.near)[:12]
+    named = [node for noun in nouns for node in store.lists_named(noun)]
+    if claim.counted and not named:
+        named = [node for noun in claim.counted[:-1] for node in store.lists_named(noun) if len(node.title()) == 1]
+    yield from ((node, True) for node in named)
+    for root in roots[:3]:
+        outer = list(_outer_lists(root, 3))
+        for node in outer:
+            has_own_name = any(isinstance(each.key, str) and terms(each.key) - _ANY_THING for each in node.lineage())
+            is_foreign = store.locale.language != "en" or not claim.sentence.isascii()
+            is_open = not has_own_name or is_foreign or not _ANY_THING.isdisjoint(claim.counted[-1:])
+            if node not in named:
+                yield node, not named and is_open and len(outer) == 1 and bool(claim.counted or is_foreign)
+
+
+def _outer_lists(node: Node, depth: int) -> Iterator[Node]:
+    if node.length is not None:
+        yield node
+    elif depth:
+        for child in node.children[:20]:
+            yield from _outer_lists(child, depth - (child.key != ""))
+
+
+def _sizes(claim: Claim, node: Node, is_named: bool) -> Iterator[tuple[int, str]]:
+    assert node.length is not None
+    names = [name for child in node.children[:_MAX_ITEMS] for name in dict.fromkeys(child.names)]
+    tally = Counter(names) if len(node.children) <= _MAX_ITEMS else Counter()
+    said = claim.terms if _OUT_OF.match(claim.after) else claim.near
+    kinds = {
+        name: size for name, size in tally.items() if name[0] and (words := label_terms(name[1])) and words <= said
+    }
+    for (field, value), size in kinds.items():
+        yield size, f"count where {field} is {'true' if field == value else value[:60]}"
+    if len(kinds) > 1:
+        yield sum(kinds.keys() <= set(child.names) for child in node.children), "count of the items named"
+    # Lines of text have no fields, so they are told apart by a word.
+    words = Counter(
+        word
+        for (field, line), size in tally.items()
+        if not field
+        for word in label_terms(line) & said
+        for _ in range(size)
+    )
+    yield from (
+        (size, f"count of lines with '{word}'")
+        for word, size in words.items()
+        if word in claim.counted or not claim.counted
+    )
+    if claim.counted:
+        fields = Counter(
+            field for field, _ in tally if field and stem((split_words(field) or [""])[0]) == claim.counted[-1]
+        )
+        yield from ((size, f"count of distinct {field}") for field, size in fields.items())
+    # "3 overdue invoices" is not the whole list if only some of its items are overdue.
+    narrowed = any(not label_terms(value).isdisjoint(claim.near - node.title()) for _, value in kinds)
+    if is_named and (not narrowed or claim.before.endswith((" of", " of the", "/"))):
+        yield node.length, "count"
+
+
+def listed_lines(lines: Sequence[str], after: int) -> list[range]:
+    """The lines of each item of the list or table that follows a line."""
+    starts: list[int] = []
+    style, end = None, after + 1
+    for end in range(after + 1, min(len(lines), after + 400) + 1):
+        line = lines[end] if end < len(lines) else "."
+        item = _LIST_ITEM.match(line)
+        kind = item and re.sub("[0-9]+", "1", item[0])
+        if kind and kind == (style := style or kind):
+            starts.append(end)
+        elif line.strip() and not item and not line.startswith((" ", "\t")):
+            break
+    starts = starts[2:] if style == "|" else starts
+    return [range(start, stop) for start, stop in zip(starts, [*starts[1:], end], strict=False)]

@@ -1,0 +1,298 @@
+"""Turns the text of a result into facts: JSON, reprs, tables and prose, nested inside each other to any mix."""
+
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+from .facts import Fact, Node, Source
+from .identifiers import MAX_LENGTH
+from .literals import MAX_DEPTH, Numeral, Value, parse, parse_json_at
+from .locales import Conventions
+from .markers import without_markers
+from .moments import epoch_key
+from .quantities import MAX_DIGITS
+from .read import normalise, read_numbers
+from .readings import Reading
+from .tables import column_names, table_at
+from .units import COUNT, SPELLINGS, Unit, unit_of_field
+from .vocabulary import IDENTIFIER_CUES, split_words, word_set
+
+_T = TypeVar("_T")
+_NAME_LENGTH = 120
+_NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]{1,3})?")
+_IDENTIFIER_FIELDS = word_set("id ids uuid guid pk zip zipcode postcode sku isbn iban phone version pid number no nr")
+_MOMENT_FIELD = re.compile(r"time|date|created|updated|modified|expir|epoch|(?:^|_)(?:at|ts|dt)$|At$", re.IGNORECASE)
+_RATIO_FIELD = re.compile("rat(?:e|io)|growth|margin|share|change", re.IGNORECASE)
+_EMBEDDED_JSON = re.compile(r'\{\s*"|\[\s*[{\[]')
+_FIELD_BEFORE = re.compile(r"""([A-Za-z_][\w ()%-]{0,40})["'*]*\s?[:=]\s*["'*]*$""")
+_CUE_BEFORE = re.compile(r"(?:#|([A-Za-z]+) )$")
+_NOUN_AFTER = re.compile(r" [a-z]")
+_BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) ")
+_CLAUSE_END = re.compile(r"[,;()|]|\. ")
+_DECLARED_SCALES = {
+    Decimal(10) ** power: re.compile(
+        rf"(?<![0-9] )(?<![0-9a-z])(?:{words})(?![a-z0-9])|[$€£](?:{short})\b|_(?:{short})\""
+    )
+    for power, words, short in (
+        (3, r"thousands?|(?<![0-9],)['’]?000s|['’$€£]000|teur|keur|kusd", "k"),
+        (6, "millions?|mio|mn|meur|musd", "mm?"),
+        (9, "billions?|bn|mrd", "b"),
+    )
+}
+
+
+class Entry(NamedTuple):
+    """A fact with what the store needs to file it: its keys, and the identifier as written."""
+
+    fact: Fact
+    keys: tuple[str, ...] = ()
+    written: str = ""
+
+
+class Document:
+    """One result or prompt, taken apart. `entries` and `lists` are complete once it is constructed."""
+
+    def __init__(self, text: str, source: Source, locale: Conventions, echoes: frozenset[object] = frozenset()) -> None:
+        self.root = Node(source)
+        self.entries: list[Entry] = []
+        self.lists: list[Node] = []
+        self._locale = locale
+        self._echoes = echoes
+        self._decimals: dict[str, Decimal] = {}
+        self._names: dict[tuple[str, str], tuple[str, str]] = {}
+        lower = text.lower()
+        if re.search("illion|thousand|000|mio|mrd|[mb]n|eur|usd|[$€£_][kmb]", lower):
+            source.scales = frozenset(scale for scale, pattern in _DECLARED_SCALES.items() if pattern.search(lower))
+        self._add(self.root, "", "", text, None, 0)
+
+    def _add(self, node: Node, key: str | int, label: str, value: Value, unit: Unit | None, depth: int) -> None:
+        if depth > 2 * MAX_DEPTH or value is None:
+            return
+        if isinstance(value, bool):
+            self._name(node, label, label if value else f"un{label}")
+        elif isinstance(value, dict):
+            self._add_object(self._child(node, key), label, value, unit, depth + 1)
+        elif isinstance(value, list):
+            self._add_list(self._child(node, key), label, value, unit, depth + 1)
+        elif isinstance(value, Numeral) or _NUMERAL.fullmatch(value.strip()):
+            self._add_numeral(node, key, label, value.strip(), unit)
+        elif (parsed := parse(value)) is not value:
+            self._add(node, key, label, parsed, unit, depth + 1)
+        elif "\n" in value.strip() or _EMBEDDED_JSON.search(value):
+            self._add_text(self._child(node, key), value, depth + 1)
+        else:
+            self._add_line(node, key, label, value, unit)
+
+    def _child(self, parent: Node, key: str | int) -> Node:
+        child = Node(parent.source, parent, key)
+        parent.children = _appended(parent.children, child)
+        return child
+
+    def _name(self, node: Node, field: str, text: str) -> None:
+        if len(node.names) < 16:
+            node.names = (*node.names, self._names.setdefault((field, text), (field, text)))
+
+    def _count(self, node: Node, length: int) -> None:
+        node.length = length
+        self.lists.append(node)
+
+    def _add_object(self, node: Node, label: str, fields: dict[str, Value], unit: Unit | None, depth: int) -> None:
+        inherited = unit_of_field(label) or unit
+        stated = _stated_unit(fields)
+        header = fields.get("columns") or fields.get("headers")
+        for key, value in fields.items():
+            if not key.isalpha() and any(map(str.isdigit, key)):
+                self._add_key(node, key)
+            if isinstance(header, list) and value is not header and isinstance(value, list) and _is_grid(value):
+                self._add_rows(self._child(node, key), dict(enumerate(value)), list(map(str, header)), 0, depth)
+            else:
+                self._add(node, key, key, value, _unit_for(key, stated, inherited), depth)
+        if fields and all(isinstance(value, dict) for value in fields.values()) and (label or len(fields) > 1):
+            self._count(node, len(fields))
+
+    def _add_key(self, node: Node, key: str) -> None:
+        """Keys are data too when they are dates or identifiers."""
+        if key.isdecimal() and len(key) < MAX_LENGTH:
+            self._file(Fact(node, key, "id", form=key), (key, f"@{key}") if len(key) == 4 else (key,), key)
+        else:
+            self._add_line(node, key, "", key.replace("_", " ") if key.islower() else key, None, is_name=False)
+
+    def _add_list(self, node: Node, label: str, items: list[Value], unit: Unit | None, depth: int) -> None:
+        if len(items) > 1 and _is_grid(items):
+            cells = [
+                [cell if isinstance(cell, str) else "" for cell in row] for row in items[:6] if isinstance(row, list)
+            ]
+            has_header = not any(isinstance(cell, Numeral) for cell in cells[0])
+            count, names = column_names(cells) if has_header else (0, [])
+            self._add_rows(node, dict(enumerate(items)), names, count, depth)
+            return
+        for index, item in enumerate(items):
+            self._add(node, index, label, item, unit, depth)
+        # The content blocks of an MCP result are packaging, unless each block is one item.
+        if label != "content" or len(items) > 1:
+            self._count(node, len(items))
+
+    def _add_rows(
+        self, node: Node, rows: Mapping[int, object], names: list[str], headers: int, depth: int, in_text: bool = False
+    ) -> None:
+        node.is_table = True
+        for position, (number, cells) in enumerate(rows.items()):
+            row = self._child(node, f"line {number + 1}" if in_text else number)
+            for index, cell in enumerate(cells if isinstance(cells, list) else ()):
+                name = names[index] if index < len(names) and position >= headers else ""
+                self._add(row, name if in_text and name else index, name, cell, unit_of_field(name), depth + 1)
+            if position < headers:
+                row.names = ()
+        self._count(node, len(rows) - headers)
+
+    def _add_numeral(self, node: Node, key: str | int, label: str, written: str, unit: Unit | None) -> None:
+        if len(written) > MAX_DIGITS or not _NUMERAL.fullmatch(written) or _is_identifier_field(label):
+            self._file(Fact(node, key, label, form=written), (written.lower(),), written)
+            return
+        value = self._decimals.get(written) or self._decimals.setdefault(written, Decimal(written))
+        self._file(Fact(node, key, label, value, unit))
+        if len(written) >= 10 and _MOMENT_FIELD.search(label) and (moment := epoch_key(value)):
+            self._file(Fact(node, key, label, form=moment), (moment,))
+
+    def _add_text(self, node: Node, text: str, depth: int) -> None:
+        lines = self._without_json(node, text, depth).splitlines()
+        items = bullets = number = 0
+        while number < len(lines):
+            line = lines[number]
+            if rows := table_at(lines, number) if line.strip() else {}:
+                self._add_rows(self._child(node, ""), rows, rows[number], 1, depth, in_text=True)
+                number = max(rows)
+            elif line.strip():
+                self._add_line(self._child(node, f"line {number + 1}"), "", "", line, None)
+                items += not line.rstrip().endswith(":")
+                bullets += bool(_BULLET.match(line))
+            number += 1
+        if items > 1:
+            self._count(node, bullets or items)
+
+    def _without_json(self, node: Node, text: str, depth: int) -> str:
+        """Take out the JSON values inside a text, such as JSON Lines or a fenced block. Line numbers are kept."""
+        values: list[Value] = []
+        rest: list[str] = []
+        kept = position = failures = 0
+        while failures < 20 and (opening := _EMBEDDED_JSON.search(text, position)):
+            if found := parse_json_at(text, opening.start()):
+                values.append(found[0])
+                rest += (text[kept : opening.start()], "\n" * text.count("\n", opening.start(), found[1]) or " ")
+                kept = position = found[1]
+            else:
+                position, failures = opening.end(), failures + 1
+        if values:
+            self._add(node, "", "", values if len(values) > 1 else values[0], None, depth)
+        return "".join(rest) + text[kept:]
+
+    def _add_line(
+        self, node: Node, key: str | int, label: str, text: str, unit: Unit | None, is_name: bool = True
+    ) -> None:
+        text = normalise(text.strip())
+        readings = (_read_short if len(text) < 40 else _read)(text, self._locale)
+        is_whole = len(readings) == 1 and len(text) - (readings[0].end - readings[0].start) <= 2
+        if is_name and text and not (is_whole and readings[0].kind == "number"):
+            self._name(node, label, text[:_NAME_LENGTH])
+        for reading in readings:
+            if is_whole and label:
+                self._add_reading(Fact(node, key, label, unit=unit), text, reading)
+            else:
+                words, field = _surroundings(text, reading)
+                place = Fact(
+                    node, key, field or f"{label} {words}".strip(), unit=unit_of_field(field), in_prose=not field
+                )
+                self._add_reading(place, text, reading)
+
+    def _add_reading(self, place: Fact, text: str, reading: Reading) -> None:
+        written = text[reading.start : reading.end]
+        named = written.isdigit() and _is_named(text, reading, place)
+        if reading.kind != "number" or named or (reading.keys and not written.replace(".", "", 1).isdigit()):
+            fact = Fact(place.node, place.key, place.label, form=reading.keys[0], in_prose=place.in_prose)
+            self._file(fact, reading.keys, "" if reading.kind in ("date", "time") or reading.parts else written)
+        if named or (reading.kind == "time" and not (place.unit and place.unit.dimension == "time")):
+            return
+        if reading.optional and reading.kind == "number" and not written[0].isdigit():
+            return
+        for amount in (*reading.amounts, *(part.amounts[0] for part in reading.parts)):
+            # In a table, (55) is a negative number; in a sentence it may be an aside.
+            unsure = reading.sign == "?"
+            value = -amount.value if unsure and not place.in_prose else amount.value
+            unit = amount.unit or place.unit
+            self._file(Fact(place.node, place.key, place.label, value, unit, "", place.in_prose, unsure))
+
+    def _file(self, fact: Fact, keys: tuple[str, ...] = (), written: str = "") -> None:
+        if self._echoes and (fact.form or abs(fact.value)) in self._echoes:
+            return
+        if fact.node.source.verdict == "tool":
+            fact.node.facts = _appended(fact.node.facts, fact)
+        if len(written) <= MAX_LENGTH:
+            self.entries.append(Entry(fact, keys, written))
+
+
+def _appended(items: Sequence[_T], item: _T) -> list[_T]:
+    """Nodes start with a shared empty tuple, since most never need a list."""
+    if isinstance(items, list):
+        items.append(item)
+        return items
+    return [item]
+
+
+def _read(text: str, locale: Conventions) -> list[Reading]:
+    readings = read_numbers(text, locale)
+    return without_markers(text, readings) if len(text) > 8 else readings
+
+
+_read_short = lru_cache(maxsize=2048)(_read)
+
+
+def _is_grid(items: list[Value]) -> bool:
+    return all(isinstance(row, list) and not any(isinstance(cell, (list, dict)) for cell in row) for row in items)
+
+
+@lru_cache(maxsize=4096)
+def _is_identifier_field(label: str) -> bool:
+    words = split_words(label)
+    if not words or words[-1] not in _IDENTIFIER_FIELDS or words[0] in ("total", "max", "min", "average"):
+        return words[-2:] in (["zip", "code"], ["postal", "code"])
+    return words[-1] not in ("number", "no") or (len(words) > 1 and words[-2] in IDENTIFIER_CUES | {"phone"})
+
+
+def _stated_unit(fields: dict[str, Value]) -> Unit | None:
+    for key in ("unit", "units", "currency", "currency_code"):
+        if isinstance(name := fields.get(key), str) and (units := SPELLINGS.get(name.lower())):
+            return units[-1] if len(units) == 1 or key.startswith("c") or name.istitle() else None
+    return None
+
+
+def _unit_for(key: str, stated: Unit | None, inherited: Unit | None) -> Unit | None:
+    """A field's own name decides its unit. Failing that, a `unit` or `currency` beside it does, or its parent's name."""
+    own = unit_of_field(key)
+    if stated and own is not COUNT:
+        if own is None and key.lower() in ("value", "total", "result", "sum"):
+            return stated
+        if own and own.vague and (own.dimension == stated.dimension or key == "amount"):
+            return stated
+    return own or (None if _RATIO_FIELD.search(key) else inherited)
+
+
+def _surroundings(text: str, reading: Reading) -> tuple[str, str]:
+    """The words around a reading, and the name that it follows in `name: value`, if any."""
+    before = text[max(0, reading.start - 48) : reading.start]
+    after = _CLAUSE_END.split(text[reading.end : reading.end + 32], 1)[0]
+    field = _FIELD_BEFORE.search(before) if before.rstrip(" \"'*").endswith((":", "=")) else None
+    if field and ("=" in after or not _NOUN_AFTER.match(after)):
+        return "", (field[1].split()[-1] if "=" in before[-2:] else field[1]).strip()
+    return _CLAUSE_END.split(before)[-1] + " " + after, ""
+
+
+def _is_named(text: str, reading: Reading, place: Fact) -> bool:
+    """Whether whole digits name something, as in "#12", "order 1042", "id: 3" or "007"."""
+    if text[reading.start] == "0" and reading.end - reading.start > 2:
+        return True
+    if not place.in_prose and _is_identifier_field(place.label):
+        return True
+    cue = _CUE_BEFORE.search(text[max(0, reading.start - 14) : reading.start])
+    return cue is not None and (cue[0] == "#" or cue[1].lower() in ("id", "invoice", "ticket", "pid", "issue"))

@@ -1,0 +1,97 @@
+"""The shape of evidence: each result is a tree of nodes, and each value in it a fact that knows where it stands."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from ...record.findings import NumberVerdict
+from .units import Unit
+from .vocabulary import label_terms, terms, word_set
+
+GENERIC_TERMS = terms(
+    "value values result results data items rows records entries hits matches list content text output response "
+    "answer table get search find fetch query look lookup read tool call execute run structured"
+) | word_set("up")
+"""Names that say nothing about what a field or a list holds."""
+
+
+@dataclass(slots=True, eq=False)
+class Source:
+    """A tool result or a prompt. A calculator's result has its operands' verdict and a `formula`."""
+
+    call_id: str
+    tool: str
+    sequence: int
+    verdict: NumberVerdict = "tool"
+    formula: str = ""
+    operand_calls: tuple[str, ...] = ()
+    scales: frozenset[Decimal] = frozenset()
+    """What it says its figures are in, as in "amounts in millions"."""
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """A list, an object, a table row or a line of text. `names` are its short text fields, as (field, text)."""
+
+    source: Source
+    parent: "Node | None" = None
+    key: str | int = ""
+    children: Sequence["Node"] = ()
+    facts: Sequence["Fact"] = ()
+    names: Sequence[tuple[str, str]] = ()
+    length: int | None = None
+    """The number of items, if it is a list of things."""
+    is_table: bool = False
+
+    def lineage(self) -> Iterator["Node"]:
+        node: Node | None = self
+        while node is not None:
+            yield node
+            node = node.parent
+
+    def path(self) -> str:
+        return "".join(_step(node.key) for node in reversed(list(self.lineage())))
+
+    def title(self) -> frozenset[str]:
+        """What the list or object is called: its nearest telling key, or else its tool's name."""
+        for node in self.lineage():
+            if isinstance(node.key, str) and (named := label_terms(node.key) - GENERIC_TERMS - {"lin"}):
+                return named
+        return label_terms(self.source.tool) - GENERIC_TERMS
+
+    def where(self, key: str | int = "") -> str:
+        path = (self.path() + _step(key)).lstrip(".")[-160:]
+        return f"{self.source.call_id}: {path}" if path else self.source.call_id
+
+
+@dataclass(slots=True, eq=False)
+class Fact:
+    """A quantity, or else a date, time or identifier, given by its `form`.
+
+    `label` is the field's name, the column's header or, in prose, the neighbouring words.
+    """
+
+    node: Node
+    key: str | int
+    label: str
+    value: Decimal = Decimal(0)
+    unit: Unit | None = None
+    form: str = ""
+    in_prose: bool = False
+    sign_unsure: bool = False
+
+    def where(self) -> str:
+        place = self.node.where(self.key)
+        if isinstance(self.key, int) and self.node.parent and self.node.parent.is_table:
+            names = [name for _, name in self.node.names[:1]] + [self.label]
+            return f"{place} ({', '.join(name[:60] for name in names if name)})" if any(names) else place
+        return place
+
+    def context(self) -> frozenset[str]:
+        """Every term by which a sentence could refer to this value."""
+        found = label_terms(self.label) | self.node.title()
+        return found.union(*(label_terms(name) for _, name in self.node.names[:8]))
+
+
+def _step(key: str | int) -> str:
+    return f"[{key}]" if isinstance(key, int) else f".{key}" if key else ""

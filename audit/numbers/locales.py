@@ -1,0 +1,82 @@
+"""What a locale decides about reading, taken from Babel: the decimal mark, date order, month names and scale words."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
+
+from babel import Locale, UnknownLocaleError
+
+from ...record.errors import ConfigurationError
+
+_SCALES = {
+    word: Decimal(10) ** power
+    for power, words in {
+        2: "hundred 百",
+        3: "k thousand thousands 千 천",
+        4: "万 萬 만",
+        5: "lakh lakhs lac",
+        6: "mn mln mio million millions 百万",
+        7: "crore crores 千万",
+        8: "亿 億 억",
+        9: "bn bln mrd billion billions milliard milliards",
+        12: "tn trn trillion trillions 万亿 兆 조",
+    }.items()
+    for word in words.split()
+} | {"dozen": Decimal(12)}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Conventions:
+    """`day_first` is None when no locale was given, so that 05/06/2024 is read both ways."""
+
+    language: str
+    decimal_comma: bool
+    day_first: bool | None
+    months: dict[str, int]
+    scales: dict[str, Decimal]
+
+
+def any_of(spellings: Iterable[str]) -> str:
+    """A regular expression for the longest of some spellings."""
+    return "|".join(map(re.escape, sorted(spellings, key=lambda spelling: (-len(spelling), spelling))))
+
+
+@lru_cache(maxsize=32)
+def conventions(name: str | None) -> Conventions:
+    """The conventions of a locale such as "de" or "pt-BR". English is always understood as well."""
+    try:
+        locale = Locale.parse((name or "en").replace("-", "_"))
+    except (UnknownLocaleError, ValueError):
+        raise ConfigurationError(f"Unknown locale {name!r:.40}. Use a name such as en, de, fr_CH or pt-BR.") from None
+    order = locale.date_formats["short"].pattern
+    return Conventions(
+        language=locale.language,
+        decimal_comma=locale.number_symbols["latn"]["decimal"] == ",",
+        day_first=order.find("d") < order.find("M") if name and name != "en" else None,
+        months={"sept": 9} | _months(Locale("en")) | _months(locale),
+        scales=_SCALES | _scales(locale),
+    )
+
+
+def _months(locale: Locale) -> dict[str, int]:
+    return {
+        name.lower().rstrip("."): number
+        for context in ("format", "stand-alone")
+        for width in ("wide", "abbreviated")
+        for number, name in locale.months[context][width].items()
+        if name.rstrip(".").isalpha()
+    }
+
+
+def _scales(locale: Locale) -> dict[str, Decimal]:
+    scales = {}
+    for width in ("short", "long"):
+        for patterns in locale.compact_decimal_formats.get(width, {}).values():
+            for magnitude, pattern in patterns.items():
+                word = " ".join(pattern.pattern.replace("'", "").lstrip("0").lower().split()).rstrip(".")
+                # Single letters are also units, so the reader decides those from their neighbours.
+                if pattern.pattern.startswith("0") and len(word) > 1:
+                    scales[word] = Decimal(magnitude).scaleb(1 - pattern.pattern.count("0")).to_integral_value()
+    return {word: Decimal(int(scale)) for word, scale in scales.items()}

@@ -1,0 +1,250 @@
+"""Looks a claim up in the evidence: at the precision stated, in any unit that converts, and only if the types agree."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+from .attribution import misattribution
+from .claims import Claim
+from .facts import GENERIC_TERMS, Fact
+from .identifiers import key_of, shapes_of
+from .precision import Interval, digits_stated, interval
+from .readings import Amount, show
+from .store import NEWEST_FACTS, Shelf, SortedValues, Store
+from .support import Support, of_fact
+from .units import CELSIUS, COUNT, FAHRENHEIT, MONEY, ONE, Unit, conversions
+from .vocabulary import NEGATIVE, label_terms, stem, terms
+
+_COUNT_TERMS = terms("count total number num size length quantity qty found sum")
+_NEVER_COUNTS = terms("page priority level rank index position line floor month day hour status code type offset")
+_ENDING = re.compile(r"(?:end(?:ing|s)?(?: in| with)?|last (?:four|4)(?: digits)?|\.\.|[x•…]):?$")
+_ONE_NUMBER = re.compile(r"[A-Za-z]+-([0-9]+)|[vV]([0-9]+(?:\.[0-9]+)?)")
+_CROWD = 4
+
+
+class _Hit(NamedTuple):
+    fact: Fact
+    amount: Amount
+    value: Decimal
+    """The fact's value in the claim's unit and scale."""
+    how: str
+
+
+def match(claim: Claim, store: Store) -> Support | None:
+    """The best direct support for a claim. A tool's value wins, unless it is a loose fit for one in a prompt."""
+    found = _match_on(claim, store.tools, store)
+    if found and (found.fact is None or not _is_loose(claim, found, found.fact)):
+        return found
+    prompted = _match_on(claim, store.prompts, store)
+    if found and not (prompted and prompted.fact and _fits_closely(claim, prompted.fact)):
+        return found
+    return prompted
+
+
+def match_doubted(claim: Claim, store: Store) -> Support | None:
+    return _match_on(claim, store.doubted, store)
+
+
+def _is_loose(claim: Claim, found: Support, fact: Fact) -> bool:
+    if fact.form or not claim.amounts:
+        return False
+    if claim.hedge in ("over", "under") and abs(found.value) != abs(claim.amounts[0].value):
+        return True
+    return found.unit is not None and fact.unit is None and not _is_named(claim, fact)
+
+
+def _fits_closely(claim: Claim, fact: Fact) -> bool:
+    return any(amount.value == fact.value and amount.unit is fact.unit for amount in claim.amounts)
+
+
+def _match_on(claim: Claim, shelf: Shelf, store: Store) -> Support | None:
+    keyed = _best(claim, _by_key(claim, shelf))
+    if keyed and (claim.reading.kind != "number" or claim.is_introduced_as_name):
+        return _keyed_support(claim, keyed)
+    hits = [hit for amount in _amounts(claim, shelf) for hit in _by_value(claim, amount, shelf, store)]
+    if not hits:
+        return _keyed_support(claim, keyed) if keyed else None
+    best = max(hits, key=lambda hit: (abs(hit.value) == abs(hit.amount.value), *_rank(claim, hit.fact)))
+    if abs(best.value) != abs(best.amount.value) or best.how:
+        stated = (
+            f"{show(best.fact.value)}{' ' + best.fact.unit.name if best.fact.unit and not best.fact.unit.vague else ''}"
+        )
+        how = ", ".join(
+            filter(None, (stated, best.how, "" if abs(best.value) == abs(best.amount.value) else "rounded"))
+        )
+    else:
+        how = f"read as {show(best.amount.value)}" if _has_decimal_comma(claim, store) else ""
+    note = "; ".join(filter(None, (how, misattribution(claim, best.fact))))
+    return of_fact(best.fact, best.value, best.amount.unit, note)
+
+
+def _has_decimal_comma(claim: Claim, store: Store) -> bool:
+    if store.locale.decimal_comma:
+        return "," in claim.written or "." in claim.written
+    return 0 < claim.written.find(".") < claim.written.find(",")
+
+
+def _keyed_support(claim: Claim, fact: Fact) -> Support:
+    value = claim.amounts[0].value if claim.amounts else Decimal(0)
+    return of_fact(fact, value, None, misattribution(claim, fact))
+
+
+def _rank(claim: Claim, fact: Fact) -> tuple[int, int]:
+    fit = 2 * len(label_terms(fact.label) & claim.near) + len(fact.context() & claim.terms)
+    return fit, fact.node.source.sequence
+
+
+def _best(claim: Claim, facts: list[Fact]) -> Fact | None:
+    return max(facts, key=lambda fact: _rank(claim, fact)) if len(facts) > 1 else next(iter(facts), None)
+
+
+def _is_named(claim: Claim, fact: Fact) -> bool:
+    return not fact.context().isdisjoint(claim.terms)
+
+
+def _by_key(claim: Claim, shelf: Shelf) -> list[Fact]:
+    reading = claim.reading
+    if reading.kind == "number" and not reading.parts:
+        return _by_digits(claim, shelf)
+    for key in reading.keys:
+        if facts := shelf.by_key.get(key) or shelf.by_part.get(key):
+            return facts[-NEWEST_FACTS:]
+        # "May 20" in a result supports "May 20, 2024" if that year is known too.
+        if reading.kind == "date" and len(key) == 11 and key[:5] in shelf.by_key:
+            yearless = f"@{key[5:]}"
+            return [fact for fact in shelf.by_key.get(yearless, [])[-NEWEST_FACTS:] if fact.form == yearless]
+    return []
+
+
+def _by_digits(claim: Claim, shelf: Shelf) -> list[Fact]:
+    """A bare number may be a year or an identifier, but the digits of an identifier never support a count."""
+    if claim.is_year and (dates := shelf.by_key.get(f"@{claim.written}")):
+        return dates[-NEWEST_FACTS:]
+    if claim.reading.optional and claim.before.endswith("the") and claim.written[:-2].isdigit():
+        days = (f"@-{month:02}-{claim.written[:-2].zfill(2)}" for month in range(1, 13))
+        return [facts[-1] for day in days if (facts := shelf.by_key.get(day))]
+    if not claim.reading.keys:
+        return []
+    key = claim.reading.keys[0]
+    if joined := shelf.by_key.get(key_of(claim.word_before + key)) if claim.word_before else None:
+        return joined[-NEWEST_FACTS:]
+    if claim.counted and not claim.is_introduced_as_name and key.isdigit():
+        return []
+    facts = shelf.by_key.get(key, [])[-NEWEST_FACTS:] + shelf.by_part.get(key, [])[-NEWEST_FACTS:]
+    if _ENDING.search(claim.before) or claim.after.startswith(")"):
+        return facts + shelf.by_part.get(f"*{key}", [])[-NEWEST_FACTS:]
+    if claim.is_introduced_as_name or (len(key) >= 5 or not key.isdigit()) or key.startswith("0"):
+        return facts
+    word = stem(claim.word_before)
+    is_quantity = _is_said_to_be_a_quantity(claim)
+    return [fact for fact in facts if not is_quantity and (len(key) == 4 or word in fact.context() or not word)]
+
+
+def _is_said_to_be_a_quantity(claim: Claim) -> bool:
+    return not claim.near.isdisjoint(_COUNT_TERMS | terms("amount price cost balance average")) and not claim.header
+
+
+def _amounts(claim: Claim, shelf: Shelf) -> tuple[Amount, ...]:
+    """A code such as SCP-173 may be a plain number in a result, unless the results hold codes of that series."""
+    found = _ONE_NUMBER.fullmatch(claim.written) if claim.reading.kind == "identifier" else None
+    if found and len(claim.written) < 30 and shelf.shapes.isdisjoint(shapes_of(claim.reading.keys[0])):
+        return (Amount(Decimal(found[1] or found[2]), Decimal(0)),)
+    return claim.amounts
+
+
+def _by_value(claim: Claim, amount: Amount, shelf: Shelf, store: Store) -> Iterator[_Hit]:
+    within = interval(amount, claim.hedge)
+    is_coarse = digits_stated(amount, within) <= 2
+    for unit, values in shelf.quantities.items():
+        for factor, offset, scale in _readings_of(amount, unit):
+            low, high = sorted(abs((edge.copy_sign(amount.value) - offset) / factor) for edge in within)
+            centre = abs((amount.value - offset) / factor)
+            near = values.between(low, high, 16)
+            if len(near) == 16:
+                near = values.between(centre, high, 8) + near[:8]
+            crowded = bool(near) and is_coarse and _is_crowded(values, Interval(low, high))
+            for magnitude in near:
+                for fact in values.facts[magnitude][-NEWEST_FACTS // (1 if magnitude == centre else 4) :]:
+                    if scale != 1 and scale not in fact.node.source.scales:
+                        continue
+                    how = f"in units of {show(scale)}" if scale != 1 else "converted" if factor != 1 else ""
+                    hit = _Hit(fact, amount, fact.value * factor + offset, how)
+                    if _sign_agrees(claim, hit) and _type_agrees(claim, hit, crowded, store):
+                        yield hit
+
+
+def _readings_of(amount: Amount, unit: Unit | None) -> Iterator[tuple[Decimal, Decimal, Decimal]]:
+    """Each (factor, offset, declared scale) by which a value in `unit` could become the amount."""
+    if (amount.unit, unit) == (FAHRENHEIT, CELSIUS):
+        yield Decimal("1.8"), Decimal(32), ONE
+    elif (amount.unit, unit) == (CELSIUS, FAHRENHEIT):
+        yield Decimal(5) / 9, Decimal(-160) / 9, ONE
+    else:
+        for factor in conversions(amount.unit, unit):
+            yield factor, Decimal(0), ONE
+            for power in (3, 6, 9) if factor == 1 and abs(amount.value) >= 1000 else ():
+                yield ONE.scaleb(power), Decimal(0), ONE.scaleb(power)
+
+
+def _is_crowded(values: SortedValues, within: Interval) -> bool:
+    """Whether so many values lie close by that finding this one says little."""
+    reach = 5 * (within.high - within.low or ONE)
+    return len(values.between(within.low - reach, within.high + reach, _CROWD)) == _CROWD
+
+
+def _sign_agrees(claim: Claim, hit: _Hit) -> bool:
+    sign = claim.reading.sign
+    if sign == "?" or hit.fact.sign_unsure or not hit.value or (hit.value < 0) == (hit.amount.value < 0):
+        return True
+    if sign == "-":
+        return bool(NEGATIVE.search(f"{hit.fact.label} {claim.clause}".lower().replace("_", " ")))
+    said = f"{claim.before} {claim.after} {claim.header}".lower()
+    return claim.direction <= 0 and (bool(NEGATIVE.search(said)) or bool(hit.fact.node.source.formula))
+
+
+def _type_agrees(claim: Claim, hit: _Hit, crowded: bool, store: Store) -> bool:
+    fact, unit = hit.fact, hit.amount.unit
+    is_exact = abs(hit.value) == abs(hit.amount.value)
+    if claim.reading.kind == "identifier" and not claim.amounts:
+        return fact.unit is None and not hit.how
+    if unit is None and fact.unit and fact.unit.dimension == "ratio" and hit.how and abs(hit.amount.value) >= 1:
+        return False
+    if claim.counted and unit is None:
+        return (is_exact or bool(claim.hedge) or hit.amount.value >= 100 or _is_named(claim, fact)) and _may_count(
+            claim, fact, crowded, store
+        )
+    if claim.is_year and not is_exact:
+        return False
+    is_typed = unit is not None and fact.unit is not None and (not fact.unit.vague or fact.unit is MONEY)
+    if not crowded or (is_exact and (is_typed or (unit is None and not hit.how))) or _is_named(claim, fact):
+        return True
+    if is_exact and not hit.how and not fact.in_prose:
+        return fact.unit is not None or (unit is not None and unit.dimension == "money") or _is_generic(fact)
+    return is_typed and bool(claim.hedge)
+
+
+def _is_generic(fact: Fact) -> bool:
+    return not fact.in_prose and label_terms(fact.label) <= GENERIC_TERMS | _COUNT_TERMS
+
+
+def _may_count(claim: Claim, fact: Fact, crowded: bool, store: Store) -> bool:
+    """Whether a value can be a count of the things that the claim counts."""
+    label = label_terms(fact.label)
+    if claim.counted[-1] in label:
+        return fact.unit is None or fact.unit.vague or bool(claim.label)
+    if fact.unit not in (None, COUNT) and fact.label != "amount" and not claim.label:
+        return False
+    if abs(fact.value) >= 100:
+        return True
+    listed = list(store.lists_named(claim.counted[-1]))
+    if listed and fact.node.source.verdict == "tool":
+        # The things can be counted, so another field that happens to hold this number is no support.
+        is_inside = any(node in listed for node in fact.node.lineage()) and not fact.in_prose
+        is_about = not label.isdisjoint(claim.counted) and label <= _COUNT_TERMS | claim.terms
+        return is_about or (not is_inside and (_is_generic(fact) or claim.counted[-1] in fact.node.title() - label))
+    if not label.isdisjoint(claim.terms):
+        return True
+    if not fact.in_prose and label and label <= _NEVER_COUNTS:
+        return False
+    return not crowded or _is_named(claim, fact) or (not fact.in_prose and not label.isdisjoint(_COUNT_TERMS))

@@ -1,0 +1,52 @@
+"""Which exact values a stated number can stand for."""
+
+from decimal import Decimal
+from typing import NamedTuple
+
+from .claims import Claim, Hedge
+from .readings import Amount
+from .support import Support
+
+_ABOUT = Decimal("0.05")
+_BOUND = Decimal("0.15")
+
+
+class Interval(NamedTuple):
+    """Magnitudes from `low` to `high`, both included."""
+
+    low: Decimal
+    high: Decimal
+
+    def holds(self, value: Decimal) -> bool:
+        return self.low <= abs(value) <= self.high
+
+
+def interval(amount: Amount, hedge: Hedge) -> Interval:
+    """62.4 stands for 62.35 to 62.45. Trailing zeros are rounding after "about", and in a number like 94,000."""
+    magnitude, step = abs(amount.value), amount.step
+    below = above = step / 2
+    if not magnitude:
+        return Interval(magnitude, above if step < 1 else magnitude)
+    round_step = Decimal(1).scaleb(int(magnitude.normalize().as_tuple().exponent)) if step >= amount.scale else step
+    if hedge == "over":
+        above = max(above, min(round_step, magnitude * _BOUND))
+    elif hedge == "under":
+        below = max(below, min(round_step, magnitude * _BOUND))
+    elif hedge == "about" or (round_step >= 1000 * step and magnitude >= 10 * round_step):
+        below = above = max(above, min(round_step / 2, magnitude * _ABOUT))
+    return Interval(magnitude - below, magnitude + above)
+
+
+def digits_stated(amount: Amount, within: Interval) -> int:
+    """How many digits of the number carry information."""
+    width = within.high - within.low
+    return max(1, (abs(amount.value) / width).adjusted() + 1) if width and amount.value else 1
+
+
+def restates(claim: Claim, support: Support) -> bool:
+    """Whether a claim says again, perhaps rounded, a value that was already derived."""
+    amount = claim.amounts[0]
+    within = interval(amount, claim.hedge)
+    if amount.unit is not support.unit or not within.holds(support.value) or amount.value < 0 < support.value:
+        return False
+    return digits_stated(amount, within) > 1 or amount.unit is not None

@@ -1,0 +1,108 @@
+"""Tries a set of operations against a claim, and accepts a hit only if chance is unlikely to have produced it.
+
+The chance is estimated from the search itself: the more of its other candidates lie near the claimed value, and the
+fewer digits the claim states, the more likely it is that an invented number would have hit one too.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+from .claims import Claim
+from .facts import Fact
+from .groups import MIXED, Pool
+from .operations import CHANGES, Candidate, Operation
+from .precision import digits_stated, interval
+from .quantities import is_percent
+from .readings import Amount, show
+from .support import Support, combined, of_fact
+from .units import COUNT, ONE, conversions
+
+Attempt = tuple[Pool, Operation]
+
+_MAX_CANDIDATES = 2500
+_SHOWN_OPERANDS = 12
+
+
+class Search:
+    """Keeps the candidates of each attempt, sorted by magnitude, for all the claims of one text."""
+
+    def __init__(self) -> None:
+        self._tables: dict[Attempt, tuple[list[Decimal], list[Candidate]]] = {}
+
+    def find(self, claim: Claim, amount: Amount, attempts: Iterable[Attempt], max_chance: Decimal) -> Support | None:
+        within = interval(amount, claim.hedge)
+        width, centre = within.high - within.low or ONE, abs(amount.value)
+        reach = max(centre / 2, 5 * width)
+        budget = min(_MAX_CANDIDATES, 12 * 10 ** min(4, digits_stated(amount, within) - 1))
+        allowed = max_chance * 2 * reach / width
+        hit: tuple[Candidate, Decimal] | None = None
+        rivals: set[Decimal] = set()
+        for pool, operation in attempts:
+            for factor in _factors(amount, pool, operation, claim):
+                magnitudes, candidates = self._table(pool, operation)
+                budget -= len(magnitudes)
+                first = bisect_left(magnitudes, (centre - reach) / factor)
+                for index in range(first, bisect_right(magnitudes, (centre + reach) / factor)):
+                    value = magnitudes[index] * factor
+                    if not _sign_agrees(claim, candidates[index], operation):
+                        continue
+                    if not within.low <= value <= within.high:
+                        rivals.add(value)
+                    elif hit is None and (value == centre or not claim.counted or claim.hedge or centre >= 100):
+                        hit = candidates[index], factor
+            if len(rivals) > allowed:
+                return None
+            if budget <= 0:
+                break
+        return _support(amount, *hit) if hit else None
+
+    def _table(self, pool: Pool, operation: Operation) -> tuple[list[Decimal], list[Candidate]]:
+        if (table := self._tables.get((pool, operation))) is None:
+            candidates = sorted(operation.apply(pool), key=lambda candidate: abs(candidate.value))
+            table = self._tables[pool, operation] = [abs(candidate.value) for candidate in candidates], candidates
+        return table
+
+
+def _factors(amount: Amount, pool: Pool, operation: Operation, claim: Claim) -> Iterator[Decimal]:
+    """What an operation's results must be multiplied by to be in the claim's terms. None if the types disagree."""
+    if operation.gives == "any":
+        yield ONE
+    elif pool.unit is MIXED:
+        return
+    elif operation.gives == "ratio":
+        yield 1 / amount.unit.factors[0] if amount.unit and is_percent(amount) else ONE
+    elif not (claim.counted and not claim.label and pool.unit not in (None, COUNT)):
+        factors = conversions(amount.unit, pool.unit)
+        yield from factors
+        first = pool.members[0]
+        if ONE in factors and isinstance(first, Fact):
+            yield from first.node.source.scales
+            # A table of figures often leaves its scale to a caption that the tool did not return.
+            if amount.scale > 1 and not first.node.source.scales and first.node.parent and first.node.parent.is_table:
+                yield amount.scale
+
+
+def _sign_agrees(claim: Claim, candidate: Candidate, operation: Operation) -> bool:
+    if not operation.is_signed or (claim.reading.sign != "-" and operation is not CHANGES):
+        return True
+    return claim.direction * candidate.value >= 0
+
+
+def _support(amount: Amount, candidate: Candidate, factor: Decimal) -> Support:
+    slots = candidate.formula.count("{}")
+    shown = [_as_support(operand) for operand in candidate.operands[: slots + _SHOWN_OPERANDS]]
+    summed = [operand.term for operand in shown[slots:]]
+    if len(candidate.operands) > len(shown):
+        summed[3:] = ["…"]
+    formula = candidate.formula.format(*(operand.term for operand in shown[:slots]), all=" + ".join(summed))
+    if factor != 1:
+        formula = f"({formula}) * {show(factor)}"
+    value = candidate.value * factor
+    last = _as_support(candidate.operands[-1])
+    cited = [operand for operand in candidate.operands[len(shown) : 200] if isinstance(operand, Support)]
+    return combined(value.copy_sign(amount.value), amount.unit, formula, [*shown, *cited, last])
+
+
+def _as_support(operand: Fact | Support) -> Support:
+    return of_fact(operand) if isinstance(operand, Fact) else operand

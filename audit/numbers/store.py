@@ -1,0 +1,106 @@
+"""Holds the facts of a conversation, so that every look-up takes a time that does not grow with its length."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections import OrderedDict, deque
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from .documents import Document
+from .facts import Fact, Node, Source
+from .identifiers import partial_keys, shapes_of
+from .locales import Conventions
+from .moments import implied_keys
+from .units import Unit
+
+if TYPE_CHECKING:
+    from .groups import Group
+
+NEWEST_FACTS = 32
+"""How many places with the same value are compared to choose a source."""
+_CHUNK = 512
+_RECENT_RESULTS = 12
+_NEWEST_LISTS = 12
+
+
+class SortedValues:
+    """Facts by magnitude. Magnitudes are kept sorted in chunks, so that an insert moves only one chunk."""
+
+    def __init__(self) -> None:
+        self.facts: dict[Decimal, list[Fact]] = {}
+        self._chunks: list[list[Decimal]] = [[]]
+        self._starts = [Decimal(-1)]
+
+    def add(self, fact: Fact) -> None:
+        magnitude = fact.value if fact.value >= 0 else -fact.value
+        if (known := self.facts.get(magnitude)) is not None:
+            known.append(fact)
+            return
+        self.facts[magnitude] = [fact]
+        index = bisect_right(self._starts, magnitude) - 1
+        chunk = self._chunks[index]
+        insort(chunk, magnitude)
+        if len(chunk) > 2 * _CHUNK:
+            self._chunks[index : index + 1] = chunk[:_CHUNK], chunk[_CHUNK:]
+            self._starts.insert(index + 1, chunk[_CHUNK])
+
+    def between(self, low: Decimal, high: Decimal, limit: int) -> list[Decimal]:
+        """The first `limit` magnitudes in a closed interval."""
+        index = max(0, bisect_right(self._starts, low) - 1)
+        found: list[Decimal] = []
+        for chunk in self._chunks[index : index + 2]:
+            first = bisect_left(chunk, low)
+            found += chunk[first : min(first + limit, bisect_right(chunk, high))]
+        return found[:limit]
+
+
+class Shelf:
+    """Facts of one standing, by value and by key."""
+
+    def __init__(self) -> None:
+        self.quantities: dict[Unit | None, SortedValues] = {}
+        self.by_key: dict[str, list[Fact]] = {}
+        self.by_part: dict[str, list[Fact]] = {}
+        self.shapes: set[str] = set()
+
+    def add(self, document: Document) -> None:
+        for fact, keys, written in document.entries:
+            if not keys:
+                if (values := self.quantities.get(fact.unit)) is None:
+                    values = self.quantities[fact.unit] = SortedValues()
+                values.add(fact)
+            for key in keys:
+                for implied in implied_keys(key) if key.startswith("@") else (key,):
+                    self.by_key.setdefault(implied, []).append(fact)
+            if written:
+                self.shapes.update(shapes_of(keys[0]))
+                for part in partial_keys(written):
+                    if part != keys[0]:
+                        self.by_part.setdefault(part, []).append(fact)
+
+
+class Store:
+    """What a check reads. `doubted` holds calculator results whose operands had no support."""
+
+    def __init__(self, locale: Conventions) -> None:
+        self.locale = locale
+        self.tools, self.prompts, self.doubted = Shelf(), Shelf(), Shelf()
+        self.question = ""
+        self.answers: deque[str] = deque(maxlen=4)
+        self.recent: deque[Node] = deque(maxlen=_RECENT_RESULTS)
+        self.groups: OrderedDict[Source, list[Group]] = OrderedDict()
+        self._lists: dict[str, list[Node]] = {}
+
+    def add(self, document: Document) -> None:
+        verdict = document.root.source.verdict
+        {"prompt": self.prompts, "unsupported": self.doubted}.get(verdict, self.tools).add(document)
+        if verdict != "tool":
+            return
+        self.recent.append(document.root)
+        for node in reversed(document.lists):
+            for term in node.title():
+                self._lists.setdefault(term, []).append(node)
+
+    def lists_named(self, term: str) -> Iterator[Node]:
+        """The newest lists whose name has a term."""
+        return reversed(self._lists.get(term, [])[-_NEWEST_LISTS:])

@@ -1,0 +1,79 @@
+"""Finds the tables in a result's text: Markdown, tab-separated, CSV, and columns aligned with spaces."""
+
+import csv
+import re
+from collections.abc import Callable, Sequence
+
+_RULE = re.compile(r"[-=+|: ─┼│├┤]{3,}")
+_WIDE_GAP = re.compile(r" {2,}")
+_FIGURE = re.compile(r"[^A-Za-z0-9]{0,4}[0-9][0-9.,:/ -]*[^0-9]{0,6}")
+_YEAR = re.compile(r"[^0-9]{0,2}(?:19|20)[0-9]{2}(?![0-9.,]|-[0-9]{2}-)")
+_PROSE_COMMA = re.compile(r", |[A-Za-z$€£] ?[$€£]?[0-9]{1,3},[0-9]{3}(?![0-9])")
+_MAX_LINE = 20_000
+
+
+def _delimited(delimiter: str) -> Callable[[str], list[str]]:
+    def split(line: str) -> list[str]:
+        if delimiter not in line:
+            return []
+        return next(csv.reader([line], delimiter=delimiter)) if '"' in line else line.split(delimiter)
+
+    return split
+
+
+_SPLITTERS: tuple[Callable[[str], list[str]], ...] = (
+    lambda line: line.replace("│", "|").strip().removeprefix("|").removesuffix("|").split("|"),
+    _delimited("\t"),
+    _delimited(","),
+    _delimited(";"),
+    lambda line: _WIDE_GAP.split(line.strip()),
+    str.split,
+)
+
+
+def is_figure(cell: str) -> bool:
+    """Whether a cell is data. A year is more often a column's name."""
+    return bool(_FIGURE.fullmatch(cell)) and not _YEAR.match(cell)
+
+
+def table_at(lines: Sequence[str], first: int) -> dict[int, list[str]]:
+    """The cells of each line of the table whose header is line `first`. Empty if none starts there."""
+    header = lines[first]
+    if first + 1 == len(lines) or len(header) > _MAX_LINE or _RULE.fullmatch(header):
+        return {}
+    for split in _SPLITTERS:
+        names = [name.strip() for name in split(header)]
+        if len(names) < 2 or not _is_header(header, names, split):
+            continue
+        rows = {first: names}
+        for number in range(first + 1, len(lines)):
+            if _RULE.fullmatch(lines[number]):
+                continue
+            cells = split(lines[number]) if len(lines[number]) <= _MAX_LINE else []
+            if len(cells) == len(names) + 1 and header.startswith(" ") and cells[0].isdigit():
+                cells = cells[1:]  # the index of a data frame
+            if len(cells) != len(names):
+                break
+            rows[number] = [cell.strip() for cell in cells]
+        if len(rows) > 1:
+            return rows
+    return {}
+
+
+def _is_header(line: str, names: list[str], split: Callable[[str], list[str]]) -> bool:
+    if any(is_figure(name) or len(name) > 60 or name.endswith(":") for name in names):
+        return False
+    if split is str.split:
+        return "  " in line.strip() or (line.isupper() and line.replace(" ", "").isalpha())
+    return split is not _SPLITTERS[2] or not _PROSE_COMMA.search(line)
+
+
+def column_names(rows: Sequence[Sequence[str]]) -> tuple[int, list[str]]:
+    """How many leading rows are headers, and each column's name."""
+    count = 0
+    while count < min(4, len(rows) - 1) and not any(map(is_figure, rows[count][1:])):
+        count += 1
+    if count == min(4, len(rows) - 1) and not any(map(is_figure, rows[count][1:])):
+        count = 1
+    width = max(map(len, rows[:count]), default=0)
+    return count, [" ".join(row[i] for row in rows[:count] if i < len(row) and row[i]) for i in range(width)]
