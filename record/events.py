@@ -62,11 +62,15 @@ class Compacted(Frozen):
     tokens_after: int
     summary: Summary | None = None
     """Set if this compaction wrote a summary."""
+    interim: tuple[Summary, ...] = ()
+    """The summaries of a long backlog's earlier pieces. Each fed the next; none was shown to the agent."""
     summary_id: str = ""
     """The `delivered_id` of the summary in the view, which an earlier compaction may have written."""
     covered: int = 0
     """That summary stands for the first `covered` messages."""
     covered_digest: str = ""
+    ledger_digest: str = ""
+    """The ledger that the summary was audited against."""
     rules: str = ""
     """The exact rules note in the view."""
     problems: tuple[str, ...] = ()

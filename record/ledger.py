@@ -1,5 +1,6 @@
 """The permission ledger: one state, computed from events, behind the prompt, the audit and the gate."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from .events import (
     RuleAdded,
     RuleRemoved,
 )
-from .messages import Message, ToolCall
+from .messages import Message, ToolCall, name_forms
 from .permissions import Effect, Grant, Permissions, Rule
 
 GrantStatus = Literal["active", "spent", "expired", "revoked"]
@@ -57,6 +58,10 @@ class Approval:
     call: ToolCall
     status: ApprovalStatus
 
+    @property
+    def is_pending(self) -> bool:
+        return self.status in ("open", "approved")
+
 
 def rule_in_words(rule: Rule) -> str:
     return f"{_EFFECT_WORDS[rule.effect]}: {rule.scope_in_words()}."
@@ -81,10 +86,16 @@ class LedgerState:
         state = cls(permissions)
         for message in messages:
             for call in message.calls:
-                decision = state.decide((call.name, call.name.split("-", 1)[-1]), call.parsed_arguments())
+                decision = state.decide(name_forms(call.name), call.parsed_arguments())
                 if decision.grant_id:
                     state._uses[decision.grant_id] += 1
         return state
+
+    def fork(self) -> "LedgerState":
+        """An independent copy, on which to try events before they are logged."""
+        fork = LedgerState()
+        vars(fork).update({name: copy.copy(value) for name, value in vars(self).items()})
+        return fork
 
     def apply(self, event: Event) -> None:
         match event:
@@ -105,8 +116,9 @@ class LedgerState:
                 self.approvals[event.call.id] = Approval(event.call, "open")
             case GateDecided() if event.grant_id:
                 self._uses[event.grant_id] += 1
-            case GateDecided(approved=True):
-                self.approvals[event.call.id] = Approval(event.call, "spent")
+            case GateDecided() if (held := self.approvals.get(event.call.id)) and held.is_pending:
+                # Whether the call ran or not, its request is closed and cannot be used again.
+                self.approvals[event.call.id] = Approval(held.call, "spent" if event.approved else "refused")
 
     @property
     def is_configured(self) -> bool:
@@ -151,6 +163,17 @@ class LedgerState:
             return decision
         chosen = min(usable, key=lambda state: state.uses_left is not None)  # Keep counted uses for when needed.
         return Decision("allow", f"Approved in advance: {chosen.grant.scope_in_words()}.", chosen.grant.id)
+
+    def decide_under(
+        self, permissions: Sequence[Permissions], tool_names: Sequence[str], arguments: Mapping[str, Any]
+    ) -> Decision:
+        """The strictest decision under each of several agents' permissions, with this conversation's changes."""
+        decisions = []
+        for each in permissions or (self.permissions,):
+            ledger = copy.copy(self)
+            ledger.permissions = each
+            decisions.append(ledger.decide(tool_names, arguments))
+        return max(decisions, key=lambda decision: (_STRICTNESS[decision.effect], bool(decision.grant_id)))
 
     def in_words(self, now: datetime | None = None) -> tuple[str, ...]:
         """The ledger as sentences for a model or a person."""

@@ -16,6 +16,9 @@ None of them carries authority, and none is evidence for a number.
 ORIGIN_KEY = "onrecord_origin"
 """The metadata key under which a host or the pack marks a framework message with its `Origin`."""
 
+MARK = "[onrecord]"
+"""Opens every text that the pack puts before a model."""
+
 
 @dataclass(frozen=True, slots=True)
 class ToolSpec:
@@ -78,6 +81,11 @@ class Message:
     def has_authority(self) -> bool:
         """Whether these are the words of the operator or the user."""
         return self.origin is None and self.role in ("system", "developer", "user")
+
+
+def name_forms(tool: str) -> tuple[str, str]:
+    """A tool's name with and without a Semantic Kernel plugin prefix."""
+    return tool, tool.split("-", 1)[-1]
 
 
 def digest_of(*parts: str) -> str:

@@ -1,0 +1,143 @@
+"""The record as a running agent uses it: asynchronous, cached, and safe to share between workers."""
+
+import asyncio
+import threading
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .errors import StoreError
+from .events import Compacted, Entry, Event, MessageLogged, ModelCalled
+from .ledger import LedgerState
+from .messages import Message, Origin
+from .store import Conflict, Head, Store
+
+_MAX_CONFLICTS = 1000
+_MAX_CACHED_EVENTS = 200_000
+
+
+class ConversationState:
+    """What the events so far add up to."""
+
+    def __init__(self) -> None:
+        self.head = Head()
+        self.ledger = LedgerState()
+        self.messages: list[Message] = []
+        self.logged: Counter[str] = Counter()
+        """How often each message key has been logged."""
+        self.call_ids: set[str] = set()
+        self.speakers: dict[str, Origin | None] = {}
+        """Who first wrote each user-role text."""
+        self.compactions: list[Compacted] = []
+        self.measured: dict[str, ModelCalled] = {}
+        """Each thread's latest request whose size the service reported."""
+        self.derived: dict[Any, Any] = {}
+        """Indexes that other layers build on this state, so that they are dropped with it."""
+
+    def apply(self, entry: Entry) -> None:
+        self.head = Head(entry.sequence, entry.hash)
+        match event := entry.event:
+            case MessageLogged(message=message):
+                self.messages.append(message)
+                self.logged[event.key] += 1
+                self.call_ids.update(call.id for call in message.calls)
+                if message.role == "user":
+                    self.speakers.setdefault(message.text, message.origin)
+            case Compacted():
+                self.compactions.append(event)
+            case ModelCalled() if event.reported_tokens:
+                self.measured[event.thread] = event
+            case _:
+                self.ledger.apply(event)
+
+
+class ConversationLog:
+    """One conversation's events. All storage runs in worker threads."""
+
+    def __init__(self, store: Store, conversation: str) -> None:
+        self.id = conversation
+        self.state = ConversationState()
+        self.loop: asyncio.AbstractEventLoop | None = None
+        self._store = store
+        self._locks: dict[str, asyncio.Lock] = {}
+
+    def lock(self, purpose: str) -> asyncio.Lock:
+        """A lock that this conversation's tasks in this process share."""
+        return self._locks.setdefault(purpose, asyncio.Lock())
+
+    def move_to(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.loop = loop
+        self._locks = {}
+
+    async def commit(self, decide: Callable[[ConversationState], Sequence[Event]]) -> Sequence[Event]:
+        """Log what `decide` makes of the current state, atomically across workers.
+
+        If another worker wrote first, `decide` is called again on the newer state, so it must change nothing.
+        """
+        async with self.lock("commit"):
+            for _ in range(_MAX_CONFLICTS):
+                events = decide(self.state)
+                if not events:
+                    if not await self._catch_up():
+                        return events
+                    continue
+                try:
+                    entries = await asyncio.to_thread(self._store.append, self.id, events, self.state.head)
+                except Conflict:
+                    await self._catch_up()
+                    continue
+                for entry in entries:
+                    self.state.apply(entry)
+                return events
+        raise StoreError(
+            f"Other workers wrote to this conversation ahead of {_MAX_CONFLICTS} attempts in a row. "
+            "Give unrelated runs their own conversation ids."
+        )
+
+    async def append(self, *events: Event) -> None:
+        await self.commit(lambda _: events)
+
+    async def refresh(self) -> ConversationState:
+        """The state, with whatever other workers have logged."""
+        async with self.lock("commit"):
+            await self._catch_up()
+        return self.state
+
+    async def _catch_up(self) -> bool:
+        try:
+            entries = await asyncio.to_thread(self._store.read, self.id, self.state.head)
+        except Conflict:  # The conversation was forgotten.
+            self.state = ConversationState()
+            await self._catch_up()
+            return True
+        for entry in entries:
+            self.state.apply(entry)
+        return bool(entries)
+
+
+class Record:
+    """A store and a bounded cache of its conversations. One that leaves the cache is read again when next used."""
+
+    def __init__(self, store: Store, *, cached_conversations: int = 256) -> None:
+        self.store = store
+        self._limit = cached_conversations
+        self._logs: OrderedDict[str, ConversationLog] = OrderedDict()
+        self._guard = threading.Lock()
+
+    def open(self, conversation: str) -> ConversationLog:
+        loop = asyncio.get_running_loop()
+        with self._guard:
+            log = self._logs.pop(conversation, None)
+            # A log's locks belong to one event loop, so a loop in another thread gets a log of its own.
+            if log is None or (log.loop is not loop and log.loop is not None and log.loop.is_running()):
+                log = ConversationLog(self.store, conversation)
+                self._make_room()
+            if log.loop is not loop:
+                log.move_to(loop)
+            self._logs[conversation] = log
+            return log
+
+    def _make_room(self) -> None:
+        events = sum(log.state.head.sequence for log in self._logs.values())
+        while self._logs and (len(self._logs) >= self._limit or events > _MAX_CACHED_EVENTS):
+            events -= self._logs.popitem(last=False)[1].state.head.sequence
