@@ -1,0 +1,92 @@
+"""Audits a draft summary against the history and the ledger, and decides what of it is delivered."""
+
+import asyncio
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from ..audit.model import TextModel
+from ..audit.numbers import EvidenceIndex, failing, trace_numbers
+from ..audit.policy import PolicyRecord, StatedRule, audit_summary, consult_readers
+from ..record.findings import Citation, Claim, Summary
+from ..record.ledger import LedgerState
+from ..record.messages import Message, ToolSpec
+from . import notes
+from .history import History
+
+OnUnsupported = Literal["withhold", "regenerate", "report", "fail"]
+
+
+class PolicyIndex:
+    """The audit's record of one history, fed only when a compaction needs it.
+
+    The agent's instructions are not part of the history, so they go first and every index shifts by one.
+    """
+
+    def __init__(self) -> None:
+        self.record = PolicyRecord()
+        self._instructions: str | None = None
+        self._fed = 0
+        self._digest: str | None = ""
+
+    def follow(self, instructions: str, history: History) -> None:
+        if instructions != self._instructions or history.digest(self._fed) != self._digest:
+            self.record, self._instructions, self._fed = PolicyRecord(), instructions, 0
+            self.record.add(Message("system", instructions))
+        for message in history.messages[self._fed :]:
+            self.record.add(message)
+        self._fed, self._digest = len(history), history.digest(len(history))
+
+    def stated_rules(self) -> list[StatedRule]:
+        return [
+            replace(rule, index=rule.index - 1, question_index=_in_history(rule.question_index))
+            for rule in self.record.stated_rules()
+        ]
+
+
+def _in_history(index: int | None) -> int | None:
+    return index - 1 if index else None
+
+
+def _cited_in_history(claim: Claim) -> Claim:
+    def moved(citation: Citation) -> Citation:
+        return replace(citation, message=_in_history(citation.message))
+
+    first_said = moved(claim.first_said) if claim.first_said else None
+    return replace(claim, evidence=tuple(map(moved, claim.evidence)), first_said=first_said)
+
+
+@dataclass(frozen=True)
+class Auditor:
+    on_unsupported: OnUnsupported = "withhold"
+    readers: Mapping[str, TextModel] = field(default_factory=dict)
+    reader_timeout: float = 30
+    regenerations: int = 2
+
+    async def audit(
+        self,
+        draft: str,
+        policy: PolicyIndex,
+        ledger: LedgerState,
+        tools: Sequence[ToolSpec],
+        evidence: EvidenceIndex,
+    ) -> Summary:
+        numbers = failing(trace_numbers(draft, evidence), ("tools", "prompt"))
+        known = ledger if ledger.is_configured else None
+        audit = await asyncio.to_thread(audit_summary, draft, policy.record, ledger=known, tools=tools)
+        if self.readers:
+            audit = await consult_readers(
+                draft, audit, policy.record, self.readers, ledger=known, timeout=self.reader_timeout
+            )
+        return Summary(
+            draft_id=uuid.uuid4().hex,
+            draft=draft,
+            claims=tuple(map(_cited_in_history, audit.claims)),
+            repaired=audit.repaired,
+            delivered_id=uuid.uuid4().hex,
+            delivered=notes.summary_note(draft if self.on_unsupported == "report" else audit.repaired),
+            numbers=numbers,
+            omitted_rules=audit.omitted_rules,
+            warnings=audit.warnings,
+        )

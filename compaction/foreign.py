@@ -1,0 +1,40 @@
+"""Runs a framework's own reducer as a strategy: on copies, with whatever it writes put through the audit."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from ..record.messages import Message
+from .context import CompactionContext
+from .view import View
+
+Reducer = Callable[[Sequence[Message]], Awaitable[Sequence[int | str]]]
+"""Given messages, returns the positions of those to keep and the texts that it wrote in place of the rest."""
+
+
+@dataclass(frozen=True)
+class ForeignStrategy:
+    name: str
+    reduce: Reducer
+
+    async def compact(self, view: View, context: CompactionContext) -> View:
+        earlier = [Message("assistant", view.coverage.summary.repaired)] if view.coverage else []
+        try:
+            outcome = await self.reduce([*earlier, *(item.message for item in view.items)])
+        except Exception as error:
+            context.note_problem(f"{self.name} failed ({type(error).__name__}) and was skipped.")
+            return view
+
+        kept = {
+            view.items[part - len(earlier)].index for part in outcome if isinstance(part, int) and part >= len(earlier)
+        }
+        leaving = [group for group in view.older if any(item.index not in kept for item in group.items)]
+        texts = [part for part in outcome if isinstance(part, str)]
+        if not leaving or not texts:
+            return view.without(leaving)
+
+        async def write(_: int) -> str:
+            return "\n".join([earlier[0].text, *texts] if earlier and 0 in outcome else texts)
+
+        covered = max(leaving[-1].items[-1].index + 1, view.coverage.covered if view.coverage else 0)
+        summarized = await context.summarize(view, write, covered=covered)
+        return summarized.without(leaving) if summarized else view

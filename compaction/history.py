@@ -1,0 +1,104 @@
+"""An index of the host's history, kept up to date at a cost that follows what is new."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..record.messages import Message, digest_of
+from .tokens import message_tokens
+
+
+def has_reasoning(message: Message) -> bool:
+    return any(item.kind == "reasoning" for item in message.attachments)
+
+
+class History:
+    """Messages by index, with their sizes, the digests of their prefixes, and which of them belong together."""
+
+    def __init__(self, messages: Sequence[Message] = ()) -> None:
+        self.messages: list[Message] = []
+        self.ties: list[tuple[int, ...]] = []
+        """For each message, the earlier ones that it stays or leaves with, such as a result's call."""
+        self.followers: dict[int, list[int]] = {}
+        """The reverse of `ties`."""
+        self._reasoning: list[int | None] = []
+        self._digests = [""]
+        self._totals = [0]
+        self._callers: dict[str, list[int]] = {}
+        for message in messages:
+            self.append(message)
+
+    def __len__(self) -> int:
+        return len(self.messages)
+
+    @property
+    def tokens(self) -> int:
+        return self._totals[-1]
+
+    def tokens_of(self, index: int) -> int:
+        return self._totals[index + 1] - self._totals[index]
+
+    def digest(self, length: int) -> str | None:
+        """The digest of the first `length` messages: roles and contents only, so it survives a reload."""
+        return self._digests[length] if length < len(self._digests) else None
+
+    def reasoning_behind(self, index: int) -> int | None:
+        """The earlier message of the same turn whose reasoning this message's calls depend on."""
+        source = self._reasoning[index]
+        return source if self.messages[index].calls and source != index else None
+
+    def awaits_result(self, index: int) -> bool:
+        calls = self.messages[index].calls
+        if not calls:
+            return False
+        answering = (index, *self.followers.get(index, ()))
+        answered = {result.call_id for i in answering for result in self.messages[i].results}
+        return any(call.id not in answered for call in calls)
+
+    def append(self, message: Message) -> None:
+        index = len(self.messages)
+        for call in message.calls:
+            self._callers.setdefault(call.id, []).append(index)
+        callers = [self._callers[r.call_id][-1] if self._callers.get(r.call_id) else index for r in message.results]
+        self.messages.append(message)
+        if any(not result.name for result in message.results):
+            message = self.messages[index] = self._with_result_names(message, callers)
+
+        ties = {caller for caller in callers if caller != index}
+        if message.role == "assistant" and index and self._is_bare_reasoning(self.messages[index - 1]):
+            ties.add(index - 1)
+        self.ties.append(tuple(sorted(ties)))
+        for earlier in ties:
+            self.followers.setdefault(earlier, []).append(index)
+
+        inherited = self._reasoning[-1] if index and not (message.role == "user" and message.has_authority) else None
+        self._reasoning.append(index if has_reasoning(message) else inherited)
+        self._totals.append(self._totals[-1] + message_tokens(message))
+        self._digests.append(
+            digest_of(
+                self._digests[-1],
+                message.role,
+                message.text,
+                *(part for call in message.calls for part in (call.id, call.name, call.arguments)),
+                *(part for result in message.results for part in (result.call_id, result.text)),
+                *(item.digest for item in message.attachments),
+            )
+        )
+
+    def pop(self) -> None:
+        """Forget the last message, because the host has rewound or edited it."""
+        for call in self.messages.pop().calls:
+            self._callers[call.id].pop()
+        for earlier in self.ties.pop():
+            self.followers[earlier].pop()
+        self._reasoning.pop()
+        self._totals.pop()
+        self._digests.pop()
+
+    def _with_result_names(self, message: Message, callers: Sequence[int]) -> Message:
+        names = {call.id: call.name for caller in set(callers) for call in self.messages[caller].calls}
+        named = tuple(replace(result, name=result.name or names.get(result.call_id, "")) for result in message.results)
+        return replace(message, results=named)
+
+    @staticmethod
+    def _is_bare_reasoning(message: Message) -> bool:
+        return has_reasoning(message) and not message.text and not message.calls

@@ -1,0 +1,69 @@
+"""Rebuilds the current view from the logged compactions, so that it is the same in every process."""
+
+from collections.abc import Sequence
+
+from ..record.events import Compacted, ViewEntry
+from .history import History
+from .tokens import message_tokens
+from .view import Coverage, Item
+
+
+def latest_plan(compactions: Sequence[Compacted], history: History) -> Compacted | None:
+    """The newest compaction of this very history. One whose messages the host has rewound or edited is passed over."""
+    for event in reversed(compactions):
+        if event.trigger != "handoff" and history.digest(event.seen) == event.digest:
+            return event
+    return None
+
+
+def coverage_of(
+    compactions: Sequence[Compacted], history: History, plan: Compacted | None
+) -> tuple[Coverage | None, bool]:
+    """The newest summary whose covered messages are unchanged, and whether it is the one that `plan` shows."""
+    for event in reversed(compactions):
+        if event.summary and event.trigger != "handoff" and history.digest(event.covered) == event.covered_digest:
+            shown = plan is not None and plan.summary_id == event.summary.delivered_id
+            return Coverage(event.summary, event.covered), shown
+    return None, False
+
+
+def entries_of(plan: Compacted | None, history: History) -> list[ViewEntry | int]:
+    """The plan's view followed by the indexes of the messages since."""
+    if plan is None:
+        return list(range(len(history)))
+    tail = range(plan.seen, len(history))
+    entries: list[ViewEntry | int] = [*plan.view, *tail]
+    wanted = [
+        earlier
+        for index in tail
+        for earlier in (*history.ties[index], history.reasoning_behind(index))
+        if earlier is not None and earlier < plan.seen
+    ]
+    if not wanted:
+        return entries
+
+    # A late result, or a call that builds on earlier reasoning, brings back what it depends on.
+    shown = {entry.index for entry in plan.view if entry.kind != "note"} | set(tail)
+    while wanted:
+        if (index := wanted.pop()) not in shown:
+            shown.add(index)
+            entries.append(index)
+            wanted += [*history.ties[index], *history.followers.get(index, ())]
+            wanted += [source] if (source := history.reasoning_behind(index)) is not None else []
+    return sorted(entries, key=lambda e: (e, False) if isinstance(e, int) else (e.index, e.kind == "note"))
+
+
+def tokens_of(entries: Sequence[ViewEntry | int], history: History) -> int:
+    return sum(_item(entry, history).tokens for entry in entries)
+
+
+def items_of(entries: Sequence[ViewEntry | int], history: History) -> tuple[Item, ...]:
+    """The history messages among the entries. A `View` writes its own notes."""
+    return tuple(_item(entry, history) for entry in entries if isinstance(entry, int) or entry.kind != "note")
+
+
+def _item(entry: ViewEntry | int, history: History) -> Item:
+    if not isinstance(entry, int) and entry.message is not None:
+        return Item(entry.index, entry.message, message_tokens(entry.message))
+    index = entry if isinstance(entry, int) else entry.index
+    return Item(index, history.messages[index], history.tokens_of(index))
