@@ -1,0 +1,8 @@
+"""The pack on Microsoft Agent Framework."""
+
+from ..scope import conversation
+from .builder import ClientBuilder, record_tools
+from .client import GuardedClient
+from .replies import grounding_of
+
+__all__ = ["ClientBuilder", "GuardedClient", "conversation", "grounding_of", "record_tools"]

@@ -1,0 +1,168 @@
+"""The client that a builder returns: the user's own, with the pack's middleware added to every run."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, ClassVar
+
+from agent_framework import (
+    AgentResponse,
+    AgentResponseUpdate,
+    AgentSession,
+    ChatResponse,
+    FunctionInvocationLayer,
+    InMemoryHistoryProvider,
+    Message,
+    ResponseStream,
+    normalize_messages,
+    normalize_tools,
+)
+
+from ...record.errors import ConfigurationError
+from ...record.permissions import Permissions
+from ..handoff import Handoff
+from ..host import Request
+from ..ledger import Ledger
+from ..pack import Pack
+from ..run import Run
+from . import replies, toolset
+from .codec import CODEC
+from .middleware import GateMiddleware, ModelCallMiddleware, ResultMiddleware
+from .model import ClientModel, local_history_options
+
+logger = logging.getLogger("onrecord")
+
+
+class GuardedClient:
+    """An instance of the wrapped client's own class too, with the same attributes, so it goes wherever that does."""
+
+    __slots__ = ("__dict__", "__weakref__", "_inner", "_pack")
+
+    # An agent reads this to decide whether to keep the history itself.
+    STORES_BY_DEFAULT: ClassVar[bool] = False
+    additional_properties: dict[str, Any]
+    _inner: Any
+    _pack: Pack
+
+    def get_response(
+        self,
+        messages: Sequence[Message],
+        *,
+        stream: bool = False,
+        options: Mapping[str, Any] | None = None,
+        client_kwargs: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        client_kwargs = dict(client_kwargs or {})
+        self._refuse_service_history({**client_kwargs, **(options or {})})
+        options = {**(options or {}), **local_history_options(self._inner)}
+        if self._pack.compactor and kwargs.pop("compaction_strategy", None) is not None:
+            _warn_of_stock_compaction()
+
+        session = client_kwargs.get("session")
+        run = self._run(session)
+        given = [*client_kwargs.get("middleware", ()), *(kwargs.pop("middleware", None) or ())]
+        client_kwargs["middleware"] = [*given, ModelCallMiddleware(run, self._inner)]
+        if isinstance(self._inner, FunctionInvocationLayer):
+            client_kwargs["middleware"] = [ResultMiddleware(run), *client_kwargs["middleware"], GateMiddleware(run)]
+
+        def start() -> Any:
+            response = self._inner.get_response(
+                messages, stream=stream, options=options, client_kwargs=client_kwargs, **kwargs
+            )
+            if stream and (response_format := options.get("response_format")) is not None:
+                return response.with_result_hook(lambda final: replies.with_blocked_value(final, response_format))
+            return response
+
+        fresh = (m for m in normalize_messages(messages) if "_attribution" not in m.additional_properties)
+        answers = toolset.answers_in((item for m in fresh for item in m.contents), toolset.always_approved(session))
+        if not answers or run.conversation_id is None:
+            return start()
+
+        async def resume() -> Any:
+            await run.gate.answer(answers)
+            return start() if stream else await start()
+
+        return ResponseStream[Any, ChatResponse[Any]].from_awaitable(resume()) if stream else resume()
+
+    def ledger(self, conversation: AgentSession | str) -> Ledger:
+        """The ledger of a session, or of the conversation with this id."""
+        return self._pack.ledger(conversation if isinstance(conversation, str) else conversation.session_id)
+
+    def set_permissions(self, permissions: Permissions | Mapping[str, Any]) -> None:
+        """Replace the configured permissions for all of this client's conversations, from their next call."""
+        self._pack.set_permissions(permissions)
+
+    async def handoff(
+        self,
+        session: AgentSession | None = None,
+        *,
+        messages: Sequence[Message] | None = None,
+        instructions: str = "",
+        tools: Sequence[Any] = (),
+    ) -> Handoff[Message]:
+        """An audited summary of a session, for a successor.
+
+        Pass `messages` if the history is not in the session's memory. The audit also uses the agent's
+        `instructions` and `tools`, which a session does not hold.
+        """
+        if messages is None and session is not None:
+            messages = session.state.get(InMemoryHistoryProvider.DEFAULT_SOURCE_ID, {}).get("messages")
+        if not messages:
+            raise ConfigurationError(
+                "There is no history to hand off. If a history provider keeps it outside the session, "
+                "pass messages=await provider.get_messages(session.session_id)."
+            )
+        known = normalize_tools(tools)
+        request = Request(
+            messages=messages,
+            model=ClientModel(self._inner),
+            instructions=instructions,
+            tools=[toolset.spec_of(tool) for tool in known],
+            agent_tools=frozenset(toolset.spec_of(tool).name for tool in known if toolset.is_agent(tool)),
+        )
+        return await self._run(session).handoff(request)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "GuardedClient":
+        return self
+
+    def _run(self, session: AgentSession | None) -> Run[Message]:
+        session_id = session.session_id if session else None
+        return Run(self._pack, CODEC, session_id=session_id, thread=session_id or "")
+
+    def _refuse_service_history(self, options: Mapping[str, Any]) -> None:
+        names = getattr(self._inner, "SERVICE_CONTINUATION_OPTION_NAMES", ("conversation_id",))
+        cause = next((name for name in ("store", "background", *names) if options.get(name)), None)
+        if cause:
+            raise ConfigurationError(
+                f"The option '{cause}' leaves the history with the service, where onrecord can neither compact nor "
+                "check it. Remove the option, set store=False, and use a session that has no service_session_id."
+            )
+
+    def _finalize_agent_response_updates(
+        self, updates: Sequence[AgentResponseUpdate], *, response_format: Any | None = None
+    ) -> AgentResponse[Any]:
+        response: AgentResponse[Any] = self._inner._finalize_agent_response_updates(
+            updates, response_format=response_format
+        )
+        return replies.with_blocked_value(response, response_format)
+
+
+def guard(client: Any, pack: Pack) -> GuardedClient:
+    guarded: GuardedClient = object.__new__(_guarded_class(type(client)))  # type: ignore[arg-type]
+    guarded.__dict__ = vars(client)
+    guarded._inner, guarded._pack = client, pack
+    return guarded
+
+
+@cache
+def _guarded_class(base: type) -> type[GuardedClient]:
+    return type(base.__name__, (GuardedClient, base), {"__module__": __name__})
+
+
+@cache
+def _warn_of_stock_compaction() -> None:
+    logger.warning(
+        "The agent's own compaction_strategy is not run: it would change stored history and add unaudited summaries. "
+        "Pass it to use_compaction, or build the harness with disable_compaction=True."
+    )

@@ -1,0 +1,86 @@
+"""Reads the tools of a request, and makes Agent Framework pause for the ones that need approval."""
+
+import copy
+import json
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from agent_framework import AgentSession, Content, FunctionTool
+
+from ...record.messages import ToolCall, ToolSpec
+from ..gate import ToolUse
+
+
+def tools_in(options: Mapping[str, Any]) -> list[Any]:
+    tools = options.get("tools") or []
+    return tools if isinstance(tools, list) else list(tools) if isinstance(tools, tuple) else [tools]
+
+
+def spec_of(tool: Any) -> ToolSpec:
+    if isinstance(tool, FunctionTool):
+        return ToolSpec(tool.name, tool.description or "", json.dumps(tool.parameters(), ensure_ascii=False))
+    return ToolSpec(hosted_names(tool)[0], parameters=json.dumps(tool, ensure_ascii=False, default=str))
+
+
+def hosted_names(tool: Any) -> tuple[str, ...]:
+    """What a rule may call a tool that the service runs: its name, its server's label, or its type."""
+    fields = tool if isinstance(tool, Mapping) else vars(tool)
+    function = fields.get("function")
+    found = (isinstance(function, Mapping) and function.get("name"), *map(fields.get, ("name", "server_label", "type")))
+    return tuple(name for name in found if isinstance(name, str)) or (type(tool).__name__,)
+
+
+def is_agent(tool: Any) -> bool:
+    return getattr(tool, "_wrapped_agent", None) is not None
+
+
+def use_of(tool: FunctionTool, call_id: str, arguments: Mapping[str, Any]) -> ToolUse:
+    properties = tool.parameters().get("properties", {})
+    defaults = {
+        name: spec["default"] for name, spec in properties.items() if isinstance(spec, dict) and "default" in spec
+    }
+    return ToolUse(call_id, (tool.name,), arguments, defaults)
+
+
+def planned_use(tool: FunctionTool, call: ToolCall) -> ToolUse:
+    """A call that has not run yet, with its arguments coerced as they will be when it does."""
+    arguments = call.parsed_arguments()
+    try:
+        arguments = tool._prepare_arguments(arguments)
+    except TypeError:  # The gate then sees them as they are, and the framework refuses the call afterwards.
+        return use_of(tool, call.id, arguments)
+    return use_of(tool, call.id, arguments)
+
+
+def require_approval(tools: list[Any], names: Collection[str]) -> None:
+    """Swap in copies that need approval. The tool loop reads this very list, and then holds the whole batch.
+
+    Pausing from function middleware instead would lose the results of the batch's other calls.
+    """
+    for position, tool in enumerate(tools):
+        if isinstance(tool, FunctionTool) and tool.name in names:
+            tools[position] = copy.copy(tool)
+            tools[position].approval_mode = "always_require"
+
+
+def always_approved(session: AgentSession | None) -> frozenset[str]:
+    """The tools for which `ToolApprovalMiddleware` answers every request itself, whatever the arguments."""
+    states = (state for state in (session.state.values() if session else ()) if isinstance(state, dict))
+    rules = (rule for state in states if "collected_approval_responses" in state for rule in state.get("rules", ()))
+    return frozenset(rule["tool_name"] for rule in rules if rule.get("arguments") is None)
+
+
+def answers_in(contents: Iterator[Content], standing: Collection[str]) -> dict[str, bool]:
+    """The answers that the host passed in, by call id.
+
+    A call that was only held beside another resumes as approved without ever being shown. It is not among these.
+    """
+    answers: dict[str, bool] = {}
+    answered_tools = set()
+    for content in contents:
+        call = content.function_call if content.type == "function_approval_response" else None
+        # Under a standing rule, only the first answer for the tool is the person's own.
+        if call and call.call_id and not (call.name in standing and call.name in answered_tools):
+            answers[call.call_id] = answers.get(call.call_id, True) and content.approved is True
+            answered_tools.add(call.name)
+    return answers

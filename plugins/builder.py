@@ -1,0 +1,188 @@
+"""The part of a builder that both frameworks share."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+from ..audit.model import TextModel
+from ..compaction import AuditedSummarizer, ExcerptToolResults, MaskToolResults, SlidingWindow, Strategy
+from ..compaction.auditor import Auditor, OnUnsupported
+from ..compaction.compactor import Compactor, Limits
+from ..record.errors import ConfigurationError
+from ..record.log import Record
+from ..record.permissions import Permissions
+from ..record.store import Store
+from ..telemetry import Telemetry
+from .grounding import GroundingSettings, Mode, Source
+from .models import EndpointModel
+from .pack import Pack
+from .settings import AuditSettings, CompactionSettings, RecordSettings, Settings, load_settings
+from .validation import validated
+
+SettingsSource = str | os.PathLike[str] | Settings | None
+
+
+class PackBuilder(ABC):
+    """Each `use_` method switches one part on, or replaces what the settings said of it."""
+
+    def __init__(self) -> None:
+        self._store: Store | None = None
+        self._record = RecordSettings()
+        self._telemetry: Telemetry | None = None
+        self._strategies: tuple[Strategy, ...] = ()
+        self._limits = Limits()
+        self._auditor = Auditor()
+        self._permissions: Permissions | None = None
+        self._grounding: GroundingSettings | None = None
+        self._clear_sentence: bool | None = None
+
+    def use_compaction(
+        self,
+        *strategies: object,
+        max_tokens: int = 8000,
+        keep_recent: int = 4,
+        every_steps: int | None = None,
+        summary_tokens: int | None = None,
+        reasoning: Literal["keep", "omit"] = "keep",
+        on_rules_overflow: Literal["fail", "announce"] = "fail",
+    ) -> Self:
+        """Shrink the model's view with these strategies, in order: ours, the framework's own, or yours."""
+        limits = {
+            "max_tokens": max_tokens,
+            "keep_recent": keep_recent,
+            "every_steps": every_steps,
+            "summary_tokens": summary_tokens,
+            "reasoning": reasoning,
+            "on_rules_overflow": on_rules_overflow,
+        }
+        self._limits = validated(Limits, limits, "use_compaction")
+        self._strategies = tuple(map(self._strategy, strategies or (MaskToolResults(), AuditedSummarizer())))
+        return self
+
+    def use_audit(
+        self,
+        *,
+        on_unsupported: OnUnsupported = "withhold",
+        regenerations: int = 2,
+        readers: Mapping[str, object] | None = None,
+        reader_timeout: float = 30,
+    ) -> Self:
+        """Change how summaries are audited. They are audited with or without this call."""
+        values = {"on_unsupported": on_unsupported, "regenerations": regenerations, "reader_timeout": reader_timeout}
+        audit = validated(AuditSettings, values, "use_audit")
+        models = {name: self._model(reader) for name, reader in (readers or {}).items()}
+        self._auditor = Auditor(audit.on_unsupported, models, audit.reader_timeout, audit.regenerations)
+        return self
+
+    def use_permissions(self, permissions: Permissions | Mapping[str, Any]) -> Self:
+        """Gate every tool call by these rules and grants, and show them to the model."""
+        self._permissions = validated(Permissions, permissions, "use_permissions")
+        return self
+
+    def use_grounding(
+        self,
+        mode: Mode = "retry",
+        *,
+        sources: Sequence[Source] = ("tools",),
+        retries: int = 2,
+        locale: str | None = None,
+        untrusted_tools: Sequence[str] = (),
+        calculators: Sequence[str] = ("calculate",),
+    ) -> Self:
+        """Require every number in a reply to trace to a tool result."""
+        values = {
+            "mode": mode,
+            "sources": sources,
+            "retries": retries,
+            "locale": locale,
+            "untrusted_tools": untrusted_tools,
+            "calculators": calculators,
+        }
+        self._grounding = validated(GroundingSettings, values, "use_grounding")
+        return self
+
+    def use_clear_sentence(self, enabled: bool = True) -> Self:
+        """Force the clear approval sentence on or off. By default it is on when there is a ledger."""
+        self._clear_sentence = enabled
+        return self
+
+    def use_record(self, store: str | Store) -> Self:
+        """Keep the record at this database URL, or in this store."""
+        self._store = store if isinstance(store, Store) else Store(store)
+        return self
+
+    def use_telemetry(self, telemetry: Telemetry) -> Self:
+        self._telemetry = telemetry
+        return self
+
+    @abstractmethod
+    def _framework_strategy(self, strategy: object) -> Strategy | None:
+        """One of the framework's own strategies as one of ours; None if it is not one."""
+
+    @abstractmethod
+    def _framework_model(self, model: object) -> TextModel | None:
+        """One of the framework's clients as a `TextModel`; None if it is not one."""
+
+    def _use_settings(self, source: SettingsSource) -> Self:
+        settings = source if isinstance(source, Settings) else load_settings(source)
+        self._record = settings.record
+        self._telemetry = Telemetry(settings.telemetry)
+        self._permissions = settings.permissions
+        self._grounding = settings.grounding
+        self._clear_sentence = settings.prompt.clear_sentence
+        readers = {name: EndpointModel(settings.models[name]) for name in settings.audit.readers}
+        self.use_audit(**{**dict(settings.audit), "readers": readers})
+        if settings.compaction:
+            self._limits = settings.compaction
+            self._strategies = _named_strategies(settings.compaction, settings)
+        return self
+
+    def _pack(self) -> Pack:
+        telemetry = self._telemetry or Telemetry()
+        return Pack(
+            record=Record(self._store or self._record.open(), cached_conversations=self._record.cached_conversations),
+            telemetry=telemetry,
+            auditor=self._auditor,
+            compactor=Compactor(self._strategies, self._limits, self._auditor, telemetry) if self._strategies else None,
+            permissions=self._permissions,
+            grounding=self._grounding,
+            clear_sentence=self._clear_sentence,
+        )
+
+    def _strategy(self, strategy: Any) -> Strategy:
+        if isinstance(strategy, type):
+            raise ConfigurationError(f"use_compaction needs an instance: write {strategy.__name__}().")
+        if isinstance(strategy, AuditedSummarizer) and strategy.model is not None:
+            return replace(strategy, model=self._model(strategy.model))
+        adapted: Strategy | None = strategy if hasattr(strategy, "compact") else self._framework_strategy(strategy)
+        if adapted is None:
+            raise ConfigurationError(
+                f"A {type(strategy).__name__} is not a strategy. Pass one from onrecord.compaction, one of the "
+                "framework's own, or an object with `async def compact(view, context)`."
+            )
+        return adapted
+
+    def _model(self, model: Any) -> TextModel:
+        adapted: TextModel | None = model if hasattr(model, "complete") else self._framework_model(model)
+        if adapted is None:
+            raise ConfigurationError(
+                f"A {type(model).__name__} cannot summarize or read. Pass a chat client of the framework, or an "
+                "object with `async def complete(instructions, prompt, *, max_tokens)`."
+            )
+        return adapted
+
+
+def _named_strategies(compaction: CompactionSettings, settings: Settings) -> tuple[Strategy, ...]:
+    strategies: dict[str, Strategy] = {
+        "mask_tool_results": MaskToolResults(),
+        "excerpt_tool_results": ExcerptToolResults(max_tokens=compaction.excerpt_tokens),
+        "sliding_window": SlidingWindow(),
+        "audited_summary": AuditedSummarizer(
+            EndpointModel(settings.models[compaction.summarizer]) if compaction.summarizer else None,
+            max_input_tokens=compaction.summarizer_max_input_tokens,
+            timeout=compaction.summarizer_timeout,
+        ),
+    }
+    return tuple(strategies[name] for name in compaction.strategies)

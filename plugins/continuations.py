@@ -1,0 +1,55 @@
+"""Recognises the next turn of a conversation that the host gave no id."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+
+from ..record.messages import Message
+
+
+class Continuations:
+    """Maps "this history, then this reply" to the conversation in which it happened.
+
+    Each entry can be claimed once. So two conversations that begin alike, or two branches of one, never end up
+    sharing a record: whichever comes second starts its own.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._keys: OrderedDict[str, int] = OrderedDict()
+        self._waiting: dict[int, list[str]] = {}
+        self._guard = threading.Lock()
+
+    def expect(self, conversation: str, fingerprints: Sequence[Hashable], reply: Sequence[Message]) -> None:
+        key = _key(fingerprints, reply)
+        with self._guard:
+            self._remove(conversation)
+            self._keys[conversation] = key
+            self._waiting.setdefault(key, []).append(conversation)
+            if len(self._keys) > self._limit:
+                self._remove(next(iter(self._keys)))
+
+    def claim(self, fingerprints: Sequence[Hashable], read: Callable[[int], Message]) -> str | None:
+        reply: list[Message] = []
+        start = len(fingerprints)
+        while start and ((message := read(start - 1)).role == "assistant" or not reply):
+            reply[:0] = [message] if message.role == "assistant" else []
+            start -= 1
+        key = _key(fingerprints[:start], reply)
+        with self._guard:
+            if not reply or key not in self._waiting:
+                return None
+            conversation = self._waiting[key][0]
+            self._remove(conversation)
+            return conversation
+
+    def _remove(self, conversation: str) -> None:
+        if (key := self._keys.pop(conversation, None)) is not None:
+            self._waiting[key].remove(conversation)
+            if not self._waiting[key]:
+                del self._waiting[key]
+
+
+def _key(fingerprints: Sequence[Hashable], reply: Sequence[Message]) -> int:
+    calls = tuple(call.id for message in reply for call in message.calls)
+    return hash((tuple(fingerprints), "".join(message.text for message in reply), calls))

@@ -1,0 +1,83 @@
+"""One way to drive either framework, so that one contract suite runs through both.
+
+Every chat uses the framework's real client against a scripted model on a loopback port.
+"""
+
+from dataclasses import dataclass, field
+
+import pytest
+
+from onrecord.plugins import Grounding
+from onrecord.plugins.testing import ScriptedModel
+from onrecord.record.store import Store
+from support import require_module
+
+HOSTS = [
+    "af-chat",
+    "af-chat-stream",
+    "af-responses",
+    "af-responses-stream",
+    "af-harness",
+    "af-harness-stream",
+]
+
+
+@dataclass
+class Turn:
+    text: str
+    """What the caller was given: the joined chunks, if streaming."""
+    pending: list = field(default_factory=list)
+    """The approval requests that the run paused on."""
+    grounding: Grounding | None = None
+
+
+class Host:
+    """Opens chats. A chat has `say`, `answer`, `load`, `stored`, `restart`, `rewind`, `handoff`, `ledger` and `id`."""
+
+    def __init__(self, name, model, url):
+        self.name, self.model, self.url = name, model, url
+        self.stream = name.endswith("-stream")
+        self.clients = []
+
+    def chat(self, configure=None, *, instructions="You help.", tools=(), conversation="ticket-1"):
+        """`configure` takes the builder and returns it. With None, the framework runs without the pack."""
+        if self.name.startswith("sk"):
+            require_module("semantic_kernel")
+            from support.semantic_kernel_host import Chat
+        else:
+            from support.agent_framework_host import Chat
+        return Chat(self, configure, instructions, list(tools), conversation)
+
+    def openai_client(self):
+        from openai import AsyncOpenAI
+
+        self.clients.append(AsyncOpenAI(base_url=self.url, api_key="scripted", max_retries=0))
+        return self.clients[-1]
+
+
+@pytest.fixture
+def model():
+    return ScriptedModel()
+
+
+@pytest.fixture(params=HOSTS)
+async def host(request, model):
+    with model.serve() as url:
+        host = Host(request.param, model, url)
+        yield host
+        for client in host.clients:
+            await client.close()
+
+
+def only(*prefixes):
+    """Limit a test to the hosts whose names start like this."""
+    return pytest.mark.parametrize("host", [name for name in HOSTS if name.startswith(prefixes)], indirect=True)
+
+
+def logged(kind, conversation="ticket-1"):
+    """The events of one type in the default record."""
+    store = Store()
+    try:
+        return [entry.event for entry in store.read(conversation) if isinstance(entry.event, kind)]
+    finally:
+        store.close()
