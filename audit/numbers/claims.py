@@ -118,6 +118,13 @@ class Claim:
         return self.before.endswith("#") or self.header == "#" or self.word_before in IDENTIFIER_CUES
 
     @cached_property
+    def is_name(self) -> bool:
+        """Whether bare digits name something, which no arithmetic can produce."""
+        if not self.reading.keys or not self.is_introduced_as_name or self.counted:
+            return False
+        return not self.label or self.word_before in ("id", "no", "code", "number")
+
+    @cached_property
     def amounts(self) -> tuple[Amount, ...]:
         """The reading's amounts, with the unit and scale that its label gives, as in "Revenue ($m)"."""
         amounts = self.reading.amounts

@@ -61,7 +61,8 @@ class Deriver:
     def _plan(
         self, claim: Claim, amount: Amount, before: Sequence[Support], after: Sequence[Support]
     ) -> Iterator[tuple[Iterable[Attempt], Decimal]]:
-        cued = _operations(claim.sentence.lower(), amount) or _operations(self.store.question.lower(), amount)
+        asked = _operations(self.store.question.lower(), amount)
+        cued = list(dict.fromkeys(_operations(claim.sentence.lower(), amount) + asked))
         operations = cued or _uncued(amount)
         narrow = NARROW if cued else WIDE
         if not cued and abs(amount.value) < 10 * amount.step:
@@ -79,8 +80,11 @@ class Deriver:
         yield _attempts((part for group in named[:6] for part in named_parts(group, said)), operations), narrow
         yield _attempts(named[:3], operations), narrow
         yield _attempts((part for group in others[:12] for part in named_parts(group, said)), operations), narrow
-        whole = [operation for operation in operations if operation in _WHOLE_POOL]
-        yield _attempts((group for _, group in ranked if group.field), whole), narrow / 2
+        whole = [operation for operation in _WHOLE_POOL if operation in (*cued, *_uncued(amount))]
+        yield _attempts((group for _, group in ranked if group.field), whole), WIDE * 3
+        if ops.CHANGES in cued and before:
+            alike = [support for support in before[-2::-1] if support.unit is before[-1].unit]
+            yield [(Pool([before[-1], *alike], before[-1].unit), ops.CHANGES_OF_FIRST)], NARROW
         if ops.DIFFERENCES in operations and cued:
             yield self._against_evidence(amount, [*before[-2:], *after[:1]]), WIDE * 2
         yield _attempts((group for _, group in ranked), operations), WIDE

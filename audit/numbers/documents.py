@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from .facts import Fact, Node, Source
 from .identifiers import MAX_LENGTH
-from .literals import MAX_DEPTH, Numeral, Value, parse, parse_json_at
+from .literals import MAX_DEPTH, Numeral, Value, parse, parse_json_at, unescape
 from .locales import Conventions
 from .markers import without_markers
 from .moments import epoch_key
@@ -33,10 +33,10 @@ _BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) ")
 _CLAUSE_END = re.compile(r"[,;()|]|\. ")
 _DECLARED_SCALES = {
     Decimal(10) ** power: re.compile(
-        rf"(?<![0-9] )(?<![0-9a-z])(?:{words})(?![a-z0-9])|[$€£](?:{short})\b|_(?:{short})\""
+        rf"(?<![0-9] )(?<![0-9a-z])(?:in)?(?:{words})(?![a-z0-9])|[$€£](?:{short})\b|_(?:{short})\""
     )
     for power, words, short in (
-        (3, r"thousands?|(?<![0-9],)['’]?000s|['’$€£]000|teur|keur|kusd", "k"),
+        (3, r"thousands?|(?<![0-9],)['’]?000s|['‘’$€£]000|teur|keur|kusd", "k"),
         (6, "millions?|mio|mn|meur|musd", "mm?"),
         (9, "billions?|bn|mrd", "b"),
     )
@@ -80,6 +80,8 @@ class Document:
             self._add_numeral(node, key, label, value.strip(), unit)
         elif (parsed := parse(value)) is not value:
             self._add(node, key, label, parsed, unit, depth + 1)
+        elif value.count("\\n") > 1 and "\n" not in value and ":\\" not in value:  # escaped once too often
+            self._add(node, key, label, unescape(value), unit, depth + 1)
         elif "\n" in value.strip() or _EMBEDDED_JSON.search(value):
             self._add_text(self._child(node, key), value, depth + 1)
         else:

@@ -16,14 +16,15 @@ class Numeral(str):
 Value: TypeAlias = "str | bool | list[Value] | dict[str, Value] | None"
 
 _DECODER = json.JSONDecoder(parse_float=Numeral, parse_int=Numeral, parse_constant=lambda _: None, strict=False)
-_STRUCTURED = re.compile(r"[\[{(\"]|[A-Za-z_][\w.]{0,60}[(=]")
+_STRUCTURED = re.compile(r"[\[{\"]|\((?:['\"{(\[]|-?[0-9.]+, )|[A-Za-z_][\w.]{0,60}[(=]")
 _TOKEN = re.compile(
-    r"""\s*+(?:[bu]?(?P<string>'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
+    r"""\s*+(?:[bu]?(?P<string>'(?:[^'\\]++|\\.)*+(?:'|\\?\Z)|"(?:[^"\\]++|\\.)*+(?:"|\\?\Z))"""
     r"|(?P<number>-?[0-9]++(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?)(?![\w.-])"
     r"|(?P<call>[A-Za-z_][\w.]*+)\(|(?P<keyword>[A-Za-z_]\w*+)=|(?P<mark>[\[\]{}(),:])"
     r"|(?P<constant>(?:None|True|False|null|true|false|nan|inf|[A-Za-z_]\w*+\.[\w.]++)\b|<[^<>]*+>))",
     re.DOTALL,
 )
+_CUT = re.compile(r"\s*+(?:[-\w.\\]{0,30}|[-0-9.]{0,30}(?:\.\.\.|…)[^{}]{0,80})\Z")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-f]{2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _TRUTH = {"True": True, "true": True, "False": False, "false": False}
 _CLOSERS = {"[": "]", "{": "}", "(": ")"}
@@ -32,7 +33,7 @@ _CLOSERS = {"[": "]", "{": "}", "(": ")"}
 def parse(text: str) -> Value:
     """The structure of a text that is wholly JSON or a repr; otherwise the text itself."""
     stripped = text.strip().lstrip("\ufeff")
-    if not _STRUCTURED.match(stripped):
+    if not _STRUCTURED.match(stripped) or (stripped[0] == '"' and stripped[-1] != '"'):
         return text
     found = parse_json_at(stripped, 0)
     if found and found[1] == len(stripped):
@@ -74,6 +75,9 @@ class _ReprParser:
         key: str | None = None
         while self._position < len(self._text):
             token = _TOKEN.match(self._text, self._position)
+            if token is None and depth and (named or listed or depth > 1) and _CUT.match(self._text, self._position):
+                self._position = len(self._text)
+                break
             if token is None:
                 raise ValueError("not a repr")
             self._position = token.end()
@@ -94,7 +98,7 @@ class _ReprParser:
 
     def _value(self, token: re.Match[str], depth: int) -> Value:
         if token["string"]:
-            return unescape(token["string"][1:-1])
+            return unescape(token["string"][1:].removesuffix(token["string"][0]))
         if token["number"]:
             return Numeral(token["number"])
         if token["constant"]:

@@ -92,6 +92,11 @@ def _changes(pool: Pool) -> Iterator[Candidate]:
                 yield Candidate((old.value - new.value) / old.value, "({} - {}) / -{}", (new, old, old))
 
 
+def _changes_of_first(pool: Pool) -> Iterator[Candidate]:
+    for old in pool.members[1:]:
+        yield from (change for change in _changes(Pool((old, pool.members[0]), pool.unit)) if change.operands[1] is old)
+
+
 def _quotients(pool: Pool) -> Iterator[Candidate]:
     yield from (Candidate(a.value / b.value, "{} / {}", (a, b)) for a, b in _pairs(pool, ordered=True) if b.value)
 
@@ -157,6 +162,7 @@ DIFFERENCES = Operation(_differences, "same", is_signed=False)
 DIFFERENCES_FROM_FIRST = Operation(_differences_from_first, "same", is_signed=False)
 REMAINDER = Operation(_remainder, "same", is_signed=False)
 CHANGES = Operation(_changes, "ratio")
+CHANGES_OF_FIRST = Operation(_changes_of_first, "ratio")
 SHARES = Operation(_shares, "ratio")
 SHARES_OF_TOTAL = Operation(_shares_of_total, "ratio")
 RATIOS = Operation(_quotients, "ratio")

@@ -35,9 +35,11 @@ _UNGROUPED = re.compile(_PLAIN)
 _SEPARATORS = str.maketrans("", "", ",'’_ ")
 _ARRAY_REST = re.compile(r"[-0-9.,]{0,400}\]")
 _NOT_LETTER = r"(?:(?<![a-zß-ÿ])|(?![a-zß-ÿ0-9_]))"
-_UNIT = re.compile(rf"(?: de | d['’]| ?|-)({any_of(SPELLINGS)}){_NOT_LETTER}", re.IGNORECASE)
+_UNIT = re.compile(
+    rf"(?: de | d['’]| ?|-(?=[a-z]))({any_of(SPELLINGS)}){_NOT_LETTER}(?<![$€£¥](?=[0-9]))", re.IGNORECASE
+)
 _CURRENCY_REVERSED = re.compile(
-    " ?({})(?:(?<![a-z])|(?![a-z]))".format(
+    " {{0,2}}({})(?:(?<![a-z])|(?![a-z]))".format(
         any_of(
             spelling[::-1] if spelling != "rs" else spelling
             for spelling, units in SPELLINGS.items()

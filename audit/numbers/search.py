@@ -11,7 +11,7 @@ from decimal import Decimal
 from .claims import Claim
 from .facts import Fact
 from .groups import MIXED, Pool
-from .operations import CHANGES, Candidate, Operation
+from .operations import CHANGES, CHANGES_OF_FIRST, Candidate, Operation
 from .precision import digits_stated, interval
 from .quantities import is_percent
 from .readings import Amount, show
@@ -22,6 +22,7 @@ Attempt = tuple[Pool, Operation]
 
 _MAX_CANDIDATES = 2500
 _SHOWN_OPERANDS = 12
+_CLOSE = 25
 
 
 class Search:
@@ -55,7 +56,9 @@ class Search:
                 return None
             if budget <= 0:
                 break
-        return _support(amount, *hit) if hit else None
+        # Candidates cluster, as when small values are added to a large one, so the close ones are counted again.
+        close = sum(abs(rival - centre) <= _CLOSE * width for rival in rivals)
+        return _support(amount, *hit) if hit and close <= max(1, max_chance * 2 * _CLOSE) else None
 
     def _table(self, pool: Pool, operation: Operation) -> tuple[list[Decimal], list[Candidate]]:
         if (table := self._tables.get((pool, operation))) is None:
@@ -84,7 +87,7 @@ def _factors(amount: Amount, pool: Pool, operation: Operation, claim: Claim) -> 
 
 
 def _sign_agrees(claim: Claim, candidate: Candidate, operation: Operation) -> bool:
-    if not operation.is_signed or (claim.reading.sign != "-" and operation is not CHANGES):
+    if not operation.is_signed or (claim.reading.sign != "-" and operation not in (CHANGES, CHANGES_OF_FIRST)):
         return True
     return claim.direction * candidate.value >= 0
 

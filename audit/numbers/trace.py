@@ -18,7 +18,7 @@ from .read import normalise, read_numbers
 from .readings import show
 from .store import Store
 from .support import Support, combined
-from .vocabulary import terms
+from .vocabulary import DURATION, terms
 from .working import Expression, explain_wrong, find_workings, is_constant, verify
 
 MAX_SEARCHES = 100
@@ -151,10 +151,8 @@ class Tracer:
         if claim.reading.kind != "number":
             durations = [s for s in (*before[-3:], *after[:1]) if s.unit and s.unit.dimension == "time"]
             found = shifted(claim, moments, durations)
-            return found or (elapsed(claim, moments, self._deriver) if claim.amounts else None)
-        if claim.is_year or (
-            claim.is_introduced_as_name and claim.reading.keys and not claim.counted and not claim.label
-        ):
+            return found or (elapsed(claim, moments, self._deriver) if DURATION.search(claim.clause.lower()) else None)
+        if claim.is_year or claim.is_name:
             return prompted
         found = (
             count(claim, self._store, self._deriver.roots)

@@ -76,7 +76,7 @@ NEGATIVE = cue(
 )
 """Words that make a magnitude stand for a negative value, as in "a loss of 40"."""
 DIFFERENCE = cue(
-    r"differen chang delta gap\b more\b less\b fewer than\b extra additional remain left\b leav(?:es|ing) rest\b net\b "
+    r"differen chang delta gap\b upside downside more\b less\b fewer than\b extra additional remain left\b leav(?:es|ing) rest\b net\b "
     r"refund sav(?:e|ing) cheaper short exceed over\b under\b up\b down\b r[io]se f[ae]ll gr[eo]w drop gain increas "
     r"decreas declin reduc improv higher lower faster slower ahead behind margin profit varian due\b after free\b "
     r"spread swing upgrad differenz mehr weniger stieg sank hausse baisse écart diferencia aument",
@@ -87,3 +87,4 @@ RATIO = cue(r"ratio times\b per\b each\b rate\b multiple fold\b averag proportio
 SHARE = cue(
     r"of\b share proportion account represent constitut make made rate\b ratio margin used? util von\b du\b", "占"
 )
+DURATION = cue(r"duration took takes last(?:s|ed|ing) elapsed length layover dauer durée duración", "时长 历时")

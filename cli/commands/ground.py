@@ -1,0 +1,43 @@
+"""`onrecord ground`: traces the numbers in saved answers."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    app.command("ground")(ground)
+
+
+def ground(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A transcript, or JSON Lines of cases.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each case.")] = False,
+    locale: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="How numbers are written, such as de. A case's own locale comes first."),
+    ] = None,
+    sources: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="What may support a number: tools (the default), or tools,prompt."),
+    ] = None,
+    untrusted_tool: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="A tool whose results are no evidence. Repeatable.")
+    ] = None,
+    calculator: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="GLOB", help="A tool whose result counts only if its operands do. Repeatable. Default: calculate."
+        ),
+    ] = None,
+) -> None:
+    """Trace each number in the last assistant message to a tool result.
+
+    Exit status: 0 if every number passes, 1 if one does not, 2 for bad input.
+    """
+    from ..ground_report import Options, ground_file, parse_sources, print_json, print_report
+
+    options = Options(locale, parse_sources(sources or ["tools"]), untrusted_tool or [], calculator or ["calculate"])
+    results = ground_file(file, options)
+    (print_json if as_json else print_report)(results)
+    raise typer.Exit(1 if any(result.failed for result in results) else 0)
