@@ -57,22 +57,23 @@ def outcome_of(operation: names.Operation, value: Reportable) -> str:
             return "rejected"
         case Summary() if operation == "summarize":
             return "delivered"
-        case Summary() if any(is_withheld(claim, value) for claim in value.claims):
+        case Summary() if _doubtful(value) and _withholds(value):
             return "withheld"
         case Summary():
-            doubts = [*(claim.verdict != "supported" for claim in value.claims), *_unsupported_numbers(value)]
-            return "reported" if any(doubts) else "passed"
+            return "reported" if _doubtful(value) or _unsupported_numbers(value) else "passed"
         case AnswerChecked():
             return value.outcome
         case GateDecided():
             return value.effect
 
 
-def is_withheld(claim: Claim, summary: Summary | SummaryRejected) -> bool:
-    """Whether a doubtful claim was kept from the model. Under `on_unsupported = "report"` it is not."""
-    if claim.verdict == "supported":
-        return False
-    return isinstance(summary, SummaryRejected) or summary.repaired.count(claim.text) < summary.draft.count(claim.text)
+def _withholds(summary: Summary | SummaryRejected) -> bool:
+    """Whether doubtful claims were kept from the model. Under `on_unsupported = "report"` it gets the whole draft."""
+    return isinstance(summary, SummaryRejected) or summary.draft not in summary.delivered
+
+
+def _doubtful(summary: Summary | SummaryRejected) -> int:
+    return sum(claim.verdict != "supported" for claim in summary.claims)
 
 
 def describe(operation: names.Operation, value: Reportable) -> Description:
@@ -119,7 +120,8 @@ def _summary(summary: Summary | SummaryRejected) -> Description:
 def _audit(summary: Summary | SummaryRejected) -> Description:
     passed = outcome_of("audit", summary) == "passed"
     facts = _claim_counts(summary) | _evaluation("summary_policy", passed) | {names.DRAFT_ID: summary.draft_id}
-    children = [_finding(claim, summary) for claim in summary.claims]
+    withholds = _withholds(summary)
+    children = [_finding(claim, summary.draft_id, withholds) for claim in summary.claims]
     if isinstance(summary, SummaryRejected):
         facts[names.REJECTION] = summary.reason
         return Description(facts, children=children, checked_text=summary.draft, error="the summary was rejected")
@@ -139,8 +141,8 @@ def _audit(summary: Summary | SummaryRejected) -> Description:
     )
 
 
-def _finding(claim: Claim, summary: Summary | SummaryRejected) -> Child:
-    withheld = is_withheld(claim, summary)
+def _finding(claim: Claim, draft_id: str, withholds: bool) -> Child:
+    withheld = withholds and claim.verdict != "supported"
     facts: Facts = {
         names.FINDING_KIND: claim.kind,
         names.FINDING_VERDICT: claim.verdict,
@@ -149,7 +151,7 @@ def _finding(claim: Claim, summary: Summary | SummaryRejected) -> Child:
         names.FINDING_END: claim.end,
         names.FINDING_SOURCES: ", ".join(map(_place, claim.evidence)),
         names.FINDING_VOTES: ", ".join(f"{vote.reader}: {vote.verdict}" for vote in claim.votes),
-        names.DRAFT_ID: summary.draft_id,
+        names.DRAFT_ID: draft_id,
     }
     notes = ((vote.reader, " - ".join(filter(None, (vote.quote, vote.note)))) for vote in claim.votes)
     texts = {
@@ -219,7 +221,7 @@ def _claim_counts(summary: Summary | SummaryRejected) -> Facts:
         names.CLAIMS_SUPPORTED: verdicts["supported"],
         names.CLAIMS_UNSUPPORTED: verdicts["unsupported"],
         names.CLAIMS_UNVERIFIED: verdicts["unverified"],
-        names.CLAIMS_WITHHELD: sum(is_withheld(claim, summary) for claim in summary.claims),
+        names.CLAIMS_WITHHELD: _doubtful(summary) if _withholds(summary) else 0,
     }
 
 

@@ -98,7 +98,7 @@ def test_each_finding_shows_its_reason_evidence_and_votes():
 
 def test_a_claim_that_was_only_reported_is_not_shown_as_stopped():
     caught, summary = Caught(), samples.summary()
-    audit = caught.report("audit", replace(summary, repaired=summary.draft))
+    audit = caught.report("audit", replace(summary, delivered=summary.draft))
 
     assert (audit.attributes["onrecord.outcome"], audit.attributes["onrecord.claims.withheld"]) == ("reported", 0)
     assert not any(span.failed for span in caught.spans)

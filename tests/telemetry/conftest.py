@@ -1,0 +1,3 @@
+from support.hosts import host, model
+
+__all__ = ["host", "model"]
