@@ -27,11 +27,12 @@ def open_store(record: str | None = None, settings: Path | None = None) -> "Stor
     if url and (settings is None or url.startswith("sqlite")):
         return Store(url, create=False)
 
+    from pydantic import SecretStr
+
     from ..plugins.settings import load_settings
 
     section = load_settings(settings).record
-    store: Store = (section.model_copy(update={"url": url}) if url else section).open(create=False)
-    return store
+    return (section.model_copy(update={"url": SecretStr(url)}) if url else section).open(create=False)
 
 
 def not_on_record(store: "Store", conversations: list[str]) -> Exception:

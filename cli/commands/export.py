@@ -48,7 +48,11 @@ def export(
         if unknown := [name for name in conversations or () if name not in known]:
             raise not_on_record(store, unknown)
         # ASCII-only JSON is inert in a terminal, and survives any shell's redirection.
-        lines = (json.dumps(value) + "\n" for name in conversations or known for value in _values(store, name, per))
+        lines = (
+            json.dumps(value, default=repr) + "\n"
+            for name in conversations or known
+            for value in _values(store, name, per)
+        )
         count = _print(lines) if output is None else _save(lines, output)
     if not count:
         print(f"onrecord: the record holds no {per.value} to export.", file=sys.stderr)

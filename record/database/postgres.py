@@ -1,6 +1,7 @@
 """The record in PostgreSQL, for many workers. Importing this needs the `postgres` extra."""
 
 import inspect
+import os
 import time
 from collections.abc import Generator
 from functools import partial
@@ -92,7 +93,7 @@ class _WatchedConnection(psycopg.Connection[Any]):
 
 
 def _until_silent(steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
-    """Pass on psycopg's steps. It reports several times a second whether the socket is ready."""
+    """Pass on psycopg's steps. From 3.2.12 on, it reports ten times a second whether the socket is ready."""
     patience = base.TIMEOUT_SECONDS * 1.2  # The server's own timeout comes first, with a better message.
     heard = time.monotonic()
     try:
@@ -111,7 +112,7 @@ def _connect(credential: Any, _dialect: Any, _record: Any, args: Any, given: dic
     options: dict[str, Any] = {**_CONNECTION_DEFAULTS, **given, "client_encoding": "utf8", "autocommit": True}
     if credential is not None:
         options["password"] = _token_from(credential)
-        if options.get("host") not in ("localhost", "127.0.0.1", "::1"):
+        if options.get("host") not in ("localhost", "127.0.0.1", "::1") and "PGSSLMODE" not in os.environ:
             options.setdefault("sslmode", "require")
     connection = _WatchedConnection.connect(*args, **options)
     timeout = int(base.TIMEOUT_SECONDS * 1000)

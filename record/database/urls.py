@@ -44,7 +44,7 @@ def _postgres(text: str, credential: object | None, create: bool) -> Database:
     except (ArgumentError, ValueError):
         url = None
     # After a bare "@" in a password, the rest of it would be taken for the host, and shown in errors.
-    if url is None or "@" in f"{url.host}{url.database}{list(url.query)}":
+    if url is None or (url.password is not None and text.split(":", 2)[2].count("@") > 1):
         raise ConfigurationError(
             "The record's PostgreSQL URL cannot be parsed. Write it as postgresql://user:password@host:5432/database, "
             "with special characters percent-encoded (@ as %40)."

@@ -35,6 +35,8 @@ def problems_in(key: str, rows: Iterable[Row], start: tuple[int, str], head: tup
     conversation = given_id(key)
     sequence, previous = start
     last, last_hash = head
+    if not isinstance(last, int):  # SQLite lets any column be edited to any type.
+        last = 0
 
     def missing(through: int) -> Problem:
         which = f"event {through} is" if through == sequence + 1 else f"events {sequence + 1} to {through} are"

@@ -26,6 +26,7 @@ RECORD = Path(".onrecord/record.db")
         "postgresql+asyncpg://me:hunter2@db/x",
         "postgresql://me:a@hunter2@db/x",
         "postgresql://me:a@hunter2/b@db/x",
+        "postgresql://me:a@hunter2?b@db/x",
         "postgresql://me:hunter2/x",
         "sqlite://record.db",
         "sqlite:///",

@@ -1,13 +1,17 @@
 """Events and small helpers for tests of the store and of the commands that read it."""
 
+import io
 import subprocess
 import sys
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from unittest import mock
 
+import pytest
 from sqlalchemy import create_engine, text
 from sqlalchemy.pool import NullPool
 
+from onrecord.cli.main import main
 from onrecord.record import events as e
 from onrecord.record.findings import Citation, Claim, Summary, TracedNumber, Vote
 from onrecord.record.messages import Attachment, Message, ToolCall, ToolResult
@@ -41,8 +45,12 @@ def sql(url, statement):
 
 
 def onrecord(*arguments):
-    command = [sys.executable, "-c", "from onrecord.cli.main import main; main()", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=120)
+    """Run the command line in this process, with no terminal."""
+    out, err = io.StringIO(), io.StringIO()
+    streams = {"argv": ["onrecord", *arguments], "stdin": io.StringIO(), "stdout": out, "stderr": err}
+    with mock.patch.multiple(sys, **streams), pytest.raises(SystemExit) as ended:
+        main()
+    return subprocess.CompletedProcess(arguments, ended.value.code, out.getvalue(), err.getvalue())
 
 
 def every_event():
