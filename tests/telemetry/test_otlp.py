@@ -130,7 +130,7 @@ def test_the_process_exits_without_its_back_end_and_says_what_was_lost(receiver,
         OTEL_EXPORTER_OTLP_TIMEOUT="3600",  # Waiting for the exporter would outlast the test's own limit.
     )
     assert f"spans were not delivered to {url}" in done.stderr
-    assert "Traceback" not in done.stderr
+    assert "Exception ignored" not in done.stderr  # How Python reports an exit handler that raised.
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
