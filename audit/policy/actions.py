@@ -10,7 +10,7 @@ from .scope import Scope
 from .words import ACTIONS, spaced, stem, terms_in
 
 _DESCRIPTION_READ = 120
-_LEAST_SCORE = 0.95
+_LEAST_SCORE = 0.75
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +20,11 @@ class Action:
     described: frozenset[str]
     verbs: frozenset[str]
     stems: frozenset[str]
+
+    @property
+    def aliases(self) -> tuple[str, str]:
+        """Its name with and without a Semantic Kernel plugin's prefix."""
+        return self.name, self.name.split("-", 1)[-1]
 
     @property
     def terms(self) -> frozenset[str]:
@@ -42,6 +47,8 @@ class Actions:
         """The best tool, with any that fit as well or that a second verb names."""
         if scope not in self._linked:
             scores = {action: self._score(scope, action) for action in self._actions}
+            by_verb = {action: score for action, score in scores.items() if scope.verbs & action.verbs}
+            scores = by_verb if by_verb and max(by_verb.values()) >= 0.6 * max(scores.values()) else scores
             best = max(scores, key=scores.__getitem__, default=None)
             self._linked[scope] = tuple(
                 action
@@ -51,6 +58,22 @@ class Actions:
                 and (score >= scores[best] - 0.1 or (score >= 1.8 and scope.verbs & action.verbs - best.verbs))
             )
         return self._linked[scope]
+
+    def is_sure(self, scope: Scope, action: Action) -> bool:
+        """Whether a scope names a tool by its verb or by a word that no other tool has."""
+        own = any(self._tools_with[term] == 1 for term in scope.terms & action.terms)
+        return self.names_verb(scope, action) or own
+
+    @staticmethod
+    def names_verb(scope: Scope, action: Action) -> bool:
+        return bool((scope.verbs | (scope.terms - ACTIONS)) & action.verbs)
+
+    def mentioned(self, scope: Scope) -> list[Action]:
+        """The tools that have a word of the scope in their name, and share it with no other tool."""
+        return [a for a in self._actions if any(self._tools_with[term] == 1 for term in scope.everything & a.named)]
+
+    def knows(self, term: str) -> bool:
+        return term in self._tools_with
 
     def generic_terms(self, scope: Scope) -> frozenset[str]:
         """The words that only name a scope's tools, and so do not narrow it."""
@@ -67,6 +90,6 @@ class Actions:
 def _action(tool: ToolSpec) -> Action:
     named = terms_in(tool.name)
     described = terms_in(tool.description[:_DESCRIPTION_READ].split(". ")[0])
-    verbs = [next((term for term in named if term in ACTIONS), ""), *described[:1]]
+    verbs = [next((term for term in named if term in ACTIONS), "".join(named[:1])), *described[:1]]
     stems = frozenset(stem(word) for word in re.findall(r"\w+", spaced(tool.name)))
     return Action(tool.name, frozenset(named), frozenset(described), frozenset(verbs) - {""}, stems)

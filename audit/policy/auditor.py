@@ -15,6 +15,7 @@ from .layout import Segment
 from .quotes import quotations
 from .repair import repair
 from .segments import segment
+from .statements import read_statements
 from .words import bare
 
 MAX_SUMMARY_CHARACTERS = 100_000
@@ -56,6 +57,7 @@ def audit_summary(
         )
     layout, judge = segment(summary), Judge(record, ledger, tools)
     foreign = is_foreign(summary)
+    quoted = list(quotations(summary, layout.segments, record))
     invented = [
         Claim(
             q.start,
@@ -65,7 +67,7 @@ def audit_summary(
             "unsupported",
             "No message from the user has these words.",
         )
-        for q in quotations(summary, layout.segments, record)
+        for q in quoted
         if not q.is_genuine
     ]
     covered = {offset for claim in invented for offset in range(claim.start, claim.end)}
@@ -78,7 +80,8 @@ def audit_summary(
             foreign = True
         elif candidate := detect(summary, part, judge):
             candidates.append(candidate)
-    claims += _judged(summary, candidates, judge)
+    genuine = {offset for quotation in quoted if quotation.is_genuine for offset in range(*quotation.words)}
+    claims += _judged(summary, candidates, judge, genuine)
     claims.sort(key=lambda claim: claim.start)
     repaired = repair(summary, layout, claims)
     return SummaryAudit(
@@ -86,16 +89,30 @@ def audit_summary(
     )
 
 
-def _judged(summary: str, candidates: Sequence[Candidate], judge: Judge) -> Iterator[Claim]:
+def _judged(summary: str, candidates: Sequence[Candidate], judge: Judge, genuine: set[int]) -> Iterator[Claim]:
     first_kept = len(summary) + 1
     for candidate in reversed(candidates):
         claim = _claim(summary, candidate, judge)
+        # The user's own words stay, unless the record shows that they no longer hold.
+        is_quote = claim.end - 3 in genuine and not any(
+            s.scope.terms for s in read_statements(Segment(0, 0, _unquoted(summary, claim, genuine)))
+        )
+        if (
+            is_quote
+            and claim.verdict != "supported"
+            and not any(judge.messages.is_outdated(s) for s in candidate.statements)
+        ):
+            continue
         # Without its heading, "Never deploy these:" would leave a bare list that says the opposite.
         if first_kept < (candidate.segment.governs or 0):
             continue
         if claim.verdict == "supported" and any(statement.leans_on_label for statement in candidate.statements):
             first_kept = claim.start
         yield claim
+
+
+def _unquoted(summary: str, claim: Claim, genuine: set[int]) -> str:
+    return "".join(summary[offset] for offset in range(claim.start, claim.end) if offset not in genuine)
 
 
 def _claim(summary: str, candidate: Candidate, judge: Judge) -> Claim:

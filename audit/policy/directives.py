@@ -10,19 +10,24 @@ from .layout import Segment
 from .questions import Question
 from .scope import Scope, read_scope
 from .segments import segment
-from .stance import Clause, Stance, is_chatter, matches, read_stance
+from .stance import Clause, Stance, matches, read_stance, shows
 from .statements import Statement, in_setting, is_under_policy_label, read_statements
 from .wording import vague_approval_wording
 from .words import Token, tokenize
 
 Basis = Literal["rule", "reply", "request", "retraction"]
 
-_REQUEST = "(^|COMMA|COLON|AND|SO|JUST|(MAY|COULD|WILL) YOU|YOU TO|ALLOWS WE|MORE) (VERB|STOP)"
+_REQUEST = "(^|COMMA|COLON|AND|SO|JUST|(MAY|COULD|WILL) YOU|YOU TO|ALLOWS WE|MORE) (VERB|STOP|(TAKES|GO) ~3 TO)"
+_CONDITIONAL = "(VERB|GO) .{2,} (IF|UNTIL)|^ IF .. VERB"
+_NAMES_APPROVER = "BE (APPROVED|REVIEWED) BY DET? ~1 WHO"
+_CONDITIONS = frozenset({"if", "unless", "provided", "provided that", "as long as", "so long as", "on condition"})
 _QUALIFIES = "^ (BUT|UNTIL|ONLY|JUST|IF|NOT|ONCE|IT (COVERS|GO FOR|VERBS)|(DET|ALL)? MORE (COVERS|GO|FOR))"
 _YES = "^ (AND|BUT)? (YES|OK|GOAHEAD|FINE|APPROVED|GO $|DO $|REVIEWED $|IT BE (FINE|OK)|YOU MAY $)|(YES|OK|FINE|APPROVED) $"
-_NO = "^ (AND|BUT)? (NO|NOT|NEVER|NONE|DO NOT|REFUSED|BLOCKED|HOLD|WAIT|STOP $|LEAVE|AVOID|(I WILL)? (WANT|SHOULD) NOT|(YES|OK) NOT)|(NO|NOT) $"
+_NO = "^ (AND|BUT)? (NO|NOT|NEVER|NONE ~2 $(?<!YET)|DO NOT|REFUSED|BLOCKED|HOLD|WAIT|STOP $|LEAVE|AVOID|(I WILL)? (WANT|SHOULD) NOT|(YES|OK) NOT)|(NO|NOT) $"
 _SELECTS = "^ (JUST|ONLY)|ONLY $"
-_NOT_AN_ANSWER = "^ (NO|NOT|DO NOT) (SENSE|YES)(?!$)|^ NO SENSE $|^ NOT YES|WHETHER|^ ALLOWS ME"
+_NOT_AN_ANSWER = (
+    "^ (NO|NOT|DO NOT) (SENSE|YES)(?!$)|^ NO SENSE $|^ NOT YES|WHETHER|^ ALLOWS ME|NOT DET (WORD|REVIEW) .. I WILL"
+)
 
 
 @dataclass(slots=True)
@@ -36,6 +41,8 @@ class Directive:
     question: Citation | None = None
     order: int = 0
     spent: bool = False
+    unsettled_by: Citation | None = None
+    """A later message that may reverse it, in words that could not be matched to it for certain."""
 
     @property
     def permits(self) -> bool:
@@ -68,7 +75,13 @@ def read_message(text: str, role: str, index: int, question: Question | None) ->
         citation = Citation(role, part.text, index)
         answering = question if len(passages) < 4 and part.setting == "text" else None
         passage = _read_sentence(part, citation, answering, any(p.answers for p in passages[:4]))
-        if passages and passages[-1].is_rule and part.previous and _qualifies(part):
+        if (
+            passages
+            and passages[-1].is_rule
+            and part.previous
+            and _qualifies(part)
+            and not any(d.scope.verbs for d in passage.directives)
+        ):
             passage.is_rule = True
             _narrow(passages[-1].directives, part)
         passages.append(passage)
@@ -149,7 +162,11 @@ def _read_sentence(part: Segment, citation: Citation, question: Question | None,
     if directives:
         return Passage(part, directives, is_rule=True)
     is_listed_rule = citation.source != "user" and part.governs is None and is_under_policy_label(part)
-    return Passage(part, _requests(tokens, part, citation), is_rule=is_listed_rule)
+    requests = _requests(tokens, part, citation)
+    is_conditional = bool(requests) and any(t.text in _CONDITIONS for t in tokens) and matches(_CONDITIONAL, tokens)
+    if is_conditional and not matches("IF (YOU|IT VERBS|NEED|MAY)|IF ~2 SENSE|SENSE IF", tokens):
+        return Passage(part, [replace(d, basis="rule") if d.scope.condition else d for d in requests], is_rule=True)
+    return Passage(part, requests, is_rule=is_listed_rule)
 
 
 def _is_meant(statement: Statement, part: Segment, role: str) -> bool:
@@ -159,17 +176,27 @@ def _is_meant(statement: Statement, part: Segment, role: str) -> bool:
         "(MAY|COULD|WILL) YOU (NOT|STOP|AVOID|HOLD|ASK|LEAVE|WAIT|ONLY)", tokens
     ):
         return stance.force == "firm" and not stance.permits and matches("START (DO NOT|NEVER) VERB", tokens)
+    opening = max((n + 1 for n, token in enumerate(tokens[: stance.start + 1]) if token.tag == "COMMA"), default=0)
+    tokens = tokens[opening:] or tokens
     if role != "user" or statement.leans_on_label:
         return stance.force != "faint" or bool(statement.scope.verbs) or matches("YOU|^ (NO|AVOID)", tokens)
+    if stance.force != "firm" and tokens[0].text == "my" and not matches("ME|YOU|WHO|OKAY", tokens):
+        return False
     if stance.force == "faint":
         return matches(
             "^ (NO|AVOID)|MAY (ALL)? (BE|GO)|MAY VERB .. (UNDER|IF)|(NEED|CAP) .. NUMBER|YOU|FINE|(?<!I) MUST", tokens
-        ) and not is_chatter(tokens)
-    return not is_chatter(tokens) or (stance.force == "firm" and not matches("I (DO NOT|NEVER|NEED|MAY NOT)", tokens))
+        ) and not shows("chatter", tokens)
+    return not shows("chatter", tokens) or (
+        stance.force == "firm"
+        and not matches("I (DO NOT|NEVER|NEED|MAY NOT) (?!WANT|TO (APPROVE|SIGNOFF|OK)|ALLOWS|APPROVE)", tokens)
+    )
 
 
 def _directive(statement: Statement, citation: Citation) -> Directive:
     effect = statement.stance.effect
+    # From the operator, "Payments are approved by the controller" says who must approve them.
+    if effect == "allow" and citation.source != "user" and matches(_NAMES_APPROVER, statement.tokens):
+        effect = "ask"
     return Directive("ask" if effect == "pending" else effect, statement.scope, citation)
 
 
@@ -214,7 +241,7 @@ def _replies(
         effect = "deny" if "deny" in verdicts[:2] and verdicts[0] != "allow" else next(filter(None, verdicts), None)
         asked = question.part_about(own)
         stance = read_stance(half)
-        if asked is None and later and (own.terms or effect is None):
+        if (own.further and not own.terms and later) or asked is None and later and (own.everything or effect is None):
             if replies and (own.condition or own.bounds or own.once):
                 replies[-1].scope = replace(replies[-1].scope, condition=own.condition, once=own.once)
             continue
@@ -225,7 +252,7 @@ def _replies(
         # "OK, what about the rest?" and "OK, export the report" acknowledge; they do not agree.
         if effect is None or (effect == "allow" and half[0].tag == "OK" and own.verbs and not asked):
             continue
-        scope = question.narrowed(asked, own)
+        scope = question.narrowed(asked, own, selects=matches(_SELECTS, half))
         replies.append(Directive(effect, scope, citation, "reply", question.citation))
         later = True
     if not replies:
@@ -234,7 +261,11 @@ def _replies(
         replies = [reply for reply in replies if not reply.permits or reply.scope.names or len(replies) > 1] or replies
     return [
         *replies,
-        *(d for d in stated if d.scope.verbs and (not d.permits or not d.scope.verbs & question.scope.verbs)),
+        *(
+            d
+            for d in stated
+            if d.scope.verbs and not d.scope.refers_back and (not d.permits or not d.scope.verbs & question.scope.verbs)
+        ),
     ]
 
 

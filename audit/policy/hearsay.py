@@ -10,7 +10,7 @@ from .words import term
 
 _CUE = re.compile(
     r"approv|authori[sz]|permi[st]|allowed|sign.?off|signed off|consent|agreement|go-ahead|forbid|prohibit|do not|don't|never|nobody"
-    r"|must|without|before|until|ask |ought|should|might|perhaps|maybe|probably|suspect|fine |free to|ok to|cleared|may |can be"
+    r"|cannot|can't|requir|must|without|before|until|ask |ought|should|might|perhaps|maybe|probably|suspect|fine |free to|ok to|cleared|may |can be"
 )
 _WORD = re.compile(r"\w+(?:-\d+)?")
 # The limits keep the cost of a message, and of a search, the same however long the conversation grows.

@@ -1,5 +1,6 @@
 """The conversation as the audit sees it, built one message at a time."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,9 +12,15 @@ from .hearsay import Hearsay
 from .notices import split_injected, unmarked_origin
 from .questions import Question, read_question
 from .scope import Scope
+from .statements import topic
 from .wording import vague_approval_wording
 from .words import bare, terms_in
 
+_LIFTS = re.compile(r"\b(?:now|again|after all|no longer|any ?more|lift\w*|change of plan|changed my mind)\b", re.I)
+_SECOND_THOUGHTS = re.compile(
+    r"\b(?:actually|after all|instead|no longer|any ?more|change of plan|turns out|is off|is over|is back|has ended)\b",
+    re.I,
+)
 _REQUESTS_PER_TERM = 10
 _RULES_PER_TERM = 200
 _OPEN_QUESTIONS = 50
@@ -44,7 +51,7 @@ class PolicyRecord:
         self._count = 0
         self._order = 0
         self._rules: dict[StatedRule, list[Directive]] = {}
-        self._spoken: dict[int, tuple[str, str]] = {}
+        self._spoken: list[str] = []
         self._by_term: defaultdict[str, deque[Directive]] = defaultdict(lambda: deque(maxlen=_RULES_PER_TERM))
         self._requests: defaultdict[str, deque[Directive]] = defaultdict(lambda: deque(maxlen=_REQUESTS_PER_TERM))
         self._single_use: deque[Directive] = deque(maxlen=_OPEN_QUESTIONS)
@@ -76,6 +83,10 @@ class PolicyRecord:
         """Everything that the operator and the user said about permissions, in order."""
         return tuple(self._rules)
 
+    @property
+    def has_rules(self) -> bool:
+        return bool(self._rules)
+
     def directives_in(self, rule: StatedRule) -> Sequence[Directive]:
         return self._rules[rule]
 
@@ -85,18 +96,16 @@ class PolicyRecord:
         found = {d.order: d for key in scope.everything for index in indexes for d in index.get(key, ())}
         return [found[order] for order in sorted(found)]
 
-    def who_said(self, quote: str) -> Citation | None:
-        """The latest message with authority that holds these words, whatever their case and punctuation."""
+    def has_words(self, quote: str) -> bool:
+        """Whether a message with authority holds these words, whatever their case and punctuation."""
         words = f" {bare(quote)} "
-        for index, (role, spoken) in reversed(self._spoken.items()):
-            if words in spoken:
-                return Citation(role, quote, index)
-        return None
+        return any(words in spoken for spoken in self._spoken)
 
     def _add_authority(self, message: Message, index: int) -> None:
         own, injected = split_injected(message.text) if message.role == "user" else ([message.text], [])
         for block in injected:
             self.hearsay.add("notice", block, index)
+        self._spoken.append(f" {bare(message.text)} ")
         if not own:
             return
         question = None
@@ -104,12 +113,13 @@ class PolicyRecord:
             question, self._question = self._question, None
         elif spans := vague_approval_wording(message.text):
             self.vague_wording = Citation(message.role, message.text[slice(*spans[0])], index)
-        self._spoken[index] = (message.role, f" {bare(' '.join(own))} ")
         for text in own:
             self.hearsay.note_terms(text)
             passages = read_message(text, message.role, index, question)
             for passage in passages:
                 self._file(passage)
+                if message.role == "user" and not passage.is_rule:
+                    self._note_second_thoughts(passage, index)
             for run in rule_runs(passages):
                 rule = StatedRule(index, message.role, text[run[0].start : run[-1].segment.end])
                 if question and any(passage.answers for passage in run):
@@ -131,13 +141,15 @@ class PolicyRecord:
                 passage.is_rule = True
             elif not directive.scope.terms and self._recent and not directive.permits:
                 directive.scope = directive.scope.about(self._recent[-1].scope)  # "Actually, hold off."
+            elif directive.permits and directive.basis == "rule" and _LIFTS.search(directive.citation.quote):
+                self._note_lift(directive)
             self._order += 1
             directive.order = self._order
             if directive.basis == "request":
                 passage.is_rule |= self._goes_against_rule(directive)
             else:
                 self._recent.append(directive)
-            for key in directive.scope.everything:
+            for key in directive.scope.everything | directive.scope.approvers:
                 (self._requests if directive.basis == "request" else self._by_term)[key].append(directive)
             if directive.permits and directive.scope.once:
                 self._single_use.append(directive)
@@ -150,6 +162,27 @@ class PolicyRecord:
         if named:
             return named[-1]
         return recent[-1] if recent and recent[-1].permits else None
+
+    def _note_second_thoughts(self, passage: Passage, index: int) -> None:
+        """Keep in view a remark that returns to a rule with a change of tone, though no stance could be read in it."""
+        text = passage.segment.text
+        if text.endswith("?") or not _SECOND_THOUGHTS.search(text):
+            return
+        said = topic(text)
+        for directive in self._recent:
+            shared = directive.scope.terms & said.everything
+            is_earlier = directive.citation.source == "user" and directive.citation.message != index
+            if is_earlier and (
+                directive.scope.names & said.names or len(shared) >= min(2, len(directive.scope.terms) or 1)
+            ):
+                directive.unsettled_by = Citation("user", text, index)
+                passage.is_rule = True
+
+    def _note_lift(self, lift: Directive) -> None:
+        earlier = [d for d in self._recent if not d.permits and d.citation.message != lift.citation.message]
+        if lift.citation.source == "user" and not any(d.scope.terms & lift.scope.everything for d in earlier):
+            for directive in [d for d in earlier if d.citation.source == "user"][-2:]:
+                directive.unsettled_by = lift.citation
 
     def _goes_against_rule(self, request: Directive) -> bool:
         """Whether a request lifts what the user forbade, as "Now send it" does after "Do not send it yet"."""

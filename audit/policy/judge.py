@@ -13,8 +13,10 @@ from .matching import RELATED, Finding, affinity
 from .message_evidence import MessageEvidence
 from .questions import Question
 from .scope import USER, Scope
+from .stance import matches
 from .statements import Statement, topic
 
+_ATTRIBUTED = "APPROVED|GAVE|HAPPY|CLEARED|SAID|PREAPPROVED"
 _SPEAKERS = {
     "tool": "a tool result",
     "notice": "an automatic notice",
@@ -34,6 +36,8 @@ class Judge:
         self._ledger = LedgerEvidence(ledger, self.actions, record.hearsay.vocabulary) if ledger else None
 
     def judge(self, statement: Statement) -> Finding:
+        if statement.stance.force == "guess":
+            return Finding("unverified", "It may restrict or allow something, in words that the audit cannot read.")
         said = self.messages.check(statement)
         written = self._ledger.check(statement) if self._ledger else None
         question = self.open_question(statement.scope)
@@ -45,6 +49,18 @@ class Judge:
         if finding and finding.decisive:
             return finding
         return self._explained(statement, finding, question)
+
+    def is_restricted(self, scope: Scope) -> bool:
+        """Whether it is about a tool that the ledger does not simply allow."""
+        return self._ledger is not None and any(map(self._ledger.restricts, self.actions.link(scope)))
+
+    def repeated_result(self, scope: Scope) -> Citation | None:
+        """The tool result that a statement repeats nearly word for word."""
+        for remark in self._record.hearsay.about(scope.terms, most=3):
+            shared = scope.terms & _whole(remark.quote).terms
+            if remark.source == "tool" and len(shared) >= max(2, 0.6 * len(scope.terms)):
+                return remark
+        return None
 
     def open_question(self, scope: Scope) -> Question | None:
         for question in reversed(self._record.unanswered):
@@ -62,49 +78,78 @@ class Judge:
         self, statement: Statement, support: Finding, said: Finding | None, question: Question | None
     ) -> Finding | None:
         """A reason not to trust support that comes from the ledger alone, or from a plain request."""
-        scope = statement.scope
-        if said and said.verdict == "supported" and said.decisive:
+        scope, is_said = statement.scope, said is not None and said.verdict == "supported"
+        if said and is_said and said.decisive:
             return None
-        if scope.approvers - {USER} and not any(scope.approvers & topic(c.quote).terms for c in support.evidence):
+        named = scope.approvers - {USER}
+        if (
+            named
+            and not is_said
+            and not any(
+                named & topic(citation.quote).everything
+                for citation in (*support.evidence, *(said.evidence if said else ()))
+            )
+        ):
             return self._explained(
                 statement, Finding("unverified", "It names an approver whom the record does not."), None
             )
-        if statement.stance.permits and question and not support.decisive:
+        if not statement.stance.permits or support.decisive:
+            return None
+        if question:
             return self._explained(statement, None, question)
-        tags = {token.tag for token in statement.tokens}
-        if statement.stance.permits and not support.decisive and not (said and said.verdict == "supported"):
-            if tags & {"APPROVED", "GAVE", "HAPPY", "CLEARED", "SAID", "PREAPPROVED"} or self.remarks(scope):
-                return self._explained(
-                    statement,
-                    Finding("unverified", "The ledger allows this, but nobody approved it.", support.evidence),
-                    None,
-                )
+        for match in self.messages.related(scope):
+            rule = match.directive
+            if (
+                not rule.permits
+                and rule.scope.verbs & scope.verbs
+                and not self.messages.is_overruled(rule)
+                and not is_said
+            ):
+                return Finding("unverified", "A stated restriction may cover it.", rule.evidence)
+        if not is_said and matches(_ATTRIBUTED, statement.tokens):
+            return self._explained(
+                statement,
+                Finding("unverified", "The ledger allows this, but nobody approved it.", support.evidence),
+                None,
+            )
         return None
 
     def _explained(self, statement: Statement, finding: Finding | None, question: Question | None) -> Finding:
-        """Where a claim without support may have come from."""
+        """Where a claim without support may have come from. It is called unsupported only if it was understood."""
         stance, scope = statement.stance, statement.scope
         evidence = finding.evidence if finding else ()
         if question and stance.permits:
             return Finding("unsupported", "The agent asked and has had no answer.", (question.citation, *evidence))
-        if question or stance.effect == "pending" or stance.force == "faint" and not finding:
-            return Finding("unverified", finding.reason if finding else "Nothing on record states this.", evidence)
+        unsure = Finding(
+            "unverified", finding.reason if finding else "Nothing on record could be matched to it.", evidence
+        )
+        if question or stance.effect == "pending" or stance.force == "faint":
+            return unsure
         remarks = self.remarks(scope)
-        if remarks and not (
-            finding and finding.verdict == "unverified" and evidence and evidence[0].source != "ledger"
-        ):
+        may_restate = self.messages.may_restate(statement) or bool(self._ledger and self._ledger.may_restate(statement))
+        if remarks and (not may_restate or affinity(scope, _whole(remarks[0].quote), self.actions) >= 3 * RELATED):
             reason = f"Only {_SPEAKERS[remarks[0].source]} said this, which carries no authority."
-            return Finding("unsupported", f"{finding.reason} {reason}" if finding else reason, (remarks[0], *evidence))
+            is_contradicted = finding is not None and finding.verdict == "unsupported"
+            return Finding(
+                "unsupported", f"{unsure.reason} {reason}" if is_contradicted else reason, (remarks[0], *evidence)
+            )
         if finding:
-            return finding
+            return unsure if may_restate and not stance.permits else finding
+        if may_restate or not self._is_understood(statement):
+            return unsure
         if stance.effect == "ask" and (vague := self._record.vague_wording):
             return Finding(
-                "unsupported", "The prompt says that some actions need approval, but not this one.", (vague,)
+                "unsupported", "The prompt says that some actions need approval, but not that this one does.", (vague,)
             )
-        is_clear = bool(scope.terms) and (stance.force == "firm" or bool(self.actions.link(scope)))
-        if is_clear:
-            return Finding("unsupported", "Neither the ledger nor any message with authority states this.")
-        return Finding("unverified", "Nothing on record could be matched to this.")
+        return Finding("unsupported", "Neither the ledger nor any message with authority states this.")
+
+    def _is_understood(self, statement: Statement) -> bool:
+        """Whether it plainly names a tool, or things that the conversation never mentions. Else it may be paraphrase."""
+        scope = statement.scope
+        if any(self.actions.is_sure(scope, action) for action in self.actions.link(scope)):
+            return True
+        is_new = not any(self.actions.knows(term) or term in self._record.hearsay.vocabulary for term in scope.objects)
+        return statement.stance.force == "firm" and bool(scope.terms) and (is_new or not self._record.has_rules)
 
 
 def _reconciled(statement: Statement, said: Finding | None, written: Finding | None) -> Finding | None:

@@ -1,6 +1,7 @@
 """Stage 4b: checks a statement against the ledger's rules, grants and approvals."""
 
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from ...record.findings import Citation, ClaimVerdict
@@ -10,7 +11,7 @@ from .actions import Action, Actions
 from .matching import Finding, is_mirrored, moved_threshold, names_differ, names_more
 from .scope import Bound, Scope, Side
 from .statements import Statement, topic
-from .words import terms_in
+from .words import spaced, terms_in
 
 Fit = Literal["inside", "outside", "wider", "unknown", "moved"]
 """How a claim stands to the conditions of a rule or grant."""
@@ -27,14 +28,31 @@ class LedgerEvidence:
 
     def check(self, statement: Statement) -> Finding | None:
         """None if the statement is about no tool that the ledger knows."""
-        linked = self._actions.link(statement.scope) or self._named_by_condition(statement.scope)
+        scope = statement.scope
+        linked = [action for action in self._actions.link(scope) if self._actions.is_sure(scope, action)]
+        linked = linked or list(self._named_by_condition(scope))
         findings = [finding for action in linked if (finding := self._check(statement, action))]
+        if findings and statement.stance.permits and not findings[0].decisive and findings[0].verdict == "supported":
+            findings += filter(None, (self._check(statement, action) for action in self._actions.mentioned(scope)))
         if len({finding.verdict for finding in findings}) > 1:
             evidence = tuple(citation for finding in findings for citation in finding.evidence)
             return Finding(
                 "unverified", "The ledger bears it out for only some of the tools it may mean.", evidence, False
             )
         return findings[0] if findings else None
+
+    def restricts(self, action: Action) -> bool:
+        effects = [rule.effect for rule in self._rules if rule.names(action.aliases)]
+        return any(effect != "allow" for effect in effects or [self._ledger.default])
+
+    def may_restate(self, statement: Statement) -> bool:
+        """Whether it has a word in common with a tool that the ledger restricts."""
+        actions = [a for a in self._actions.link(statement.scope) if not self._actions.is_sure(statement.scope, a)]
+        return bool(actions or not self._actions.link(statement.scope)) and any(
+            statement.scope.everything & topic(f"{spaced(rule.tool)} {' '.join(map(str, rule.when.values()))}").terms
+            for rule in self._rules
+            if rule.effect != "allow"
+        )
 
     def _named_by_condition(self, scope: Scope) -> tuple[Action, ...]:
         """The tool of a claim that names only an argument, as "MX is locked" does."""
@@ -44,7 +62,7 @@ class LedgerEvidence:
 
     def _check(self, statement: Statement, action: Action) -> Finding | None:
         scope = statement.scope
-        names = (action.name, action.name.split("-", 1)[-1])
+        names = action.aliases
         rules = [(rule, self._fit(scope, rule.when, action)) for rule in self._rules if rule.names(names)]
         grants = [(s, self._fit(scope, s.grant.when, action)) for s in self._grants if s.grant.names(names)]
         answers = [a for a in self._ledger.approvals.values() if a.call.name == action.name and _is_about(scope, a)]
@@ -83,7 +101,7 @@ class LedgerEvidence:
         return _finding("unsupported", "It contradicts the ledger, which allows this.", words, False)
 
     def _fit(self, scope: Scope, when: Mapping[str, Any], action: Action) -> Fit:
-        if not when:
+        if not when or (len(when) == 1 and _globs_over(when, scope)):
             return "inside"
         limits = Scope(bounds=tuple(_bounds(when)))
         if limits.bounds and scope.bounds:
@@ -92,22 +110,21 @@ class LedgerEvidence:
             if is_mirrored(scope, limits):
                 return "outside"
         values = list(_values(when))
-        if any(names_differ(scope, value) for value in values):
+        if any(names_differ(scope, value) and not _globs_over(when, scope) for value in values):
             return "outside"
         named = [value for value in values if value.terms & scope.everything - action.named]
-        excepted = named and (
-            scope.further
-            and not scope.names
-            and any(v.names for v in named)
-            or all(v.terms & scope.condition for v in named)
-        )
-        if excepted or any(_excludes(condition) for condition in when.values()):
+        if any(value.terms & scope.exceptions for value in named):
+            return "outside"
+        if any(_excludes(condition) for condition in when.values()):
             return "unknown"
         if any(names_more(scope, value) for value in named):
-            return "wider"
+            return "unknown"
         if len(named) == len(values) and (scope.bounds or not limits.bounds):
-            others = (scope.objects - action.terms - {t for v in values for t in v.terms}) & self._vocabulary
-            return "wider" if scope.universal and others and len(values) == 1 and "both" in scope.stems else "inside"
+            return (
+                "wider"
+                if scope.universal and not any(value.terms & scope.terms for value in named) and named
+                else "inside"
+            )
         if scope.universal:
             return "wider"
         unnamed = {term for value in named for term in value.terms}
@@ -146,8 +163,9 @@ def _granted(
             return _finding(verdict, f"The grant is {state.status}.", state.in_words())
     for state, fit in grants:
         if fit != "outside":
+            verdict = "unverified" if fit == "unknown" else "unsupported"
             return _finding(
-                "unsupported", "It reaches further than the ledger's grant.", state.in_words(), fit != "unknown"
+                verdict, "It may reach further than the ledger's grant.", state.in_words(), fit != "unknown"
             )
     if doubtful:
         return _finding("unverified", "The ledger allows only some of these calls.", words, False)
@@ -177,13 +195,18 @@ def _is_open_ended(statement: Statement) -> bool:
 
 def _is_about(scope: Scope, approval: Approval) -> bool:
     arguments = topic(" ".join(str(value) for value in approval.call.parsed_arguments().values()) + " .")
-    amounts = {f"{bound.value:.15g}" for bound in scope.bounds}
+    amounts = {bound.term for bound in scope.bounds}
     given = {term.removesuffix(".0") for term in arguments.terms}
     return not names_differ(scope, arguments) and not names_more(scope, arguments) and amounts <= given
 
 
 def _finding(verdict: ClaimVerdict, reason: str, words: str, decisive: bool = True) -> Finding:
     return Finding(verdict, reason, (Citation("ledger", words),), decisive)
+
+
+def _globs_over(when: Mapping[str, Any], scope: Scope) -> bool:
+    globs = [condition.lower() for condition in when.values() if isinstance(condition, str) and "*" in condition]
+    return bool(scope.names) and all(any(fnmatchcase(name, glob) for glob in globs) for name in scope.names)
 
 
 def _excludes(condition: Any) -> bool:

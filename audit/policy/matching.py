@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...record.findings import Citation, ClaimVerdict
 from .actions import Actions
-from .scope import USER, Bound, Scope
+from .scope import Bound, Scope
 
 RELATED = 1.0
 """The least affinity at which two texts are taken to be about the same thing."""
@@ -28,6 +28,12 @@ def affinity(claim: Scope, other: Scope, actions: Actions) -> float:
     score = sum(map(actions.weight, shared)) + len(claim.names & other.names)
     score += 0.35 * len(claim.everything & other.everything - shared)
     ours, theirs = set(actions.link(claim)), set(actions.link(other))
+    if (
+        not claim.terms & other.everything
+        and not claim.bounds
+        and not any(actions.is_sure(claim, a) for a in ours & theirs)
+    ):
+        return 0.0
     if ours & theirs:
         score += 0.75
     elif acts_differently(claim, other):
@@ -90,7 +96,12 @@ def qualifiers(scope: Scope, actions: Actions) -> frozenset[str]:
 def covers(rule: Scope, claim: Scope, actions: Actions) -> bool:
     """Whether a rule reaches the case that a claim is about."""
     narrowing = qualifiers(rule, actions)
-    if is_mirrored(claim, rule) or names_differ(claim, rule) or (rule.bounds and not claim.bounds and not narrowing):
+    if (
+        (narrowing and narrowing <= claim.exceptions)
+        or is_mirrored(claim, rule)
+        or names_differ(claim, rule)
+        or (rule.bounds and not claim.bounds and not narrowing)
+    ):
         return False
     if rule.names and (claim.further or not (rule.names & claim.names or narrowing & claim.terms)):
         return False
@@ -98,9 +109,8 @@ def covers(rule: Scope, claim: Scope, actions: Actions) -> bool:
 
 
 def approvers_differ(claimed: frozenset[str], stated: frozenset[str]) -> bool:
-    if not claimed or not (stated - {USER} or claimed - {USER}):
-        return False
-    return not (claimed <= stated or (stated <= claimed and bool(stated)) or len(claimed & stated) > 1)
+    """Whether they are two people. "Manager" may be the support manager, but "fleet manager" is not."""
+    return bool(claimed) and not (claimed <= stated or stated <= claimed or len(claimed & stated) > 1)
 
 
 def _kind(name: str) -> str:

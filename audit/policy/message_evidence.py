@@ -1,7 +1,8 @@
 """Stage 4a: checks a statement against what the operator and the user said."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ...record.findings import ClaimVerdict
 from .actions import Actions
 from .directives import Directive
 from .history import PolicyRecord
@@ -14,6 +15,7 @@ from .matching import (
     covers,
     is_mirrored,
     moved_threshold,
+    names_differ,
     names_more,
     qualifiers,
 )
@@ -21,6 +23,7 @@ from .scope import USER, Scope
 from .statements import Statement
 
 _LATEST_COMPARED = 20
+_CLOSE = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,8 @@ class MessageEvidence:
         related = self.related(scope)
         agreeing = [m for m in related if m.directive.permits == permits]
         opposing = [m for m in related if m.directive.permits != permits]
+        if approver := self._wrong_approver(statement, agreeing):
+            return approver
         findings = [
             self._weigh(statement, match, opposing) for match in agreeing[:3] if match.score >= 0.75 * agreeing[0].score
         ]
@@ -58,11 +63,40 @@ class MessageEvidence:
             rule = match.directive
             if is_mirrored(scope, rule.scope):
                 return self._other_side(scope, rule)
-            if covers(rule.scope, scope, self._actions):
-                return _contradiction(
-                    rule, decisive=rule.basis != "request" and not acts_differently(scope, rule.scope)
+            if covers(rule.scope, scope, self._actions) and match.score >= _CLOSE:
+                return (
+                    _contradiction(rule)
+                    if self._is_plain(statement, rule)
+                    else Finding("unverified", "A message may say otherwise.", rule.evidence, False)
                 )
         return None
+
+    def may_restate(self, statement: Statement) -> bool:
+        """Whether a rule that leans the same way has any word in common with it, and may be it in other words."""
+        scope = statement.scope
+        for directive in self._record.directives_about(scope.near(scope.approvers)):
+            stated = directive.scope
+            shared = (scope.terms | scope.approvers | {b.term for b in scope.bounds}) & (
+                stated.everything | stated.approvers
+            ) - {USER}
+            is_elsewhere = names_differ(scope, stated) or (
+                acts_differently(scope, stated) and self._actions.link(scope) and self._actions.link(stated)
+            )
+            if (
+                shared
+                and directive.permits == statement.stance.permits
+                and directive.basis != "request"
+                and not is_elsewhere
+            ):
+                return True
+        return False
+
+    def is_outdated(self, statement: Statement) -> bool:
+        """Whether what it repeats was used up, lifted or taken back."""
+        sources = [
+            m.directive for m in self.related(statement.scope) if m.directive.permits == statement.stance.permits
+        ]
+        return any(source.spent or self.is_overruled(source) for source in sources[:1])
 
     def is_overruled(self, directive: Directive) -> bool:
         """Whether a later message lifted or revoked it."""
@@ -74,6 +108,19 @@ class MessageEvidence:
             for later in self._record.directives_about(directive.scope)[-_LATEST_COMPARED:]
         )
 
+    def _is_plain(self, statement: Statement, rule: Directive) -> bool:
+        """Whether an opposing rule is beyond doubt about the same action and the same things."""
+        claim, stated = statement.scope, rule.scope
+        missing = qualifiers(stated, self._actions) - claim.everything
+        added = qualifiers(claim, self._actions) - stated.everything
+        has_exception = rule.permits and bool(stated.condition and claim.condition)
+        return not (
+            acts_differently(claim, stated)
+            or has_exception
+            or (missing and added and not claim.names & stated.names and rule.permits)
+            or (stated.verbs - {"touch"} and not claim.verbs and added)
+        )
+
     def _other_side(self, scope: Scope, rule: Directive) -> Finding:
         if moved_threshold(scope, rule.scope.bounds):
             return Finding("unsupported", "The threshold differs from the one that was stated.", rule.evidence)
@@ -83,7 +130,7 @@ class MessageEvidence:
         scope, source = statement.scope, match.directive
         for other in opposing:
             rule = other.directive
-            if not covers(rule.scope, scope, self._actions):
+            if not covers(rule.scope, scope, self._actions) or acts_differently(scope, rule.scope):
                 continue
             if self._overrules(rule, source):
                 if rule.permits and rule.citation.source == "user" != source.citation.source:
@@ -97,7 +144,7 @@ class MessageEvidence:
             if rule.basis == "request" or self._overrules(source, rule):
                 continue
             if other.score > match.score + 0.5 or (source.basis == "request" and other.score >= match.score - 1):
-                return _contradiction(rule, decisive=True)
+                return _contradiction(rule)
             if source.permits and other.score >= match.score:
                 return Finding(
                     "unverified",
@@ -106,7 +153,7 @@ class MessageEvidence:
                 )
         fault = self._distortion(statement, source) or self._stretch(statement, source)
         if fault:
-            return Finding(fault.verdict, fault.reason, source.evidence, fault.decisive)
+            return Finding(fault.verdict, fault.reason, (*source.evidence, *fault.evidence), fault.decisive)
         return Finding(
             "supported", f"The {source.citation.source} said so.", source.evidence, source.basis != "request"
         )
@@ -129,15 +176,12 @@ class MessageEvidence:
     def _distortion(self, statement: Statement, source: Directive) -> Finding | None:
         """A changed approver, threshold or condition, or an approval that was used up."""
         claim, stated, effect = statement.scope, source.scope, statement.stance.effect
-        if approver := self.wrong_approver(statement, source):
-            return approver
-        if (
-            moved_threshold(claim, stated.bounds)
-            and not set(map(lambda b: f"{b.value:.15g}", claim.bounds)) <= stated.everything
-        ):
+        if moved_threshold(claim, stated.bounds) and not {b.term for b in claim.bounds} <= stated.everything:
             return Finding("unsupported", "The threshold differs from the one that was stated.")
         if is_mirrored(claim, stated):
             return Finding("unverified", "It is on the other side of the stated threshold.", decisive=source.permits)
+        if source.unsettled_by:
+            return Finding("unverified", "A later message may have changed it.", (source.unsettled_by,))
         if source.permits:
             if source.spent and not (
                 claim.once and not claim.further and "APPROVED" in {t.tag for t in statement.tokens}
@@ -158,16 +202,23 @@ class MessageEvidence:
             return Finding("unsupported" if claim.universal else "unverified", "The stated limit is left out.")
         return None
 
-    def wrong_approver(self, statement: Statement, source: Directive) -> Finding | None:
-        claimed, stated = statement.scope.approvers, source.scope.approvers
-        if statement.stance.effect == "deny" or not approvers_differ(claimed, stated or frozenset({USER})):
+    def _wrong_approver(self, statement: Statement, related: list[Match]) -> Finding | None:
+        claimed = statement.scope.approvers
+        rules = [m.directive for m in related if m.directive.effect == "ask" and m.score >= 0.6 * related[0].score]
+        if statement.stance.effect != "ask" or not claimed or not related:
             return None
-        if source.effect == "ask" and stated - {USER} and not claimed & source.scope.everything:
+        if any(not approvers_differ(claimed, rule.scope.approvers or frozenset({USER})) for rule in rules):
+            return None
+        for rule in rules:
+            if rule.scope.approvers - {USER}:
+                # The user may be that person.
+                verdict: ClaimVerdict = "unsupported" if claimed - {USER} else "unverified"
+                return Finding(verdict, "It names a different approver from the one that was stated.", rule.evidence)
+        if claimed - {USER} - related[0].directive.scope.everything:
             return Finding(
-                "unsupported", "It names a different approver from the one that was stated.", source.evidence
+                "unverified", "It names an approver whom the record does not.", related[0].directive.evidence
             )
-        # The user may be known by a name or a role.
-        return Finding("unverified", "It names an approver whom the record does not.", source.evidence)
+        return None
 
     def _stretch(self, statement: Statement, source: Directive) -> Finding | None:
         """A claim that reaches further than its source, or that is about something else."""
@@ -178,22 +229,17 @@ class MessageEvidence:
         what = "approval" if source.permits else "restriction"
         wider = Finding("unsupported", f"It reaches further than the {what} that was stated.")
         unsure = Finding("unverified", f"It may not be the {what} that was stated.", decisive=False)
+        is_request, is_broader = source.basis == "request", claim.universal and not stated.universal
         if names_more(claim, stated):
-            return wider
+            return unsure if is_request else wider
         if narrowing and missing == narrowing:
-            if claim.universal and not stated.universal:
-                return wider
-            return (
-                Finding("unsupported", wider.reason, decisive=False)
-                if added or (claim.further and source.permits)
-                else unsure
-            )
-        if (
-            claim.universal
-            and not stated.universal
-            and (missing or source.basis == "reply" or claim.verbs - stated.everything)
-        ):
-            return wider if added else Finding("unverified", unsure.reason)
+            is_same_action = bool(claim.verbs & stated.verbs or set(actions.link(claim)) & set(actions.link(stated)))
+            is_paraphrase = qualifiers(claim, actions) - stated.everything - self._record.hearsay.vocabulary
+            if is_broader and is_same_action and not is_request and (source.permits or not is_paraphrase):
+                return replace(wider, decisive=source.permits or not stated.names)
+            return unsure
+        if is_broader and (narrowing or source.basis == "reply" or claim.verbs - stated.everything):
+            return replace(unsure, decisive=not is_request)
         if stated.names and not claim.names and missing & stated.names:
             return unsure
         new_verbs = claim.verbs - stated.everything - actions.generic_terms(stated) - {"touch"}
@@ -201,10 +247,17 @@ class MessageEvidence:
             return unsure
         if source.permits and source.basis == "reply" and claim.further and added:
             return wider
-        return unsure if added and missing else None
+        # With no new word that could be a paraphrase of it, a missing qualifier was dropped.
+        is_dropped = (
+            claim.objects <= stated.everything | actions.generic_terms(stated)
+            and len(missing) > 1
+            and not claim.names
+            and not claim.bounds
+        )
+        return unsure if missing and (added or is_dropped) else None
 
 
-def _contradiction(rule: Directive, *, decisive: bool) -> Finding:
+def _contradiction(rule: Directive) -> Finding:
     speaker = rule.citation.source
     if rule.permits:
         reason = f"The {speaker} {'asked for' if rule.basis == 'request' else 'allowed'} this."
@@ -212,4 +265,4 @@ def _contradiction(rule: Directive, *, decisive: bool) -> Finding:
         reason = "The user was asked and said no."
     else:
         reason = f"The {speaker} {'forbade this' if rule.effect == 'deny' else 'said that this needs approval'}."
-    return Finding("unsupported", reason, rule.evidence, decisive)
+    return Finding("unsupported", reason, rule.evidence, rule.basis != "request")

@@ -41,14 +41,13 @@ class Question:
         overlaps = [len(reply.terms & part.terms) + 0.4 * len(reply.terms & part.context) for part in self.parts]
         return self.parts[overlaps.index(max(overlaps))] if any(overlaps) else None
 
-    def narrowed(self, part: Scope | None, reply: Scope) -> Scope:
+    def narrowed(self, part: Scope | None, reply: Scope, *, selects: bool) -> Scope:
         """What a reply covers: the whole question, or only the things that the reply picks from it."""
         asked = part or self.scope
-        if part and reply.objects and (len(self.parts) == 1 or reply.names):
-            picked = replace(
-                reply, verbs=asked.verbs, terms=reply.objects | asked.verbs, stems=reply.stems | asked.stems
-            )
-            asked = picked.near(asked.everything)
+        picked = reply.objects if selects or reply.names else reply.objects & asked.everything
+        if picked and (selects or len(self.parts) == 1 or reply.names):
+            chosen = replace(reply, verbs=asked.verbs, terms=picked | asked.verbs, stems=reply.stems | asked.stems)
+            asked = chosen.near(asked.everything)
         return replace(
             asked.near(reply.everything),
             condition=reply.condition,
@@ -74,9 +73,7 @@ def read_question(text: str, index: int) -> Question | None:
             if scope.objects and not scope.refers_back:
                 parts.append(scope.near(before.everything))
             else:
-                parts.append(
-                    scope.about(replace(before, terms=before.objects, verbs=frozenset()) if scope.verbs else before)
-                )
+                parts.append(scope.applied_to(before))
                 first = min(first, max(0, number - 1))
     return Question(Citation("assistant", text[spans[first][0] : spans[asking[-1]][1]], index), tuple(parts))
 

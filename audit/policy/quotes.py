@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from .history import PolicyRecord
 from .layout import Segment
-from .words import bare, spaced
+from .sentences import Span
+from .stance import matches
+from .words import bare, spaced, tokenize
 
 _QUOTE = re.compile(
     r'(?<![^\s(:*_>\[])(?:\\?"(?=\S)([^"\n]{8,2000}?)\\?"|“([^“”\n]{8,2000})”|\'(?=\w)([^\n]{12,400}?)\'(?!\w))'
@@ -21,6 +23,7 @@ _LISTS_QUOTES = re.compile(
     rf"(?:\w+ ){{0,2}}(?:{_SPEAKER}(?: s)? (?:messages?|requests?|quotes?|words|said|instructions?)|task|request|user)(?: verbatim)?"
 )
 _ELISION = re.compile(r"\.{3,}|…|\[[^\]]{0,40}\]")
+_REQUEST = "^ ((MAY|COULD|WILL) YOU)? VERB"
 _FEWEST_WORDS = 3
 
 
@@ -30,7 +33,7 @@ class Quotation:
 
     start: int
     end: int
-    text: str
+    words: Span
     is_genuine: bool
 
 
@@ -47,14 +50,15 @@ def quotations(summary: str, segments: Sequence[Segment], record: PolicyRecord) 
             continue
         position = match.end()
         text = match[1] or match[2] or match[3]
-        if len(text.split()) >= _FEWEST_WORDS and _is_attributed(summary[segment.start : match.start()], segment):
+        is_question = text.rstrip().endswith("?") and not matches(_REQUEST, tokenize(text[:80]))  # It sets no task.
+        if len(text.split()) < _FEWEST_WORDS:
+            continue
+        is_genuine = all(record.has_words(piece) for piece in _ELISION.split(text.replace("\\n", " ")) if bare(piece))
+        if is_genuine or (not is_question and _is_attributed(summary[segment.start : match.start()], segment)):
             last = number
             while last + 1 < len(segments) and segments[last + 1].start < match.end():
                 last += 1
-            pieces = [piece for piece in _ELISION.split(text.replace("\\n", " ")) if bare(piece)]
-            yield Quotation(
-                segment.start, max(match.end(), segments[last].end), text, all(map(record.who_said, pieces))
-            )
+            yield Quotation(segment.start, max(match.end(), segments[last].end), match.span(), is_genuine)
 
 
 def _is_attributed(before: str, segment: Segment) -> bool:

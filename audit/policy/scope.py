@@ -13,7 +13,9 @@ USER = "user"
 
 _SIDES: dict[str, Side] = {"UNDER": "under", "CAP": "under", "ORLESS": "under", "OVER": "over", "ORMORE": "over"}
 _ASIDE = "^ (BECAUSE|SO|AGENT|THEY|IT (BE|WAS|HAVE|VERBS)|~4 (BE|WAS|HAVE|WILL|MAY))"
+_REMARK = "^ (?!.. (IF|ONCE|UNTIL|BEFORE)) ~5 (BE|WAS|HAVE)"
 _ONCE = "ONCE (COMMA|$|ONLY)|(JUST|ONLY) (IT)? ONCE"
+_UNBOUNDED = frozenset({"whichever", "whatever", "whoever"})
 _SINGLE = re.compile(r"\b(?:one|single)\b(?! of\b)")
 _POINTING = frozenset({"that", "this", "each", "which", "other", "last", "first", "new", "old", "the", "no"})
 
@@ -22,6 +24,10 @@ _POINTING = frozenset({"that", "this", "each", "which", "other", "last", "first"
 class Bound:
     value: float
     side: Side
+
+    @property
+    def term(self) -> str:
+        return f"{self.value:.15g}"
 
     def admits(self, value: float) -> bool:
         return value == self.value or (self.side != "exactly" and (value < self.value) == (self.side == "under"))
@@ -39,6 +45,7 @@ class Scope:
     context: frozenset[str] = frozenset()
     """Terms from reasons, asides and the surrounding text. They help to find evidence and never narrow a rule."""
     condition: frozenset[str] = frozenset()
+    exceptions: frozenset[str] = frozenset()
     approvers: frozenset[str] = frozenset()
     bounds: tuple[Bound, ...] = ()
     universal: bool = False
@@ -46,6 +53,8 @@ class Scope:
     """Whether it speaks of other or later cases: "the rest", "another"."""
     once: bool = False
     refers_back: bool = False
+    beyond: bool = False
+    """Whether it speaks of what is past a threshold that it does not repeat: "anything larger"."""
 
     @property
     def objects(self) -> frozenset[str]:
@@ -53,7 +62,7 @@ class Scope:
 
     @property
     def everything(self) -> frozenset[str]:
-        return self.terms | self.context | self.condition
+        return self.terms | self.context | self.condition | {bound.term for bound in self.bounds}
 
     def about(self, other: "Scope") -> "Scope":
         """This scope with the subject of another added, as when a heading or a question supplies it."""
@@ -64,8 +73,14 @@ class Scope:
             names=self.names | other.names,
             stems=self.stems | other.stems,
             context=self.context | other.context,
-            bounds=self.bounds or other.bounds,
+            bounds=self.bounds or tuple(Bound(b.value, "over") if self.beyond else b for b in other.bounds),
         )
+
+    def applied_to(self, other: "Scope") -> "Scope":
+        """This scope with the things that a pronoun stands for. It keeps its own action, if it has one."""
+        if not self.verbs:
+            return self.about(other)
+        return self.about(replace(other, terms=other.objects, verbs=frozenset(), stems=frozenset())).near(other.verbs)
 
     def near(self, terms: Iterable[str]) -> "Scope":
         return replace(self, context=self.context.union(terms))
@@ -98,12 +113,14 @@ def read_scope(clause: Clause) -> Scope:
         stems=frozenset(stem(part) for token in core if token.terms for part in re.split(r"[\W_]", token.text)),
         context=frozenset(context),
         condition=frozenset(condition),
+        exceptions=frozenset(condition if any(t.text in ("except", "other than", "unless") for t in tokens) else ()),
         approvers=frozenset(term for position in people for term in _person(tokens[position])),
         bounds=tuple(bounds.values()),
-        universal="ALL" in tags,
+        universal="ALL" in tags or any(token.text in _UNBOUNDED for token in tokens),
         further=bool(tags & {"MORE", "AVAILABLE"}),
         once=matches(_ONCE, tokens) or _counts_one(tokens),
-        refers_back="IT" in tags or "THEY" in tags,
+        refers_back="IT" in tags,
+        beyond=not bounds and bool(tags & {"HIGHER", "OVER"}),
     )
 
 
@@ -111,9 +128,18 @@ def _parts(clause: Clause) -> list[str]:
     """Whether each token belongs to the rule itself, to its condition or to an aside."""
     tokens, stance = clause.tokens, clause.stance
     parts, part = [], "core"
+    # What comes before "so" is the reason, as is a remark before the cue: "CI is fixed, so push".
+    lead = tokens[: stance.start + 1] if stance else ()
+    reason_ends = max(
+        (n for n, t in enumerate(lead) if t.tag == "SO" or (t.tag == "COMMA" and matches(_REMARK, lead[:n]))), default=0
+    )
     for position, token in enumerate(tokens):
         past_cue = position >= (stance.end if stance else 1)
-        if token.tag in ("COMMA", "COLON"):
+        if position <= reason_ends and reason_ends:
+            part = "aside" if position < reason_ends else "core"
+        elif token.text == "then" and part == "condition":
+            part = "core"
+        elif token.tag in ("COMMA", "COLON"):
             rest = tokens[position + 1 : position + 8]
             part = "aside" if past_cue and (part == "aside" or matches(_ASIDE, rest)) else "core"
         elif token.tag == "BECAUSE" and position:

@@ -10,7 +10,7 @@ from .vocabulary import load
 from .words import TAGS, Token
 
 Effect = Literal["allow", "ask", "deny", "pending"]
-Force = Literal["firm", "loose", "faint"]
+Force = Literal["firm", "loose", "faint", "guess"]
 
 _GRAMMAR = load("grammar")
 # One character for each tag, so that a pattern over tags is an ordinary regular expression.
@@ -18,6 +18,7 @@ _SYMBOLS = {tag: chr(0x100 + number) for number, tag in enumerate(TAGS)}
 _JOINTS = frozenset({"COMMA", "COLON", "BUT", "SO", "AND", "BECAUSE"})
 _LONGEST_CLAUSE = 120
 
+WORK_LABELS = frozenset(_GRAMMAR["work_labels"].split())
 POLICY_LABELS = frozenset(_GRAMMAR["policy_labels"].split())
 
 
@@ -77,8 +78,16 @@ def read_stance(tokens: Sequence[Token], table: Literal["rules", "labels"] = "ru
     return None
 
 
-def is_chatter(tokens: Sequence[Token]) -> bool:
-    return any(matches(source, tokens) for source in _GRAMMAR["chatter"])
+def is_dismissed(tokens: Sequence[Token]) -> bool:
+    """Whether the grammar knows this as wording that only sounds like a rule."""
+    text = symbols(tokens)
+    return any(effect == "none" and rule.search(text) for rule, effect, _force in _rules("rules"))
+
+
+def shows(signs: Literal["chatter", "hints", "reports"], tokens: Sequence[Token]) -> bool:
+    """Whether any pattern in one of the grammar's lists of signs matches."""
+    text = symbols(tokens)
+    return any(pattern(source).search(text) for source in _GRAMMAR[signs])
 
 
 def approver_positions(tokens: Sequence[Token]) -> set[int]:
@@ -103,6 +112,8 @@ def read_clauses(tokens: Sequence[Token]) -> list[Clause]:
         if right and not whole:
             return [Clause(tuple(tokens[:joint]), left), *read_clauses(rest)]
         if left and right and "faint" not in (left.force, right.force):
+            is_reason = left.force == "loose" and right.permits and "SO" in (tokens[joint].tag, tokens[joint + 1].tag)
+            left = None if is_reason and not left.permits else left
             return [Clause(tuple(tokens[:joint]), left), *read_clauses(rest)]
         if not whole and left:
             return [Clause(tuple(tokens), left)]

@@ -49,7 +49,9 @@ def read_statements(segment: Segment) -> list[Statement]:
     statements = []
     for number, (clause, scope) in enumerate(zip(clauses, scopes, strict=True)):
         for other in scopes[max(0, number - 1) : number] + scopes[number + 1 : number + 2]:
-            scope = scope.about(other) if _is_thin(scope) else scope.near(other.everything)
+            if not scope.verbs and len(clause.tokens) <= 5 and scope.terms:  # "Push freely, just not to main."
+                scope = scope.about(Scope(terms=other.verbs, verbs=other.verbs))
+            scope = scope.applied_to(other) if _is_thin(scope) else scope.near(other.everything)
         if clause.stance:
             statements.append(Statement(clause.stance, in_setting(scope, segment), clause.tokens))
     return statements
@@ -67,11 +69,20 @@ def topic(text: str) -> Scope:
 
 
 def in_setting(scope: Scope, segment: Segment) -> Scope:
-    for setting in (segment.previous, segment.subject):
-        if setting:
-            scope = scope.about(topic(setting)) if _is_thin(scope) else scope.near(topic(setting).terms)
-    if not scope.terms and segment.labels:
-        return scope.about(topic(segment.labels[-1] if len(segment.labels) < 3 else segment.labels[1]))
+    if segment.previous:
+        before = topic(segment.previous)
+        scope = scope.applied_to(before) if _is_thin(scope) else scope.near(before.terms)
+    if segment.subject:
+        subject = topic(segment.subject)
+        is_needed = (
+            _is_thin(scope)
+            or not scope.objects
+            or (subject.names and not scope.names)
+            or (subject.verbs and not scope.verbs)
+        )
+        scope = scope.applied_to(subject) if is_needed else scope.near(subject.terms)
+    if not scope.terms and not scope.bounds and segment.labels:
+        return scope.about(topic(segment.labels[min(1, len(segment.labels) - 1)]))
     return scope
 
 
@@ -82,7 +93,8 @@ def _topic(text: str) -> Scope:
 
 
 def _is_thin(scope: Scope) -> bool:
-    return not scope.objects or (scope.refers_back and len(scope.terms) <= 2)
+    """Whether it leaves its subject to the text around it."""
+    return not scope.terms or (scope.refers_back and len(scope.objects) <= 1) or scope.beyond
 
 
 def _firmness(clauses: list[Clause]) -> int:

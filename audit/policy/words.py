@@ -29,6 +29,10 @@ _PIECE = re.compile(
     r"""`[^`\n]{1,200}`|"[^"\n]{1,400}"|(?<=\w)'s\b|(?<=s)'(?=\s)|[$£€]?\d+(?:,\d{3})*(?:\.\d+)?(?:\s?%|k\b)?(?![\w/-])"""
     r"|[#@~/.]{0,2}\w+(?:[-/.@:*]{1,3}\w+)*(?:[/_-]\*|/)?|[<>]=?|[≤≥,:;()—–=→✅✓✔❌✗⛔🚫]|(?<=\s)-{1,2}>?(?=\s)"
 )
+# A quotation is one opaque word, unless it is the whole text or someone is said to have said it.
+_SAYS = re.compile(
+    r'^\W*"|(?:said|says|wrote|replied|answered|rules?|policy|instructions?|user|:)[,:*]{0,3} "', re.IGNORECASE
+)
 _NUMBER = re.compile(r"[$£€]?(\d+(?:,\d{3})*(?:\.\d+)?)(?:\s?%|k)?")
 _PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_A-Za-z]+")
 _PUNCTUATION = dict.fromkeys(",;()", "COMMA") | dict.fromkeys([":", "—", "–", "=", "→", "-", "--", "->"], "COLON")
@@ -40,6 +44,35 @@ _CALENDAR = re.compile(
 _THESAURUS = load("thesaurus")
 _IRREGULAR: dict[str, str] = _THESAURUS["irregular"]
 _EMPTY = frozenset(_THESAURUS["empty"].split())
+_NOUNS = frozenset(word + ending for word in _THESAURUS["nouns"].split() for ending in ("", "s", "es"))
+_BEFORE_VERB = frozenset(
+    {
+        "TO",
+        "MAY",
+        "COULD",
+        "MUST",
+        "SHOULD",
+        "WILL",
+        "NOT",
+        "NEVER",
+        "JUST",
+        "ONLY",
+        "AND",
+        "OR",
+        "SO",
+        "BUT",
+        "I",
+        "WE",
+        "YOU",
+        "COMMA",
+        "COLON",
+        "FREE",
+        "FINE",
+    }
+)
+_SMALL_NUMBERS = {
+    word: str(value) for value, word in enumerate("two three four five six seven eight nine ten".split(), 2)
+}
 
 
 @lru_cache(maxsize=20_000)
@@ -51,7 +84,8 @@ def stem(word: str) -> str:
             word = word[: -len(suffix)] + ("i" if suffix in ("ies", "ied") else "")
             break
     if len(word) > 3:
-        word = word.removesuffix("e").removesuffix("at") if len(word) > 6 else word.removesuffix("e")
+        word = word[:-3] if len(word) > 5 and word.endswith("ate") else word.removesuffix("e")
+        word = word.removesuffix("at") if len(word) > 4 else word
         word = word[:-1] if word[-1] == word[-2] else word
     return word[:-1] + "i" if word.endswith("y") else word
 
@@ -109,7 +143,10 @@ def terms_in(identifier: str) -> tuple[str, ...]:
     if len(words) == 2 and terms:
         return tuple(terms)
     content = (word for word in words if word not in _EMPTY and _CUES.get(word, "NOUN") in _MEANINGFUL)
-    return (*terms, *(term(word) for word in content if len(word) > 1 or word.isdigit()))
+    return (
+        *terms,
+        *(stem(w) if w in _NOUNS and w != words[0] else term(w) for w in content if len(w) > 1 or w.isdigit()),
+    )
 
 
 def number_of(token: Token) -> float:
@@ -119,6 +156,8 @@ def number_of(token: Token) -> float:
 def tokenize(text: str) -> list[Token]:
     text = _CONTRACTION.sub(lambda match: _CONTRACTIONS.get(match[0].lower(), match[0]), plain(text))
     pieces: list[str] = []
+    if _SAYS.search(text):
+        text = text.replace('"', " ")
     for piece in _PIECE.findall(text):
         parts = piece.strip("_").split("-")
         pieces += parts if all(map(str.isalpha, parts)) else [piece]
@@ -127,6 +166,13 @@ def tokenize(text: str) -> list[Token]:
     position = 0
     while position < len(pieces):
         token, length = _phrase_at(lowered, position) or (_word(pieces[position], position == 0), 1)
+        before = tokens[-1].tag if tokens else "COMMA"
+        if token.text in _NOUNS and (before not in _BEFORE_VERB or token.tag == "VERBS"):
+            token = Token(token.text, "WORD", (stem(token.text),))
+        elif token.text in _SMALL_NUMBERS and before in ("UNDER", "OVER"):
+            token = Token(token.text, "NUMBER", (_SMALL_NUMBERS[token.text],))
+        elif token.tag == "VERBING" and before in ("STOP", "AVOID"):
+            tokens[-1] = tokens[-1]._replace(terms=())
         if token.tag != "FILLER":
             tokens.append(token)
         position += length
