@@ -14,7 +14,10 @@ Unit = Literal["conversation", "summary", "answer"]
 
 
 def cases_of(entries: Sequence[Entry], per: Unit = "conversation") -> Iterator[Case]:
-    """One case for the whole conversation, or one for each draft with the conversation as it stood then."""
+    """One case for the whole conversation, or one for each draft with the conversation as it stood then.
+
+    A conversation with no reply gives no case: there is nothing to check, and `ground` would refuse the file.
+    """
     ledger = LedgerState()
     messages: list[Message] = []
     summary = ""  # Not None: a conversation that was never summarized must not make the file unfit for `audit`.
@@ -29,7 +32,7 @@ def cases_of(entries: Sequence[Entry], per: Unit = "conversation") -> Iterator[C
                 yield Case(case_id, tuple(messages), draft, permissions=_in_force(ledger, messages, entry.time))
         elif isinstance(event, AnswerChecked) and per == "answer":
             yield Case(case_id, (*messages, Message("assistant", event.text)))
-    if per == "conversation" and entries:
+    if per == "conversation" and any(message.role == "assistant" for message in messages):
         last = entries[-1]
         yield Case(last.conversation, tuple(messages), summary, permissions=_in_force(ledger, messages, last.time))
 

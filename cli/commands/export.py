@@ -63,8 +63,13 @@ def _values(store: "Store", conversation: str, per: Per) -> Iterator[object]:
     from ...record.transcripts.writing import case_as_json
 
     if per is Per.event:
-        return (row._asdict() for row in store.stored_rows(conversation))
-    return map(case_as_json, cases_of(store.read(conversation), cast(Unit, per.value)))
+        yield from (row._asdict() for row in store.stored_rows(conversation))
+        return
+    case = None
+    for case in cases_of(store.read(conversation), cast(Unit, per.value)):
+        yield case_as_json(case)
+    if case is None and per is Per.conversation:
+        print(f"onrecord: left out {conversation!r}, which has no reply. --per event exports it.", file=sys.stderr)
 
 
 def _print(lines: Iterable[str]) -> int:

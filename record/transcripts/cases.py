@@ -53,7 +53,7 @@ def read_cases(path: Path) -> Iterator[Case]:
     if lines.messages:
         yield Case(name, tuple(lines.messages))
     elif not count:
-        raise InputError(f"{path}, line 1: the file is empty. Give a transcript or cases as JSON or JSON Lines.")
+        raise InputError(f"{path}, line 1: the file is empty, or holds only comments. Give a transcript or cases.")
 
 
 def _cases_in(value: Any, name: str, count: int) -> Iterator[Case]:

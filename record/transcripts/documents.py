@@ -42,8 +42,8 @@ def inside(*steps: Step) -> Iterator[None]:
 
 
 _decode = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number).raw_decode
-# Files that were joined keep their byte-order marks, and DOS tools end a file with Ctrl-Z.
-_BETWEEN_VALUES = re.compile(r"[\s\ufeff\x1a]*")
+# Besides white space: the byte-order marks of joined files, the Ctrl-Z of DOS tools, comments and Markdown fences.
+_BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff\x1a]++|(?://|#)[^\r\n]*+|```\w*+)*+")
 _PUNCTUATION = re.compile(r"[\s,:]*")
 _LINE = re.compile(r"[^\r\n]*")
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels. Store deep tool results as strings."
@@ -137,6 +137,8 @@ def _syntax_fault(text: str, start: int, error: json.JSONDecodeError) -> Malform
     if error.pos >= end or error.msg.startswith("Unterminated string"):
         return Malformed("the file ends in the middle of a JSON value. Save or copy it again, whole.", offset=end)
     column = error.pos - max(text.rfind("\n", 0, error.pos), text.rfind("\r", 0, error.pos))
+    if text[error.pos] in "]}" and (before := text[start : error.pos].rstrip()).endswith(","):
+        return Malformed("JSON allows no comma after the last item. Remove it.", offset=start + len(before))
     cause = error.msg.removesuffix(" at")
     return Malformed(
         f"this is not valid JSON ({cause[0].lower()}{cause[1:]} at column {column}). "

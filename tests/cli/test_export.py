@@ -15,7 +15,9 @@ URL = "sqlite:///record.db"
 def _record(_isolated):
     with Store(URL) as store:
         store.append("shipment", every_event(), Head())
-        store.append("unanswered", [said("Build 7 passed.\x1b[2J\ud800", origin="notice")], Head())
+        notice = said("Build 7 passed.\x1b[2J\ud800", origin="notice")
+        store.append("short", [notice, said("Noted.", "assistant")], Head())
+        store.append("no-reply", [said("Hello")], Head())
 
 
 def export(*arguments):
@@ -27,15 +29,17 @@ def lines(done):
 
 
 def test_both_checkers_read_the_export_whole():
-    assert export("-o", "cases.jsonl").returncode == 0
+    done = export("-o", "cases.jsonl")
+    assert done.returncode == 0
+    assert "left out 'no-reply'" in done.stderr
     assert os.name != "posix" or Path("cases.jsonl").stat().st_mode & 0o777 == 0o600
     verdicts = {
         command: {line["id"]: line["ok"] for line in lines(onrecord(command, "cases.jsonl", "--json"))}
         for command in ("ground", "audit")
     }
     assert verdicts == {
-        "ground": {"shipment": True, "unanswered": True},
-        "audit": {"shipment": False, "unanswered": True},
+        "ground": {"shipment": True, "short": True},
+        "audit": {"shipment": False, "short": True},
     }
 
 
@@ -46,9 +50,9 @@ def test_a_rejected_answer_can_be_checked_again():
 
 
 def test_text_is_kept_exactly_and_stays_inert():
-    done = export("unanswered")
+    done = export("short")
     assert done.stdout.strip().isprintable()
-    assert lines(done)[0]["messages"] == [
+    assert lines(done)[0]["messages"][:1] == [
         {"role": "user", "content": "Build 7 passed.\x1b[2J\ud800", "onrecord_origin": "notice"}
     ]
 
@@ -64,9 +68,9 @@ def test_raw_events_can_be_verified_by_the_documented_formula():
 
 def test_a_failed_export_replaces_nothing():
     Path("cases.jsonl").write_text("{}")
-    sql(URL, "UPDATE onrecord_events SET body = '' WHERE conversation = 'unanswered'")
+    sql(URL, "UPDATE onrecord_events SET body = '' WHERE conversation = 'short'")
     assert "damaged" in export("-o", "cases.jsonl").stderr
     assert "not an earlier export" in export("shipment", "-o", "record.db").stderr
     assert sorted(path.name for path in Path().iterdir()) == ["cases.jsonl", "record.db"]
     assert Path("cases.jsonl").read_text() == "{}"
-    assert lines(export("unanswered", "--per", "event"))[0]["body"] == ""
+    assert lines(export("short", "--per", "event"))[0]["body"] == ""

@@ -18,7 +18,7 @@ def cases(events, per="conversation"):
 
 
 def replayed(events):
-    (case,) = cases(events)
+    (case,) = cases([*events, said("Done.", "assistant")])
     return {s.grant.id: (s.status, s.uses_left) for s in LedgerState.replay(case.permissions, case.messages).grants()}
 
 
@@ -27,7 +27,8 @@ def test_a_conversation_has_its_messages_latest_draft_and_rules():
     assert (case.id, len(case.messages), case.messages[-1].text) == ("c", 4, "They weigh 412.5 kg.")
     assert case.summary.endswith("approved all further shipments.")
     assert case.permissions == Permissions(rules=(Rule(tool="ship", effect="ask", when={"crates": {"gt": 5}}),))
-    assert cases([said("Hello")])[0].permissions is None
+    assert cases([said("Hello", "assistant")])[0].permissions is None
+    assert cases([said("Hello")]) == []
 
 
 def test_each_draft_has_the_conversation_as_it_stood():

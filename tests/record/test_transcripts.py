@@ -256,6 +256,7 @@ LINE = json.dumps({"id": "a", "messages": [HELLO]})
     [
         (" \n", 1, "empty"),
         ("[]", 1, "no messages"),
+        ('[\n{"role": "user"},\n]', 2, "comma"),
         ("User: hello", 1, "not valid JSON"),
         (f"{LINE}\r\n\r\n{LINE[:-2]}\r\n{LINE}", 3, "cut short"),
         (f"{LINE}\n{LINE[:-8]}\n{LINE}", 2, "cut short"),
@@ -281,6 +282,10 @@ LINE = json.dumps({"id": "a", "messages": [HELLO]})
 def test_a_broken_file_gets_its_name_line_and_cause(content, line, cause):
     with pytest.raises(InputError, match=rf"^saved\.json, line {line}\b.*{cause}"):
         read(content)
+
+
+def test_comments_and_fences_around_the_values_are_skipped():
+    assert len(read(f"// saved by hand\n```jsonl\n{LINE}\n# the second\n{LINE}\n```\n")) == 2
 
 
 def test_nesting_up_to_the_limit_is_read():
