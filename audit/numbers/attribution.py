@@ -1,8 +1,12 @@
 """Notices when a value is in the evidence, but under another field or item than the one that the text names."""
 
+import re
+
 from .claims import Claim
-from .facts import GENERIC_TERMS, Fact, Node
+from .facts import Fact, Node, telling_terms
+from .precision import interval
 from .readings import show
+from .units import conversions
 from .vocabulary import label_terms
 
 _MAX_NEIGHBOURS = 100
@@ -18,27 +22,28 @@ def misattribution(claim: Claim, fact: Fact) -> str:
 def _other_field(claim: Claim, fact: Fact) -> str:
     own = label_terms(fact.label)
     for other in fact.node.facts[:_MAX_NEIGHBOURS]:
-        named = label_terms(other.label) - GENERIC_TERMS
-        if named and named <= claim.near and _is_alike(fact, other) and (own.isdisjoint(claim.near) or own < named):
+        named = telling_terms(other.label)
+        is_named = named and named <= claim.near and (own.isdisjoint(claim.near) or own < named)
+        if is_named and _is_alike(fact, other) and not _is_quoted(claim, other):
             return f"the text names {other.label}, which is {_shown(other)}"
     return ""
 
 
 def _other_item(claim: Claim, fact: Fact) -> str:
     row = fact.node
-    if row.parent is None or len(row.parent.children) < 2 or mentioned_name(row, claim.near):
+    if row.parent is None or fact.key == "" or len(row.parent.children) < 2 or mentioned_name(row, claim.near):
         return ""
     for other in row.parent.children[:_MAX_NEIGHBOURS]:
         name = other is not row and mentioned_name(other, claim.terms)
         twin = name and next((each for each in other.facts if each.key == fact.key and _is_alike(fact, each)), None)
-        if twin and not mentioned_name(row, claim.terms):
+        if twin and not mentioned_name(row, claim.terms) and not _is_quoted(claim, twin):
             return f"the text names {name}, whose {fact.label or 'value'} is {_shown(twin)}"
     return ""
 
 
 def mentioned_name(row: Node, said: frozenset[str]) -> str:
     """The first of an item's names that is wholly among the terms said."""
-    names = [name for _, name in row.names] + ([row.key] if isinstance(row.key, str) else [])
+    names = [name for _, name in row.names] + ([str(row.key)] if telling_terms(row.key) else [])
     return next((name for name in names if (words := label_terms(name)) and words <= said), "")
 
 
@@ -48,6 +53,17 @@ def _is_alike(fact: Fact, other: Fact) -> bool:
         return fact.form != other.form and fact.form[:2] == other.form[:2] and fact.form.startswith("@")
     units = [each.unit.dimension for each in (fact, other) if each.unit]
     return fact.value != other.value and len(set(units)) < 2
+
+
+def _is_quoted(claim: Claim, fact: Fact) -> bool:
+    """Whether the sentence gives that value too, so that the name belongs to it."""
+    if fact.form:
+        return sum(char.isdigit() for char in claim.clause) > 0 or _shown(fact)[:5] in claim.sentence
+    stated = [amount for amount in claim.amounts if conversions(amount.unit, fact.unit)]
+    fits = (
+        interval(a, claim.hedge).holds(fact.value * factor) for a in stated for factor in conversions(a.unit, fact.unit)
+    )
+    return any(fits) or bool(re.search(rf"(?<![0-9.]){int(abs(fact.value))}(?![0-9])", claim.clause.replace(",", "")))
 
 
 def _shown(fact: Fact) -> str:

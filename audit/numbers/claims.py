@@ -10,7 +10,7 @@ from typing import Literal
 from .quantities import scaled
 from .readings import Amount, Reading
 from .units import COUNT, unit_of_field
-from .vocabulary import FALL, FUNCTION_WORDS, GROWTH, IDENTIFIER_CUES, split_words, stem, terms, word_set
+from .vocabulary import FALL, FUNCTION_WORDS, GROWTH, IDENTIFIER_CUES, label_terms, split_words, stem, word_set
 from .words import CJK_COUNTERS
 
 Hedge = Literal["", "about", "over", "under"]
@@ -51,11 +51,11 @@ class Claim:
 
     @cached_property
     def terms(self) -> frozenset[str]:
-        return terms(self.sentence)
+        return label_terms(self.sentence)
 
     @cached_property
     def near(self) -> frozenset[str]:
-        return terms(self.clause)
+        return self.terms if self.clause == self.sentence else label_terms(self.clause)
 
     @cached_property
     def label(self) -> str:

@@ -8,12 +8,15 @@ from decimal import Decimal
 from .claims import Claim
 from .facts import GENERIC_TERMS, Node
 from .store import Store
-from .support import Support
-from .vocabulary import label_terms, split_words, stem, terms
+from .support import Support, combined
+from .units import DAY, Unit
+from .vocabulary import cue, label_terms, split_words, stem, terms
 
 _MAX_ITEMS = 5000
 """Longer lists are only counted whole."""
 _ANY_THING = GENERIC_TERMS | terms("options things ones lines")
+_REPORTS = cue(r"f[io]u?nd there\b ha(?:ve|s)\b return list show match got\b contain all\b across total here\b")
+_NEXT_CLAIM = re.compile(r"[0-9:,;(]| (?:and|but|of which) ")
 _OUT_OF = re.compile(r"(?: out)? of |/")
 _LIST_ITEM = re.compile(r"([ \t]*)(?:[-*•+]|[0-9]{1,3}[.)]|#{1,4}) |\|")
 
@@ -21,13 +24,15 @@ _LIST_ITEM = re.compile(r"([ \t]*)(?:[-*•+]|[0-9]{1,3}[.)]|#{1,4}) |\|")
 def count(claim: Claim, store: Store, roots: Sequence[Node]) -> Support | None:
     """A whole number as the length of a list, or the number of its items that are of a kind the sentence names."""
     amount = claim.amounts[0]
-    if amount.unit or amount.step != 1 or amount.value < 0 or claim.is_year:
+    if amount.step != 1 or amount.value < 0 or claim.is_year:
         return None
+    if amount.unit:
+        return _count_periods(amount.value, amount.unit, roots)
     for node, is_named in _lists(claim, store, roots):
         for size, formula in _sizes(claim, node, is_named):
             if size == amount.value:
                 return _support(node, size, formula)
-    return None
+    return _count_results(claim, roots)
 
 
 def list_length(value: Decimal, roots: Sequence[Node]) -> Support | None:
@@ -44,6 +49,8 @@ def _lists(claim: Claim, store: Store, roots: Sequence[Node]) -> Iterator[tuple[
     """The lists that could be meant, and whether the claim's noun is their name."""
     nouns = claim.counted[-1:] or sorted(claim.terms if _OUT_OF.match(claim.after) else claim.near)[:12]
     named = [node for noun in nouns for node in store.lists_named(noun)]
+    if not claim.counted and not named and "how many" in store.question.lower():
+        named = [node for noun in sorted(terms(store.question))[:30] for node in store.lists_named(noun)]
     if claim.counted and not named:
         named = [node for noun in claim.counted[:-1] for node in store.lists_named(noun) if len(node.title()) == 1]
     yield from ((node, True) for node in named)
@@ -53,8 +60,9 @@ def _lists(claim: Claim, store: Store, roots: Sequence[Node]) -> Iterator[tuple[
             has_own_name = any(isinstance(each.key, str) and terms(each.key) - _ANY_THING for each in node.lineage())
             is_foreign = store.locale.language != "en" or not claim.sentence.isascii()
             is_open = not has_own_name or is_foreign or not _ANY_THING.isdisjoint(claim.counted[-1:])
+            is_meant = is_foreign or (claim.counted and (not node.title() or _REPORTS.search(claim.sentence.lower())))
             if node not in named:
-                yield node, not named and is_open and len(outer) == 1 and bool(claim.counted or is_foreign)
+                yield node, not named and is_open and len(outer) == 1 and bool(is_meant)
 
 
 def _outer_lists(node: Node, depth: int) -> Iterator[Node]:
@@ -73,32 +81,53 @@ def _sizes(claim: Claim, node: Node, is_named: bool) -> Iterator[tuple[int, str]
     kinds = {
         name: size for name, size in tally.items() if name[0] and (words := label_terms(name[1])) and words <= said
     }
+    # "3 overdue invoices" is not the whole list if only some of its items are overdue.
+    own_words = terms(_NEXT_CLAIM.split(claim.after, 1)[0] + " " + claim.label) - node.title()
+    narrowed = any(size < node.length and label_terms(name[1]) & own_words for name, size in kinds.items())
+    if is_named and (not narrowed or claim.before.endswith((" of", " of the", "/"))):
+        yield node.length, "count"
     for (field, value), size in kinds.items():
-        yield size, f"count where {field} is {'true' if field == value else value[:60]}"
+        yield size, f"count where {field} is {_state(field, value)}"
     if len(kinds) > 1:
         yield sum(kinds.keys() <= set(child.names) for child in node.children), "count of the items named"
     # Lines of text have no fields, so they are told apart by a word.
-    words = Counter(
-        word
-        for (field, line), size in tally.items()
-        if not field
-        for word in label_terms(line) & said
-        for _ in range(size)
-    )
-    yield from (
-        (size, f"count of lines with '{word}'")
-        for word, size in words.items()
-        if word in claim.counted or not claim.counted
-    )
-    if claim.counted:
-        fields = Counter(
-            field for field, _ in tally if field and stem((split_words(field) or [""])[0]) == claim.counted[-1]
-        )
-        yield from ((size, f"count of distinct {field}") for field, size in fields.items())
-    # "3 overdue invoices" is not the whole list if only some of its items are overdue.
-    narrowed = any(not label_terms(value).isdisjoint(claim.near - node.title()) for _, value in kinds)
-    if is_named and (not narrowed or claim.before.endswith((" of", " of the", "/"))):
-        yield node.length, "count"
+    for word in claim.counted:
+        if size := sum(size for (field, line), size in tally.items() if not field and word in label_terms(line)):
+            yield size, "count of the lines with that word"
+    fields = Counter(field for field, _ in tally if _is_field_of(claim, field))
+    yield from ((size, f"count of distinct {field}") for field, size in fields.items())
+
+
+def _state(field: str, name: str) -> str:
+    """A true or false field is filed under the word that people use for it, such as "active" or "inactive"."""
+    word = field.removeprefix("is_")
+    return {word: "true", f"un{word}": "false", f"in{word}": "false"}.get(name, name[:60])
+
+
+def _is_field_of(claim: Claim, field: str) -> bool:
+    words = split_words(field)
+    return bool(words) and claim.counted[-1:] == (stem(words[0]),) and words[1:] in ([], ["id"], ["name"])
+
+
+def _count_periods(value: Decimal, unit: Unit, roots: Sequence[Node]) -> Support | None:
+    """A number of months, say, as the length of a series that has a row for each month."""
+    names = {stem(unit.name), "dat"} if unit is DAY else {stem(unit.name)}
+    for node in (node for root in roots[:3] for node in _outer_lists(root, 3) if node.length == value):
+        fields = [label for row in node.children[-1:] for label in (*(f.label for f in row.facts), *dict(row.names))]
+        if unit.dimension == "time" and any(label_terms(field) & names for field in fields):
+            return _support(node, int(value), "count")
+    return None
+
+
+def _count_results(claim: Claim, roots: Sequence[Node]) -> Support | None:
+    """Things that were looked up one by one, as in "your 2 accounts"."""
+    found = {
+        name: root for root in roots for top in root.children[:1] for name in top.names if _is_field_of(claim, name[0])
+    }
+    if len(found) < 2 or len(found) != claim.amounts[0].value or len(claim.counted) > 1:
+        return None
+    parts = [_support(root, 1, "") for root in found.values()]
+    return combined(claim.amounts[0].value, None, f"count of distinct {next(iter(found))[0]}", parts)
 
 
 def listed_lines(lines: Sequence[str], after: int) -> list[range]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 
 from . import operations as ops
 from . import vocabulary as cues
@@ -12,6 +12,7 @@ from .claims import Claim
 from .facts import Fact, Node
 from .groups import MIXED, Group, Pool, across_results, groups_of, named_parts, rows_of
 from .operations import Operation
+from .precision import interval, is_coarse
 from .quantities import FRACTION_STEP, is_percent
 from .readings import Amount
 from .search import Attempt, Search
@@ -24,17 +25,23 @@ NARROW = Decimal("0.1")
 WIDE = Decimal("0.015")
 """The same, where it does not."""
 
+Stage = tuple[Iterable[Attempt], Decimal]
+"""What to try, and the highest chance of an accidental hit at which to accept."""
+
 _WHOLE_POOL = (ops.TOTAL, ops.WEIGHTED_TOTAL, ops.MEAN, ops.SHARES_OF_TOTAL)
 
 
 class Deriver:
-    """Searches on behalf of one text. `cited` are the facts that the text quotes directly."""
+    """Searches on behalf of one text. `cited` are the facts that the text quotes directly.
 
-    def __init__(self, store: Store, cited: Sequence[Fact]) -> None:
+    The user's question says which operation and operands are meant, but only for a brief answer.
+    """
+
+    def __init__(self, store: Store, cited: Sequence[Fact], is_brief: bool) -> None:
         self.store = store
         self.cited = [fact for fact in cited if fact.node.source.verdict == "tool"]
         self.search = Search()
-        self._question = cues.terms(store.question)
+        self._question = store.question if is_brief else ""
 
     @cached_property
     def roots(self) -> list[Node]:
@@ -53,43 +60,53 @@ class Deriver:
     ) -> Support | None:
         """`before` and `after` are the supported quantities around the claim, in the order of the text."""
         for amount in claim.amounts:
-            for attempts, max_chance in islice(self._plan(claim, amount, before, after), 2 if only_cited else None):
+            for attempts, max_chance in self._plan(claim, amount, before, after, only_cited):
                 if found := self.search.find(claim, amount, attempts, max_chance):
                     return found
         return None
 
     def _plan(
-        self, claim: Claim, amount: Amount, before: Sequence[Support], after: Sequence[Support]
-    ) -> Iterator[tuple[Iterable[Attempt], Decimal]]:
-        asked = _operations(self.store.question.lower(), amount)
-        cued = list(dict.fromkeys(_operations(claim.sentence.lower(), amount) + asked))
-        operations = cued or _uncued(amount)
-        narrow = NARROW if cued else WIDE
-        if not cued and abs(amount.value) < 10 * amount.step:
+        self, claim: Claim, amount: Amount, before: Sequence[Support], after: Sequence[Support], only_cited: bool
+    ) -> Iterator[Stage]:
+        asked = [] if claim.label and len(before) + len(after) > 2 else _operations(self._question.lower(), amount)
+        is_multiple = claim.written.endswith(("x", "fold"))
+        cued = [ops.RATIOS] if is_multiple else list(dict.fromkeys(_operations(claim.sentence.lower(), amount) + asked))
+        if claim.reading.in_range or (not cued and is_coarse(amount, interval(amount, claim.hedge))):
             return
-        if ops.TOTAL in operations or ops.MEAN in operations or ops.SHARES_OF_TOTAL in operations:
-            yield _attempts(_runs(amount, before, after), [op for op in operations if op in _WHOLE_POOL]), narrow
+        operations, limit = cued or _uncued(amount), NARROW if cued else WIDE
+        yield _attempts(_runs(amount, before, after), [each for each in operations if each in _WHOLE_POOL]), limit
+        if ops.SHARES in cued:
+            yield _attempts(_nearest(amount, before[-2:]), [ops.SHARES]), limit
         for reach in (2, 4, 8):
-            yield _attempts(_nearest(amount, [*before[-reach:], *after[: max(2, reach // 2)]]), operations), narrow
-        yield _attempts(self._cited_records(), operations), narrow
-
-        said = claim.terms | self._question
-        ranked = sorted(((group.fit(said), group) for group in self._groups), key=lambda pair: -pair[0])
-        named = [group for fit, group in ranked if fit >= 0.5]
-        others = [group for _, group in ranked[:40] if group.field]
-        yield _attempts((part for group in named[:6] for part in named_parts(group, said)), operations), narrow
-        yield _attempts(named[:3], operations), narrow
-        yield _attempts((part for group in others[:12] for part in named_parts(group, said)), operations), narrow
-        whole = [operation for operation in _WHOLE_POOL if operation in (*cued, *_uncued(amount))]
-        yield _attempts((group for _, group in ranked if group.field), whole), WIDE * 3
+            yield _attempts(_nearest(amount, [*before[-reach:], *after[: max(2, reach // 2)]]), operations), limit
         if ops.CHANGES in cued and before:
             alike = [support for support in before[-2::-1] if support.unit is before[-1].unit]
-            yield [(Pool([before[-1], *alike], before[-1].unit), ops.CHANGES_OF_FIRST)], NARROW
-        if ops.DIFFERENCES in operations and cued:
+            yield [(Pool([before[-1], *alike], before[-1].unit), ops.CHANGES_OF_FIRST)], limit
+        if only_cited:
+            return
+        yield _attempts(self._cited_records(), operations), limit
+        if ops.DIFFERENCES in cued:
             yield self._against_evidence(amount, [*before[-2:], *after[:1]]), WIDE * 2
-        yield _attempts((group for _, group in ranked), operations), WIDE
+        # A total that follows its parts is a total of those parts. If it is not, other sums are a poor excuse.
+        elif ops.TOTAL in cued and _follows_parts(amount, before, after):
+            limit = WIDE
+        yield from self._plan_in_evidence(claim, amount, cued, limit)
+
+    def _plan_in_evidence(self, claim: Claim, amount: Amount, cued: list[Operation], limit: Decimal) -> Iterator[Stage]:
+        said, operations = claim.terms | cues.terms(self._question), cued or _uncued(amount)
+        ranked = sorted(((group.fit(said), group) for group in self._groups), key=lambda pair: -pair[0])
+        named = [group for fit, group in ranked if fit >= 0.5]
+        columns = [group for _, group in ranked if group.field]
+        for groups in ([group for group in named if not group.field], [group for group in named if group.field]):
+            yield _attempts((part for group in groups[:2] for part in named_parts(group, said)), operations), limit
+            yield _attempts(groups[:2], operations), limit
+        yield _attempts(named[:8], operations), limit / 2
+        yield _attempts((part for group in columns[:12] for part in named_parts(group, said)), operations), limit
+        yield _attempts(columns, [each for each in _WHOLE_POOL if each in (*cued, *_uncued(amount))]), WIDE * 3
+        is_scant = sum(len(group.members) for _, group in ranked[:20]) <= 12
+        yield _attempts((group for _, group in ranked), operations), limit if is_scant else WIDE
         if cued:
-            yield _attempts(named[:6], [op for op in _uncued(amount) if op not in cued]), WIDE / 3
+            yield _attempts(named[:6], [each for each in _uncued(amount) if each not in cued]), WIDE / 3
 
     def _cited_records(self) -> Iterator[Pool]:
         """One field of the items that the text names by identifier, such as the price of each flight."""
@@ -109,6 +126,11 @@ class Deriver:
                 facts = [fact for root in self.roots for fact in _shallow(root) if conversions(support.unit, fact.unit)]
                 typed = [fact for fact in facts if fact.unit and conversions(support.unit, fact.unit) == (1,)]
                 yield Pool([support, *typed[:100]], support.unit), ops.DIFFERENCES_FROM_FIRST
+
+
+def _follows_parts(amount: Amount, before: Sequence[Support], after: Sequence[Support]) -> bool:
+    parts = [each for each in (before or after)[-4:] if each.unit is amount.unit and each.value < amount.value]
+    return len(parts) > 1
 
 
 def _shallow(node: Node, depth: int = 4) -> Iterator[Fact]:
@@ -147,6 +169,8 @@ def _operations(words: str, amount: Amount) -> list[Operation]:
 def _uncued(amount: Amount) -> list[Operation]:
     if _is_ratio(amount):
         return [ops.CHANGES, ops.SHARES, ops.SHARES_OF_TOTAL, ops.DIFFERENCES]
+    if abs(amount.value) < 1000 * amount.step:
+        return [ops.TOTAL, ops.WEIGHTED_TOTAL]
     return [ops.TOTAL, ops.WEIGHTED_TOTAL, ops.PARTIAL_SUMS, ops.DIFFERENCES, ops.PRODUCTS]
 
 

@@ -24,6 +24,8 @@ _NAME_LENGTH = 120
 _NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]{1,3})?")
 _IDENTIFIER_FIELDS = word_set("id ids uuid guid pk zip zipcode postcode sku isbn iban phone version pid number no nr")
 _MOMENT_FIELD = re.compile(r"time|date|created|updated|modified|expir|epoch|(?:^|_)(?:at|ts|dt)$|At$", re.IGNORECASE)
+_NUMBER_IN_KEY = re.compile("[0-9]|(?:[Tt]wo|hree|our|ive|ix|even|[Tt]en|welve|ty)_?(?i:day|week|month|year)")
+_KEY_WORD = re.compile("[A-Z]?[a-z]+|[0-9]+")
 _RATIO_FIELD = re.compile("rat(?:e|io)|growth|margin|share|change", re.IGNORECASE)
 _EMBEDDED_JSON = re.compile(r'\{\s*"|\[\s*[{\[]')
 _FIELD_BEFORE = re.compile(r"""([A-Za-z_][\w ()%-]{0,40})["'*]*\s?[:=]\s*["'*]*$""")
@@ -71,7 +73,9 @@ class Document:
         if depth > 2 * MAX_DEPTH or value is None:
             return
         if isinstance(value, bool):
-            self._name(node, label, label if value else f"un{label}")
+            state = label.removeprefix("is_")
+            for name in (state,) if value else (f"un{state}", f"in{state}"):
+                self._name(node, label, name)
         elif isinstance(value, dict):
             self._add_object(self._child(node, key), label, value, unit, depth + 1)
         elif isinstance(value, list):
@@ -105,7 +109,7 @@ class Document:
         stated = _stated_unit(fields)
         header = fields.get("columns") or fields.get("headers")
         for key, value in fields.items():
-            if not key.isalpha() and any(map(str.isdigit, key)):
+            if _NUMBER_IN_KEY.search(key):
                 self._add_key(node, key)
             if isinstance(header, list) and value is not header and isinstance(value, list) and _is_grid(value):
                 self._add_rows(self._child(node, key), dict(enumerate(value)), list(map(str, header)), 0, depth)
@@ -119,7 +123,13 @@ class Document:
         if key.isdecimal() and len(key) < MAX_LENGTH:
             self._file(Fact(node, key, "id", form=key), (key, f"@{key}") if len(key) == 4 else (key,), key)
         else:
-            self._add_line(node, key, "", key.replace("_", " ") if key.islower() else key, None, is_name=False)
+            for reading in _read_short(normalise(key[:MAX_LENGTH]), self._locale):
+                if reading.kind != "number":
+                    self._add_reading(Fact(node, key, ""), key, reading)
+            # A period in a name, as in `change_24h` or `fiftyTwoWeekHigh`, is there to be quoted.
+            for reading in _read_short(" ".join(_KEY_WORD.findall(key[:80])).lower(), self._locale):
+                if reading.amounts and (unit := reading.amounts[0].unit) and unit.dimension == "time":
+                    self.entries.append(Entry(Fact(node, key, key, reading.amounts[0].value, unit)))
 
     def _add_list(self, node: Node, label: str, items: list[Value], unit: Unit | None, depth: int) -> None:
         if len(items) > 1 and _is_grid(items):
@@ -190,13 +200,11 @@ class Document:
             self._add(node, "", "", values if len(values) > 1 else values[0], None, depth)
         return "".join(rest) + text[kept:]
 
-    def _add_line(
-        self, node: Node, key: str | int, label: str, text: str, unit: Unit | None, is_name: bool = True
-    ) -> None:
+    def _add_line(self, node: Node, key: str | int, label: str, text: str, unit: Unit | None) -> None:
         text = normalise(text.strip())
         readings = (_read_short if len(text) < 40 else _read)(text, self._locale)
         is_whole = len(readings) == 1 and len(text) - (readings[0].end - readings[0].start) <= 2
-        if is_name and text and not (is_whole and readings[0].kind == "number"):
+        if text and not (is_whole and readings[0].kind == "number"):
             self._name(node, label, text[:_NAME_LENGTH])
         for reading in readings:
             if is_whole and label:

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
 from ...record.findings import NumberVerdict
 from .units import Unit
-from .vocabulary import label_terms, terms, word_set
+from .vocabulary import label_terms, terms
 
 GENERIC_TERMS = terms(
     "value values result results data items rows records entries hits matches list content text output response "
-    "answer table get search find fetch query look lookup read tool call execute run structured"
-) | word_set("up")
+    "answer table get search find fetch query look up lookup read tool call execute run structured"
+)
 """Names that say nothing about what a field or a list holds."""
 
 
@@ -38,7 +39,7 @@ class Node:
     key: str | int = ""
     children: Sequence["Node"] = ()
     facts: Sequence["Fact"] = ()
-    names: Sequence[tuple[str, str]] = ()
+    names: tuple[tuple[str, str], ...] = ()
     length: int | None = None
     """The number of items, if it is a list of things."""
     is_table: bool = False
@@ -54,10 +55,12 @@ class Node:
 
     def title(self) -> frozenset[str]:
         """What the list or object is called: its nearest telling key, or else its tool's name."""
-        for node in self.lineage():
-            if isinstance(node.key, str) and (named := label_terms(node.key) - GENERIC_TERMS - {"lin"}):
+        node: Node | None = self
+        while node is not None:
+            if named := telling_terms(node.key):
                 return named
-        return label_terms(self.source.tool) - GENERIC_TERMS
+            node = node.parent
+        return telling_terms(self.source.tool)
 
     def where(self, key: str | int = "") -> str:
         path = (self.path() + _step(key)).lstrip(".")[-160:]
@@ -89,8 +92,18 @@ class Fact:
 
     def context(self) -> frozenset[str]:
         """Every term by which a sentence could refer to this value."""
-        found = label_terms(self.label) | self.node.title()
-        return found.union(*(label_terms(name) for _, name in self.node.names[:8]))
+        return _name_terms(self.node.names).union(label_terms(self.label), self.node.title())
+
+
+@lru_cache(maxsize=4096)
+def telling_terms(key: str | int) -> frozenset[str]:
+    """The terms of a key that say something. An index, a line number or "results" says nothing."""
+    return frozenset() if isinstance(key, int) or key.startswith("line ") else label_terms(key) - GENERIC_TERMS
+
+
+@lru_cache(maxsize=1024)
+def _name_terms(names: tuple[tuple[str, str], ...]) -> frozenset[str]:
+    return frozenset().union(*(label_terms(name) for _, name in names))
 
 
 def _step(key: str | int) -> str:

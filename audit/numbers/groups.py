@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
-from .facts import GENERIC_TERMS, Fact, Node
+from .facts import Fact, Node, telling_terms
 from .store import Store
 from .support import Support
 from .units import Unit
-from .vocabulary import label_terms
+from .vocabulary import label_terms, word_set
 
 
 _MAX_NODES = 200
 """How many rows and lists of one result are searched. A column is always taken whole."""
 _MAX_FILTERED = 2000
 _CACHED_RESULTS = 64
+_COORDINATES = word_set("lat latitude lon lng longitude coordinates geometry")
 
 
 @dataclass(eq=False)
@@ -49,12 +50,15 @@ class Group(Pool):
 
 def best_fit(names: Iterable[frozenset[str]], said: frozenset[str]) -> float:
     """How well the best of some names is mentioned: the share of its terms, with a little extra for a longer name."""
-    return max(((shared := len(name & said)) / len(name) + shared / 20 for name in names if name), default=0)
+    best = 0.0
+    for name in names:
+        if shared := len(name & said):
+            best = max(best, shared / len(name) + shared / 20)
+    return best
 
 
 def names_of(row: Node) -> tuple[frozenset[str], ...]:
-    own = (label_terms(row.key) - GENERIC_TERMS - {"lin"},) if isinstance(row.key, str) else ()
-    return (*own, *(label_terms(name) for _, name in row.names))
+    return (telling_terms(row.key), *(label_terms(name) for _, name in row.names))
 
 
 def groups_of(root: Node, store: Store) -> list[Group]:
@@ -96,7 +100,7 @@ MIXED = Unit("mixed", "mixed")
 
 def _is_quantity(fact: Fact) -> bool:
     is_year = fact.unit is None and 1990 <= fact.value <= 2040 and (fact.in_prose or fact.label.lower() in ("", "year"))
-    return not fact.form and not is_year
+    return not fact.form and not is_year and fact.label not in _COORDINATES
 
 
 def _by_unit(facts: Sequence[Fact]) -> Iterator[tuple[Unit | None, list[Fact]]]:
@@ -118,7 +122,7 @@ def _columns(node: Node) -> Iterator[Group]:
         _collect(child, (), columns, 3)
     for field, facts in columns.items():
         if len(facts) > 1:
-            names = (label_terms(facts[0].label) - GENERIC_TERMS, facts[0].node.title())
+            names = (telling_terms(facts[0].label), facts[0].node.title())
             yield from (Group(members, unit, names, field) for unit, members in _by_unit(facts))
 
 
@@ -140,7 +144,7 @@ def across_results(roots: Sequence[Node]) -> Iterator[Group]:
             _collect(root, (), columns, 4)
     for field, facts in columns.items():
         if facts[0].node.source is not facts[-1].node.source:
-            names = (label_terms(facts[0].label) - GENERIC_TERMS, facts[0].node.title())
+            names = (telling_terms(facts[0].label), facts[0].node.title())
             yield from (Group(members, unit, names, field) for unit, members in _by_unit(facts))
 
 

@@ -77,8 +77,11 @@ def partial_keys(identifier: str) -> Iterator[str]:
     if 0 < len(runs) <= 2:
         yield from runs
         yield from (run.lstrip("0") for run in runs if run.startswith("0"))
-    if runs and len(runs[-1]) > 4:
-        yield "*" + "".join(runs)[-4:]
+    digits = "".join(runs)
+    if runs and len(runs[-1]) >= 4 < len(digits):
+        yield "*" + digits[-4:]
+    if identifier.startswith("+"):  # a phone number without its country code
+        yield from (digits[length:] for length in (1, 2, 3))
     if not lower.isalnum():
         segments = re.split("[-_.@]+", lower)[:12]
         pairs = map("".join, zip(segments, segments[1:], strict=False))

@@ -16,6 +16,7 @@ _OUTLINE = re.compile(r"[0-9]{1,2}(?:\.[0-9]{1,2}){1,3}")
 _WORD_BEFORE = re.compile(r"([^\W\d_]+) #?$")
 _LABEL_END = re.compile(r"\**(?::| \(| -| —|\*\*|\.?$)", re.MULTILINE)
 _LISTED_AFTER = re.compile(r",? (?:and|or|&) |, |-")
+_RATING = re.compile(r"[0-9][.,][0-9]{1,2}(?: stars)?(?: out of |/)$")
 _IDIOM = re.compile(r"24/7|24x7|1:1|1-on-1|50/50")
 _FENCE = re.compile(r"^[ \t]*```[ \t]*([\w+#-]*)", re.MULTILINE)
 _PROGRAM_LANGUAGES = word_set(
@@ -64,7 +65,10 @@ def _is_marker(text: str, reading: Reading, lead: str, seen: set[tuple[str, int]
     if after.startswith(")") and lead.endswith(("(", ": ", ", ", "; ", "and ", "or ")):
         has_next = f"{number + 1})" in text[reading.end : reading.end + 400]
         return (number > 1 or has_next) and after[1:2] == " " and _in_sequence("inline", number, seen)
-    return lead.endswith("第")
+    is_rating_scale = number in (5, 10, 100) and (
+        _RATING.search(lead) or (lead.endswith(" of ") and after[1:5] == "star")
+    )
+    return bool(is_rating_scale) or lead.endswith("第")
 
 
 def _is_row_number(text: str, reading: Reading, number: int, seen: set[tuple[str, int]]) -> bool:

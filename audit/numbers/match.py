@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from .attribution import misattribution
+from .attribution import mentioned_name, misattribution
 from .claims import Claim
 from .facts import GENERIC_TERMS, Fact
 from .identifiers import key_of, shapes_of
-from .precision import Interval, digits_stated, interval
+from .precision import grain, interval, is_coarse
 from .readings import Amount, show
 from .store import NEWEST_FACTS, Shelf, SortedValues, Store
 from .support import Support, of_fact
-from .units import CELSIUS, COUNT, FAHRENHEIT, MONEY, ONE, Unit, conversions
+from .units import CELSIUS, COUNT, FAHRENHEIT, ONE, Unit, conversions, convert
 from .vocabulary import NEGATIVE, label_terms, stem, terms
 
 _COUNT_TERMS = terms("count total number num size length quantity qty found sum")
+_QUANTITY_TERMS = _COUNT_TERMS | terms("amount price cost balance average")
 _NEVER_COUNTS = terms("page priority level rank index position line floor month day hour status code type offset")
 _ENDING = re.compile(r"(?:end(?:ing|s)?(?: in| with)?|last (?:four|4)(?: digits)?|\.\.|[x•…]):?$")
 _ONE_NUMBER = re.compile(r"[A-Za-z]+-([0-9]+)|[vV]([0-9]+(?:\.[0-9]+)?)")
@@ -65,7 +66,8 @@ def _match_on(claim: Claim, shelf: Shelf, store: Store) -> Support | None:
     hits = [hit for amount in _amounts(claim, shelf) for hit in _by_value(claim, amount, shelf, store)]
     if not hits:
         return _keyed_support(claim, keyed) if keyed else None
-    best = max(hits, key=lambda hit: (abs(hit.value) == abs(hit.amount.value), *_rank(claim, hit.fact)))
+    hits = [hit for hit in hits if abs(hit.value) == abs(hit.amount.value)] or hits
+    best = max(hits, key=lambda hit: _rank(claim, hit.fact)) if len(hits) > 1 else hits[0]
     if abs(best.value) != abs(best.amount.value) or best.how:
         stated = (
             f"{show(best.fact.value)}{' ' + best.fact.unit.name if best.fact.unit and not best.fact.unit.vague else ''}"
@@ -100,7 +102,15 @@ def _best(claim: Claim, facts: list[Fact]) -> Fact | None:
 
 
 def _is_named(claim: Claim, fact: Fact) -> bool:
-    return not fact.context().isdisjoint(claim.terms)
+    """Whether the sentence names the value's field, or shares a word with the words beside it."""
+    if fact.in_prose:
+        return not label_terms(fact.label).isdisjoint(claim.near)
+    in_table = fact.node.parent is not None and fact.node.parent.is_table
+    return not (fact.context() if in_table else label_terms(fact.label) | _own_name(fact)).isdisjoint(claim.terms)
+
+
+def _own_name(fact: Fact) -> frozenset[str]:
+    return fact.node.title() if isinstance(fact.node.key, str) and fact.node.key else frozenset()
 
 
 def _by_key(claim: Claim, shelf: Shelf) -> list[Fact]:
@@ -142,7 +152,7 @@ def _by_digits(claim: Claim, shelf: Shelf) -> list[Fact]:
 
 
 def _is_said_to_be_a_quantity(claim: Claim) -> bool:
-    return not claim.near.isdisjoint(_COUNT_TERMS | terms("amount price cost balance average")) and not claim.header
+    return not claim.near.isdisjoint(_QUANTITY_TERMS) and not claim.header
 
 
 def _amounts(claim: Claim, shelf: Shelf) -> tuple[Amount, ...]:
@@ -155,7 +165,7 @@ def _amounts(claim: Claim, shelf: Shelf) -> tuple[Amount, ...]:
 
 def _by_value(claim: Claim, amount: Amount, shelf: Shelf, store: Store) -> Iterator[_Hit]:
     within = interval(amount, claim.hedge)
-    is_coarse = digits_stated(amount, within) <= 2
+    reach = 5 * (within.high - within.low if claim.hedge else grain(amount, within)) * is_coarse(amount, within)
     for unit, values in shelf.quantities.items():
         for factor, offset, scale in _readings_of(amount, unit):
             low, high = sorted(abs((edge.copy_sign(amount.value) - offset) / factor) for edge in within)
@@ -163,14 +173,14 @@ def _by_value(claim: Claim, amount: Amount, shelf: Shelf, store: Store) -> Itera
             near = values.between(low, high, 16)
             if len(near) == 16:
                 near = values.between(centre, high, 8) + near[:8]
-            crowded = bool(near) and is_coarse and _is_crowded(values, Interval(low, high))
+            crowd = _crowd(values, centre, reach / factor) if near and reach else []
             for magnitude in near:
                 for fact in values.facts[magnitude][-NEWEST_FACTS // (1 if magnitude == centre else 4) :]:
                     if scale != 1 and scale not in fact.node.source.scales:
                         continue
                     how = f"in units of {show(scale)}" if scale != 1 else "converted" if factor != 1 else ""
-                    hit = _Hit(fact, amount, fact.value * factor + offset, how)
-                    if _sign_agrees(claim, hit) and _type_agrees(claim, hit, crowded, store):
+                    hit = _Hit(fact, amount, convert(fact.value, factor) + offset, how)
+                    if _sign_agrees(claim, hit) and _type_agrees(claim, hit, crowd, store):
                         yield hit
 
 
@@ -187,10 +197,10 @@ def _readings_of(amount: Amount, unit: Unit | None) -> Iterator[tuple[Decimal, D
                 yield ONE.scaleb(power), Decimal(0), ONE.scaleb(power)
 
 
-def _is_crowded(values: SortedValues, within: Interval) -> bool:
-    """Whether so many values lie close by that finding this one says little."""
-    reach = 5 * (within.high - within.low or ONE)
-    return len(values.between(within.low - reach, within.high + reach, _CROWD)) == _CROWD
+def _crowd(values: SortedValues, centre: Decimal, reach: Decimal) -> list[Fact]:
+    """The values close by, if there are so many that finding this one says little."""
+    close = values.between(centre - reach, centre + reach, 4 * _CROWD)
+    return [values.facts[magnitude][-1] for magnitude in close] if len(close) >= _CROWD else []
 
 
 def _sign_agrees(claim: Claim, hit: _Hit) -> bool:
@@ -203,7 +213,7 @@ def _sign_agrees(claim: Claim, hit: _Hit) -> bool:
     return claim.direction <= 0 and (bool(NEGATIVE.search(said)) or bool(hit.fact.node.source.formula))
 
 
-def _type_agrees(claim: Claim, hit: _Hit, crowded: bool, store: Store) -> bool:
+def _type_agrees(claim: Claim, hit: _Hit, crowd: list[Fact], store: Store) -> bool:
     fact, unit = hit.fact, hit.amount.unit
     is_exact = abs(hit.value) == abs(hit.amount.value)
     if claim.reading.kind == "identifier" and not claim.amounts:
@@ -211,17 +221,31 @@ def _type_agrees(claim: Claim, hit: _Hit, crowded: bool, store: Store) -> bool:
     if unit is None and fact.unit and fact.unit.dimension == "ratio" and hit.how and abs(hit.amount.value) >= 1:
         return False
     if claim.counted and unit is None:
-        return (is_exact or bool(claim.hedge) or hit.amount.value >= 100 or _is_named(claim, fact)) and _may_count(
-            claim, fact, crowded, store
-        )
+        is_close = is_exact or bool(claim.hedge) or hit.amount.value >= 100 or _is_named(claim, fact)
+        return is_close and _may_count(claim, fact, bool(crowd), store)
     if claim.is_year and not is_exact:
         return False
-    is_typed = unit is not None and fact.unit is not None and (not fact.unit.vague or fact.unit is MONEY)
-    if not crowded or (is_exact and (is_typed or (unit is None and not hit.how))) or _is_named(claim, fact):
+    if is_exact:
+        return _unit_is_credible(claim, hit, bool(crowd))
+    if claim.reading.in_range and hit.amount.value < 1000 * hit.amount.step and not hit.how:
+        return _is_named(claim, fact) and not crowd
+    # A rounded value among many must be singled out by its field or its item.
+    alike = sum(other.label == fact.label for other in crowd)
+    return not crowd or (_is_named(claim, fact) and alike < _CROWD) or _is_item_named(claim, fact)
+
+
+def _unit_is_credible(claim: Claim, hit: _Hit, is_crowded: bool) -> bool:
+    """Whether a value that has no unit may be taken to be in the claim's."""
+    fact, unit = hit.fact, hit.amount.unit
+    if (unit is None and not hit.how) or fact.unit is not None or _is_named(claim, fact):
         return True
-    if is_exact and not hit.how and not fact.in_prose:
-        return fact.unit is not None or (unit is not None and unit.dimension == "money") or _is_generic(fact)
-    return is_typed and bool(claim.hedge)
+    if fact.in_prose:
+        return not is_crowded and abs(fact.value) >= 10
+    return not is_crowded or _is_generic(fact) or (unit is not None and unit.dimension == "money")
+
+
+def _is_item_named(claim: Claim, fact: Fact) -> bool:
+    return not fact.in_prose and bool(mentioned_name(fact.node, claim.terms))
 
 
 def _is_generic(fact: Fact) -> bool:
@@ -247,4 +271,5 @@ def _may_count(claim: Claim, fact: Fact, crowded: bool, store: Store) -> bool:
         return True
     if not fact.in_prose and label and label <= _NEVER_COUNTS:
         return False
-    return not crowded or _is_named(claim, fact) or (not fact.in_prose and not label.isdisjoint(_COUNT_TERMS))
+    is_tally = not fact.in_prose and (not label.isdisjoint(_COUNT_TERMS) or fact.label.endswith("s"))
+    return not crowded or is_tally or _is_named(claim, fact) or _is_item_named(claim, fact)

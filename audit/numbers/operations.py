@@ -79,7 +79,7 @@ def _differences_from_first(pool: Pool) -> Iterator[Candidate]:
 
 def _remainder(pool: Pool) -> Iterator[Candidate]:
     """What is left of the largest after all the others."""
-    if 2 < len(pool.members) <= 8:
+    if 2 < len(pool.members) <= 8 and min(pool.values) > 0 and 2 * max(pool.values) > pool.total:
         largest, *others = sorted(pool.members, key=lambda member: -member.value)
         yield Candidate(2 * largest.value - pool.total, " - ".join(["{}"] * len(pool.members)), (largest, *others))
 
@@ -98,7 +98,11 @@ def _changes_of_first(pool: Pool) -> Iterator[Candidate]:
 
 
 def _quotients(pool: Pool) -> Iterator[Candidate]:
-    yield from (Candidate(a.value / b.value, "{} / {}", (a, b)) for a, b in _pairs(pool, ordered=True) if b.value)
+    yield from (
+        Candidate(a.value / b.value, "{} / {}", (a, b))
+        for a, b in _pairs(pool, ordered=True)
+        if b.value not in (0, a.value)
+    )
 
 
 def _shares(pool: Pool) -> Iterator[Candidate]:

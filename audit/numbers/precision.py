@@ -4,8 +4,10 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from .claims import Claim, Hedge
+from .quantities import step_of
 from .readings import Amount
 from .support import Support
+from .units import ONE
 
 _ABOUT = Decimal("0.05")
 _BOUND = Decimal("0.15")
@@ -27,7 +29,7 @@ def interval(amount: Amount, hedge: Hedge) -> Interval:
     below = above = step / 2
     if not magnitude:
         return Interval(magnitude, above if step < 1 else magnitude)
-    round_step = Decimal(1).scaleb(int(magnitude.normalize().as_tuple().exponent)) if step >= amount.scale else step
+    round_step = step_of(magnitude.normalize()) if step >= amount.scale else step
     if hedge == "over":
         above = max(above, min(round_step, magnitude * _BOUND))
     elif hedge == "under":
@@ -41,6 +43,16 @@ def digits_stated(amount: Amount, within: Interval) -> int:
     """How many digits of the number carry information."""
     width = within.high - within.low
     return max(1, (abs(amount.value) / width).adjusted() + 1) if width and amount.value else 1
+
+
+def grain(amount: Amount, within: Interval) -> Decimal:
+    """How far apart the numbers are that would be written like this one. Invented numbers tend to be round."""
+    return max(within.high - within.low, step_of(amount.value.normalize()) if amount.value else ONE)
+
+
+def is_coarse(amount: Amount, within: Interval) -> bool:
+    """Whether it has at most two telling digits, and so can match by accident."""
+    return abs(amount.value) < 100 * grain(amount, within)
 
 
 def restates(claim: Claim, support: Support) -> bool:

@@ -162,7 +162,7 @@ def read_suffix(text: str, end: int, amount: Amount, locale: Conventions) -> tup
 
 
 def _units_of(found: re.Match[str], currency: Unit | None) -> tuple[Unit, ...]:
-    units = SPELLINGS.get(found[1].lower(), ())
+    units = SPELLINGS.get("mib" if found[1] == "Mi" else found[1].lower(), ())
     if len(found[1]) == 1 and found[1].isascii() and found[1].isalpha():
         # "5 V" and "5s" are units, but "3D", "5G" and the "l'" of French are not.
         usual = found[1].isupper() == (found[1] in "VWvw") or found[1] == "L"

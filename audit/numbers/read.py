@@ -138,7 +138,10 @@ def _join_neighbours(text: str, readings: list[Reading]) -> list[Reading]:
                 joined[-1] = Reading(last.start, reading.end, amounts=(whole,), sign=last.sign)
                 continue
             if _RANGE.fullmatch(gap):
-                _share_units(last, reading, is_list=gap in (" and ", " or ", " und ", " et ", " y "))
+                is_list = gap in (" and ", " or ", " und ", " et ", " y ")
+                _share_units(last, reading, is_list)
+                if gap.strip() == gap and abs(last.amounts[0].value) < reading.amounts[0].value:
+                    last.in_range = reading.in_range = True
         joined.append(reading)
     return joined
 

@@ -41,6 +41,7 @@ class Reading:
     sign: Sign = ""
     optional: bool = False
     parts: tuple["Reading", ...] = ()
+    in_range: bool = False
 
 
 def show(value: Decimal) -> str:

@@ -10,13 +10,13 @@ from decimal import Decimal
 
 from .claims import Claim
 from .facts import Fact
-from .groups import MIXED, Pool
+from .groups import MIXED, Group, Pool
 from .operations import CHANGES, CHANGES_OF_FIRST, Candidate, Operation
-from .precision import digits_stated, interval
+from .precision import Interval, digits_stated, grain, interval, is_coarse
 from .quantities import is_percent
 from .readings import Amount, show
 from .support import Support, combined, of_fact
-from .units import COUNT, ONE, conversions
+from .units import COUNT, ONE, conversions, convert
 
 Attempt = tuple[Pool, Operation]
 
@@ -32,12 +32,12 @@ class Search:
         self._tables: dict[Attempt, tuple[list[Decimal], list[Candidate]]] = {}
 
     def find(self, claim: Claim, amount: Amount, attempts: Iterable[Attempt], max_chance: Decimal) -> Support | None:
-        within = interval(amount, claim.hedge)
-        width, centre = within.high - within.low or ONE, abs(amount.value)
-        reach = max(centre / 2, 5 * width)
+        within, centre = interval(amount, claim.hedge), abs(amount.value)
+        # A round number is as likely as its neighbours to be a sum, but far likelier to be invented.
+        width = max(within.high - within.low, grain(amount, within) / 3)
+        reach = max(centre / 2, 5 * (within.high - within.low))
         budget = min(_MAX_CANDIDATES, 12 * 10 ** min(4, digits_stated(amount, within) - 1))
-        allowed = max_chance * 2 * reach / width
-        hit: tuple[Candidate, Decimal] | None = None
+        hits: list[tuple[Decimal, Candidate, Decimal]] = []
         rivals: set[Decimal] = set()
         for pool, operation in attempts:
             for factor in _factors(amount, pool, operation, claim):
@@ -45,20 +45,26 @@ class Search:
                 budget -= len(magnitudes)
                 first = bisect_left(magnitudes, (centre - reach) / factor)
                 for index in range(first, bisect_right(magnitudes, (centre + reach) / factor)):
-                    value = magnitudes[index] * factor
-                    if not _sign_agrees(claim, candidates[index], operation):
+                    value, candidate = convert(magnitudes[index], factor), candidates[index]
+                    if not _sign_agrees(claim, candidate, operation):
                         continue
-                    if not within.low <= value <= within.high:
+                    if not within.holds(value):
                         rivals.add(value)
-                    elif hit is None and (value == centre or not claim.counted or claim.hedge or centre >= 100):
-                        hit = candidates[index], factor
-            if len(rivals) > allowed:
+                    elif operation.gives != "same" or not _is_one_operand(candidate, factor, within):
+                        hits.append((abs(value - centre), candidate, factor))
+            if len(rivals) > max_chance * 2 * reach / width:
                 return None
             if budget <= 0:
                 break
         # Candidates cluster, as when small values are added to a large one, so the close ones are counted again.
         close = sum(abs(rival - centre) <= _CLOSE * width for rival in rivals)
-        return _support(amount, *hit) if hit and close <= max(1, max_chance * 2 * _CLOSE) else None
+        if not hits or close > max(1, max_chance * 2 * _CLOSE):
+            return None
+        error, candidate, factor = min(hits, key=lambda hit: hit[0])
+        is_bare = not claim.hedge and not is_percent(amount) and is_coarse(amount, within)
+        if error and is_bare and (claim.counted or (rivals and grain(amount, within) > amount.step)):
+            return None
+        return _support(amount, candidate, factor)
 
     def _table(self, pool: Pool, operation: Operation) -> tuple[list[Decimal], list[Candidate]]:
         if (table := self._tables.get((pool, operation))) is None:
@@ -75,7 +81,7 @@ def _factors(amount: Amount, pool: Pool, operation: Operation, claim: Claim) -> 
         return
     elif operation.gives == "ratio":
         yield 1 / amount.unit.factors[0] if amount.unit and is_percent(amount) else ONE
-    elif not (claim.counted and not claim.label and pool.unit not in (None, COUNT)):
+    elif _may_share_unit(claim, amount, pool):
         factors = conversions(amount.unit, pool.unit)
         yield from factors
         first = pool.members[0]
@@ -84,6 +90,18 @@ def _factors(amount: Amount, pool: Pool, operation: Operation, claim: Claim) -> 
             # A table of figures often leaves its scale to a caption that the tool did not return.
             if amount.scale > 1 and not first.node.source.scales and first.node.parent and first.node.parent.is_table:
                 yield amount.scale
+
+
+def _may_share_unit(claim: Claim, amount: Amount, pool: Pool) -> bool:
+    if pool.unit is None and amount.unit and amount.unit.dimension not in ("money", "ratio"):
+        return not isinstance(pool, Group) or pool.fit(claim.terms) > 0
+    return not claim.counted or bool(claim.label) or pool.unit in (None, COUNT)
+
+
+def _is_one_operand(candidate: Candidate, factor: Decimal, within: Interval) -> bool:
+    """Whether a sum is, at the precision stated, just one of its terms. The direct match has already refused that."""
+    is_sum = "/" not in candidate.formula and len(candidate.operands) > 1
+    return is_sum and any(within.holds(operand.value * factor) for operand in candidate.operands[:_SHOWN_OPERANDS])
 
 
 def _sign_agrees(claim: Claim, candidate: Candidate, operation: Operation) -> bool:
@@ -99,8 +117,12 @@ def _support(amount: Amount, candidate: Candidate, factor: Decimal) -> Support:
     if len(candidate.operands) > len(shown):
         summed[3:] = ["…"]
     formula = candidate.formula.format(*(operand.term for operand in shown[:slots]), all=" + ".join(summed))
-    if factor != 1:
-        formula = f"({formula}) * {show(factor)}"
+    if candidate.formula == "{}":
+        formula = shown[0].formula
+    elif factor != 1 and factor.normalize().as_tuple().digits == (1,):
+        formula = f"({formula}) * {show(factor)}" if factor > 1 else f"({formula}) / {show(1 / factor)}"
+    elif factor != 1 and amount.unit:
+        formula = f"{formula}, in {amount.unit.name}"
     value = candidate.value * factor
     last = _as_support(candidate.operands[-1])
     cited = [operand for operand in candidate.operands[len(shown) : 200] if isinstance(operand, Support)]

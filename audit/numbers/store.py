@@ -75,6 +75,8 @@ class Shelf:
             if written:
                 self.shapes.update(shapes_of(keys[0]))
                 for part in partial_keys(written):
+                    if not part.isdigit() and part.isalnum() and len(written) < 40:
+                        self.shapes.update(shapes_of(part))
                     if part != keys[0]:
                         self.by_part.setdefault(part, []).append(fact)
 

@@ -39,12 +39,15 @@ def is_figure(cell: str) -> bool:
 def table_at(lines: Sequence[str], first: int) -> dict[int, list[str]]:
     """The cells of each line of the table whose header is line `first`. Empty if none starts there."""
     header = lines[first]
-    if first + 1 == len(lines) or len(header) > _MAX_LINE or _RULE.fullmatch(header):
+    if first + 1 == len(lines) or len(header) > _MAX_LINE or not lines[first + 1] or _RULE.fullmatch(header):
         return {}
-    for split in _SPLITTERS:
+    is_aligned = "  " in header.strip() or header.isupper()
+    for split in _SPLITTERS if is_aligned else _SPLITTERS[:4]:
         names = [name.strip() for name in split(header)]
         if len(names) < 2 or not _is_header(header, names, split):
             continue
+        if split is str.split and len(lines[first + 1].split()) == len(names) - 1:
+            names[-2:] = [" ".join(names[-2:])]  # a last header of two words, such as "Mounted on"
         rows = {first: names}
         for number in range(first + 1, len(lines)):
             if _RULE.fullmatch(lines[number]):

@@ -1,6 +1,7 @@
 """Takes the claims of a text through the stages: a direct match, then written working, then a search."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
@@ -15,9 +16,10 @@ from .markers import without_code, without_markers
 from .match import match, match_doubted
 from .precision import restates
 from .read import normalise, read_numbers
-from .readings import show
+from .readings import Amount, Reading, show
 from .store import Store
 from .support import Support, combined
+from .units import PERCENT
 from .vocabulary import DURATION, terms
 from .working import Expression, explain_wrong, find_workings, is_constant, verify
 
@@ -40,7 +42,7 @@ class Tracer:
         self._store = store
         self._is_expression = is_expression
         self._layout = Layout(normalise(text))
-        self._searches = 0
+        self._searched: set[int] = set()
         self.claims: list[Claim] = []
         self.supports: dict[int, Support] = {}
 
@@ -93,8 +95,13 @@ class Tracer:
         return {}
 
     @cached_property
+    def _lines(self) -> list[int]:
+        return [claim.line for claim in self.claims]
+
+    @cached_property
     def _deriver(self) -> Deriver:
-        return Deriver(self._store, [support.fact for support in self.supports.values() if support.fact])
+        cited = [support.fact for support in self.supports.values() if support.fact]
+        return Deriver(self._store, cited, is_brief=len(self.claims) <= 12)
 
     def _check_workings(self) -> dict[int, tuple[Expression, Decimal]]:
         """Settle the constants and the wrong results. Return the right results, which wait for their operands."""
@@ -103,13 +110,13 @@ class Tracer:
             outcome = verify(working, self.claims) if working.result is not None else None
             if working.result is not None and outcome and outcome[2]:
                 right[working.result] = outcome[:2]
-            elif working.result is not None and outcome and working.has_equals:
+            elif working.result is not None and outcome and working.is_equation:
                 wrong = explain_wrong(outcome[0], self.claims, outcome[1])
                 known = self.supports.get(working.result)
                 self.supports[working.result] = (
                     replace(known, note=f"but {wrong}") if known else Support("unsupported", note=wrong)
                 )
-            if self._is_expression or working.has_equals or working.result in right:
+            if self._is_expression or working.is_equation or working.result in right:
                 self._settle_constants(working.expression)
         return right
 
@@ -123,8 +130,17 @@ class Tracer:
             if index in constants and len(constants) < len(expression.operands):
                 self.supports[index] = Support("derived", value, note="a constant of the formula")
             elif index not in self.supports and is_factor and not self.claims[index].counted:
-                if found := list_length(value, self._deriver.roots):
+                if found := self._as_rate(self.claims[index]) or list_length(value, self._deriver.roots):
                     self.supports[index] = found
+
+    def _as_rate(self, claim: Claim) -> Support | None:
+        """A factor such as 0.85 or 1.08, as one less or more than a percentage in the evidence."""
+        value, step, unit, _ = claim.amounts[0]
+        if unit or step >= 1 or not 0 < value < 2:
+            return None
+        rate = Reading(0, 0, amounts=(Amount(abs(value - 1) * 100, Decimal(0), PERCENT),))
+        found = match(replace(claim, reading=rate), self._store)
+        return found and combined(value, None, f"1 {'+' if value > 1 else '-'} {found.term}%", [found])
 
     def _from_working(self, index: int, expression: Expression, value: Decimal, settle: bool = False) -> Support | None:
         known = [self.supports.get(operand) for operand in expression.operands]
@@ -140,13 +156,16 @@ class Tracer:
 
     def _derive(self, index: int) -> Support | None:
         claim, prompted = self.claims[index], self._prompted.get(index)
-        if claim.reading.kind == "identifier" or self._searches >= 2 * MAX_SEARCHES:
+        is_retry = index in self._searched
+        if claim.reading.kind == "identifier" or (len(self._searched) >= MAX_SEARCHES and not is_retry):
             return prompted
-        self._searches += 1
+        self._searched.add(index)
         before, after = (
             self._neighbours(range(index - 1, -1, -1))[::-1],
             self._neighbours(range(index + 1, len(self.claims))),
         )
+        if len(before) > 1 and not claim.sentence.rstrip(" *").endswith(":"):
+            after = self._neighbours(range(index + 1, bisect_right(self._lines, claim.line + 1)))
         moments = self._moments(index)
         if claim.reading.kind != "number":
             durations = [s for s in (*before[-3:], *after[:1]) if s.unit and s.unit.dimension == "time"]
@@ -161,7 +180,7 @@ class Tracer:
         )
         if not found and not claim.reading.optional:
             found = elapsed(claim, moments, self._deriver) if not prompted else None
-            found = found or self._deriver.derive(claim, before, after, only_cited=prompted is not None)
+            found = found or self._deriver.derive(claim, before, after, only_cited=is_retry or prompted is not None)
         return prompted if prompted and (not found or found.verdict == "prompt") else found
 
     def _neighbours(self, indexes: range) -> list[Support]:
@@ -243,6 +262,8 @@ class Tracer:
         if claim.counted and claim.counted[-1] in _DISCOURSE and claim.amounts[0].value <= 12:
             listed = len(listed_lines(self._layout.lines, claim.line))
             return listed != claim.amounts[0].value and (bool(listed) or claim.written.isdigit())
+        if claim.written.lower() == "two" and claim.word_before in ("these", "those", "the", "between"):
+            return any(next(self._store.lists_named(noun), None) for noun in claim.counted)
         if not claim.reading.optional:
             return True
         if claim.reading.kind == "identifier":

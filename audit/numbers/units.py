@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Context, Decimal
 from functools import cache, lru_cache
 
 from .vocabulary import split_words
 
 ONE = Decimal(1)
+_SHORTER = Context(prec=45, traps=[])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -127,6 +128,7 @@ _IMPLIED = {
             "duration elapsed latency uptime runtime timeout time took ttl eta delay",
         ),
         (Unit("distance", "length", (ONE, Decimal(1000)), vague=True), "distance elevation altitude"),
+        (Unit("age", "time", YEAR.factors, vague=True), "age"),
         (Unit("size", "data", vague=True), "memory filesize rss"),
     )
     for word in words.split()
@@ -179,6 +181,11 @@ def conversions(stated: Unit | None, found: Unit | None) -> tuple[Decimal, ...]:
     if len(found.factors) == len(stated.factors) == 2:  # both decimal or both binary
         factors = [factors[0], factors[3]]
     return tuple(dict.fromkeys([ONE, *factors] if found.vague and found is not MONEY else factors))
+
+
+def convert(value: Decimal, factor: Decimal) -> Decimal:
+    """The product, without the residue of a factor that has no exact decimal, such as 1/60."""
+    return value if factor == 1 else _SHORTER.multiply(value, factor)
 
 
 def _same_currency(one: Unit, other: Unit) -> bool:

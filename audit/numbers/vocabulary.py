@@ -78,11 +78,14 @@ NEGATIVE = cue(
 DIFFERENCE = cue(
     r"differen chang delta gap\b upside downside more\b less\b fewer than\b extra additional remain left\b leav(?:es|ing) rest\b net\b "
     r"refund sav(?:e|ing) cheaper short exceed over\b under\b up\b down\b r[io]se f[ae]ll gr[eo]w drop gain increas "
-    r"decreas declin reduc improv higher lower faster slower ahead behind margin profit varian due\b after free\b "
+    r"decreas declin reduc improv higher lower faster slower older younger longer shorter larger bigger smaller later earlier apart ahead behind margin profit varian due\b after free\b "
     r"spread swing upgrad differenz mehr weniger stieg sank hausse baisse écart diferencia aument",
     "差 增 减 減 涨 降 剩",
 )
-PRODUCT = cue(r"each\b per\b apiece times\b total tax vat\b tip\b discount worth interest fee\b convert", "× @ 每")
+PRODUCT = cue(
+    r"each\b per\b apiece times\b total tax vat\b tip\b discount sav(?:e|ing) off\b worth interest fee\b convert",
+    "× @ 每",
+)
 RATIO = cue(r"ratio times\b per\b each\b rate\b multiple fold\b averag proportion share\b", "倍")
 SHARE = cue(
     r"of\b share proportion account represent constitut make made rate\b ratio margin used? util von\b du\b", "占"

@@ -53,11 +53,11 @@ class Expression:
 
 @dataclass(frozen=True, slots=True)
 class Working:
-    """An expression and the claim that is given as its result. Without an equals sign it may be no working at all."""
+    """An expression and the claim that is given as its result. Unless it `is_equation`, it may be no working at all."""
 
     expression: Expression
     result: int | None
-    has_equals: bool
+    is_equation: bool
 
 
 def find_workings(text: str, claims: Sequence[Claim]) -> Iterator[Working]:
@@ -115,7 +115,13 @@ def _split(text: str, claims: Sequence[Claim], chain: list[int], joints: list[st
         if len(operands) > 1:
             nearest = min(lone, key=lambda other: (other < position, abs(other - position)), default=None)
             result = None if nearest is None else sides[nearest][0][0]
-            yield Working(Expression(tuple(operands), tuple(marks)), result, any("=" in joint for joint in joints))
+            # "$199 ($100 + $99)" states an equation, but "$199 ($100 - $250)" may give a range.
+            is_equation = any("=" in joint for joint in joints) or (result is not None and _is_bracketed_sum(marks))
+            yield Working(Expression(tuple(operands), tuple(marks)), result, is_equation)
+
+
+def _is_bracketed_sum(marks: Sequence[str]) -> bool:
+    return marks[0] == "(" and marks[-1] == ")" and set(marks[1:-1]) == {"+"}
 
 
 def verify(working: Working, claims: Sequence[Claim]) -> tuple[Expression, Decimal, bool] | None:
@@ -161,6 +167,8 @@ def _values(expression: Expression, claims: Sequence[Claim], result: Amount) -> 
     readings = [(as_ratios, 1 / target if is_percent(result) and divides else ONE), (in_base_units, 1 / target)]
     if not is_percent(result) or is_scaled_by_hand or not any("/" in mark for mark in expression.marks):
         readings += [(as_written, result.scale), (as_ratios, ONE)]
+    if expression.marks[1:-1] in (("+",), ("-",)) and is_percent(amounts[1]) and not is_percent(amounts[0]):
+        readings.insert(0, ([as_ratios[0], as_ratios[0] * as_ratios[1]], ONE))  # $80 - 15%
     known: dict[str, Decimal] = {}
     for values, factor in readings:
         text = expression.written([f"({value:f})" for value in values])
