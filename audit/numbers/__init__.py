@@ -4,5 +4,4 @@ from .calculator import calculate
 from .check import failing, trace_numbers
 from .index import EvidenceIndex
 
-
 __all__ = ["EvidenceIndex", "calculate", "failing", "trace_numbers"]

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 
 from ...record.findings import TracedNumber
 from .index import EvidenceIndex
-from .readings import ARITHMETIC
-from .structured import flatten
+from .read.readings import ARITHMETIC
+from .read.structured import flatten
 from .trace import Tracer
 
 

@@ -7,13 +7,13 @@ from fnmatch import fnmatchcase
 
 from ...record.messages import Message, ToolCall, ToolResult, digest_of
 from .calculator import MAX_LENGTH
-from .documents import Document
-from .facts import Node, Source
-from .literals import Value, parse
-from .locales import conventions
-from .readings import ARITHMETIC
-from .store import Store
-from .support import weakest
+from .evidence.documents import Document
+from .evidence.facts import Node, Source
+from .evidence.store import Store
+from .match.support import weakest
+from .read.literals import Value, parse
+from .read.locales import conventions
+from .read.readings import ARITHMETIC
 from .trace import Tracer
 
 _ERROR = re.compile(

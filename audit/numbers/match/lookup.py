@@ -3,33 +3,21 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import NamedTuple
 
-from .attribution import mentioned_name, misattribution
-from .claims import Claim
-from .facts import GENERIC_TERMS, Fact
-from .identifiers import key_of, shapes_of
+from ..evidence.facts import Fact
+from ..evidence.store import NEWEST_FACTS, Shelf, SortedValues, Store
+from ..read.claims import Claim
+from ..read.identifiers import key_of, shapes_of
+from ..read.readings import Amount, show
+from ..read.units import CELSIUS, FAHRENHEIT, ONE, Unit, conversions, convert
+from ..read.vocabulary import label_terms, stem
+from .agreement import CROWD, Hit, is_named, is_said_to_be_a_quantity, sign_agrees, type_agrees
+from .attribution import misattribution
 from .precision import grain, interval, is_coarse
-from .readings import Amount, show
-from .store import NEWEST_FACTS, Shelf, SortedValues, Store
 from .support import Support, of_fact
-from .units import CELSIUS, COUNT, FAHRENHEIT, ONE, Unit, conversions, convert
-from .vocabulary import NEGATIVE, label_terms, stem, terms
 
-_COUNT_TERMS = terms("count total number num size length quantity qty found sum")
-_QUANTITY_TERMS = _COUNT_TERMS | terms("amount price cost balance average")
-_NEVER_COUNTS = terms("page priority level rank index position line floor month day hour status code type offset")
 _ENDING = re.compile(r"(?:end(?:ing|s)?(?: in| with)?|last (?:four|4)(?: digits)?|\.\.|[x•…]):?$")
 _ONE_NUMBER = re.compile(r"[A-Za-z]+-([0-9]+)|[vV]([0-9]+(?:\.[0-9]+)?)")
-_CROWD = 4
-
-
-class _Hit(NamedTuple):
-    fact: Fact
-    amount: Amount
-    value: Decimal
-    """The fact's value in the claim's unit and scale."""
-    how: str
 
 
 def match(claim: Claim, store: Store) -> Support | None:
@@ -52,7 +40,7 @@ def _is_loose(claim: Claim, found: Support, fact: Fact) -> bool:
         return False
     if claim.hedge in ("over", "under") and abs(found.value) != abs(claim.amounts[0].value):
         return True
-    return found.unit is not None and fact.unit is None and not _is_named(claim, fact)
+    return found.unit is not None and fact.unit is None and not is_named(claim, fact)
 
 
 def _fits_closely(claim: Claim, fact: Fact) -> bool:
@@ -101,18 +89,6 @@ def _best(claim: Claim, facts: list[Fact]) -> Fact | None:
     return max(facts, key=lambda fact: _rank(claim, fact)) if len(facts) > 1 else next(iter(facts), None)
 
 
-def _is_named(claim: Claim, fact: Fact) -> bool:
-    """Whether the sentence names the value's field, or shares a word with the words beside it."""
-    if fact.in_prose:
-        return not label_terms(fact.label).isdisjoint(claim.near)
-    in_table = fact.node.parent is not None and fact.node.parent.is_table
-    return not (fact.context() if in_table else label_terms(fact.label) | _own_name(fact)).isdisjoint(claim.terms)
-
-
-def _own_name(fact: Fact) -> frozenset[str]:
-    return fact.node.title() if isinstance(fact.node.key, str) and fact.node.key else frozenset()
-
-
 def _by_key(claim: Claim, shelf: Shelf) -> list[Fact]:
     reading = claim.reading
     if reading.kind == "number" and not reading.parts:
@@ -147,12 +123,8 @@ def _by_digits(claim: Claim, shelf: Shelf) -> list[Fact]:
     if claim.is_introduced_as_name or (len(key) >= 5 or not key.isdigit()) or key.startswith("0"):
         return facts
     word = stem(claim.word_before)
-    is_quantity = _is_said_to_be_a_quantity(claim)
+    is_quantity = is_said_to_be_a_quantity(claim)
     return [fact for fact in facts if not is_quantity and (len(key) == 4 or word in fact.context() or not word)]
-
-
-def _is_said_to_be_a_quantity(claim: Claim) -> bool:
-    return not claim.near.isdisjoint(_QUANTITY_TERMS) and not claim.header
 
 
 def _amounts(claim: Claim, shelf: Shelf) -> tuple[Amount, ...]:
@@ -163,7 +135,7 @@ def _amounts(claim: Claim, shelf: Shelf) -> tuple[Amount, ...]:
     return claim.amounts
 
 
-def _by_value(claim: Claim, amount: Amount, shelf: Shelf, store: Store) -> Iterator[_Hit]:
+def _by_value(claim: Claim, amount: Amount, shelf: Shelf, store: Store) -> Iterator[Hit]:
     within = interval(amount, claim.hedge)
     reach = 5 * (within.high - within.low if claim.hedge else grain(amount, within)) * is_coarse(amount, within)
     for unit, values in shelf.quantities.items():
@@ -179,8 +151,8 @@ def _by_value(claim: Claim, amount: Amount, shelf: Shelf, store: Store) -> Itera
                     if scale != 1 and scale not in fact.node.source.scales:
                         continue
                     how = f"in units of {show(scale)}" if scale != 1 else "converted" if factor != 1 else ""
-                    hit = _Hit(fact, amount, convert(fact.value, factor) + offset, how)
-                    if _sign_agrees(claim, hit) and _type_agrees(claim, hit, crowd, store):
+                    hit = Hit(fact, amount, convert(fact.value, factor) + offset, how)
+                    if sign_agrees(claim, hit) and type_agrees(claim, hit, crowd, store):
                         yield hit
 
 
@@ -199,77 +171,5 @@ def _readings_of(amount: Amount, unit: Unit | None) -> Iterator[tuple[Decimal, D
 
 def _crowd(values: SortedValues, centre: Decimal, reach: Decimal) -> list[Fact]:
     """The values close by, if there are so many that finding this one says little."""
-    close = values.between(centre - reach, centre + reach, 4 * _CROWD)
-    return [values.facts[magnitude][-1] for magnitude in close] if len(close) >= _CROWD else []
-
-
-def _sign_agrees(claim: Claim, hit: _Hit) -> bool:
-    sign = claim.reading.sign
-    if sign == "?" or hit.fact.sign_unsure or not hit.value or (hit.value < 0) == (hit.amount.value < 0):
-        return True
-    if sign == "-":
-        return bool(NEGATIVE.search(f"{hit.fact.label} {claim.clause}".lower().replace("_", " ")))
-    said = f"{claim.before} {claim.after} {claim.header}".lower()
-    return claim.direction <= 0 and (bool(NEGATIVE.search(said)) or bool(hit.fact.node.source.formula))
-
-
-def _type_agrees(claim: Claim, hit: _Hit, crowd: list[Fact], store: Store) -> bool:
-    fact, unit = hit.fact, hit.amount.unit
-    is_exact = abs(hit.value) == abs(hit.amount.value)
-    if claim.reading.kind == "identifier" and not claim.amounts:
-        return fact.unit is None and not hit.how
-    if unit is None and fact.unit and fact.unit.dimension == "ratio" and hit.how and abs(hit.amount.value) >= 1:
-        return False
-    if claim.counted and unit is None:
-        is_close = is_exact or bool(claim.hedge) or hit.amount.value >= 100 or _is_named(claim, fact)
-        return is_close and _may_count(claim, fact, bool(crowd), store)
-    if claim.is_year and not is_exact:
-        return False
-    if is_exact:
-        return _unit_is_credible(claim, hit, bool(crowd))
-    if claim.reading.in_range and hit.amount.value < 1000 * hit.amount.step and not hit.how:
-        return _is_named(claim, fact) and not crowd
-    # A rounded value among many must be singled out by its field or its item.
-    alike = sum(other.label == fact.label for other in crowd)
-    return not crowd or (_is_named(claim, fact) and alike < _CROWD) or _is_item_named(claim, fact)
-
-
-def _unit_is_credible(claim: Claim, hit: _Hit, is_crowded: bool) -> bool:
-    """Whether a value that has no unit may be taken to be in the claim's."""
-    fact, unit = hit.fact, hit.amount.unit
-    if (unit is None and not hit.how) or fact.unit is not None or _is_named(claim, fact):
-        return True
-    if fact.in_prose:
-        return not is_crowded and abs(fact.value) >= 10
-    return not is_crowded or _is_generic(fact) or (unit is not None and unit.dimension == "money")
-
-
-def _is_item_named(claim: Claim, fact: Fact) -> bool:
-    return not fact.in_prose and bool(mentioned_name(fact.node, claim.terms))
-
-
-def _is_generic(fact: Fact) -> bool:
-    return not fact.in_prose and label_terms(fact.label) <= GENERIC_TERMS | _COUNT_TERMS
-
-
-def _may_count(claim: Claim, fact: Fact, crowded: bool, store: Store) -> bool:
-    """Whether a value can be a count of the things that the claim counts."""
-    label = label_terms(fact.label)
-    if claim.counted[-1] in label:
-        return fact.unit is None or fact.unit.vague or bool(claim.label)
-    if fact.unit not in (None, COUNT) and fact.label != "amount" and not claim.label:
-        return False
-    if abs(fact.value) >= 100:
-        return True
-    listed = list(store.lists_named(claim.counted[-1]))
-    if listed and fact.node.source.verdict == "tool":
-        # The things can be counted, so another field that happens to hold this number is no support.
-        is_inside = any(node in listed for node in fact.node.lineage()) and not fact.in_prose
-        is_about = not label.isdisjoint(claim.counted) and label <= _COUNT_TERMS | claim.terms
-        return is_about or (not is_inside and (_is_generic(fact) or claim.counted[-1] in fact.node.title() - label))
-    if not label.isdisjoint(claim.terms):
-        return True
-    if not fact.in_prose and label and label <= _NEVER_COUNTS:
-        return False
-    is_tally = not fact.in_prose and (not label.isdisjoint(_COUNT_TERMS) or fact.label.endswith("s"))
-    return not crowded or is_tally or _is_named(claim, fact) or _is_item_named(claim, fact)
+    close = values.between(centre - reach, centre + reach, 4 * CROWD)
+    return [values.facts[magnitude][-1] for magnitude in close] if len(close) >= CROWD else []

@@ -8,15 +8,15 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
-from .claims import Claim
-from .facts import Fact
+from ..evidence.facts import Fact
+from ..match.precision import Interval, digits_stated, grain, interval, is_coarse
+from ..match.support import Support, combined, of_fact
+from ..read.claims import Claim
+from ..read.quantities import is_percent
+from ..read.readings import Amount, show
+from ..read.units import COUNT, ONE, conversions, convert
 from .groups import MIXED, Group, Pool
 from .operations import CHANGES, CHANGES_OF_FIRST, Candidate, Operation
-from .precision import Interval, digits_stated, grain, interval, is_coarse
-from .quantities import is_percent
-from .readings import Amount, show
-from .support import Support, combined, of_fact
-from .units import COUNT, ONE, conversions, convert
 
 Attempt = tuple[Pool, Operation]
 
@@ -58,7 +58,7 @@ class Search:
                 break
         # Candidates cluster, as when small values are added to a large one, so the close ones are counted again.
         close = sum(abs(rival - centre) <= _CLOSE * width for rival in rivals)
-        if not hits or close > max(1, max_chance * 2 * _CLOSE):
+        if not hits or close > max(ONE, max_chance * 2 * _CLOSE):
             return None
         error, candidate, factor = min(hits, key=lambda hit: hit[0])
         is_bare = not claim.hedge and not is_percent(amount) and is_coarse(amount, within)

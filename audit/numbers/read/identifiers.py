@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from .readings import Reading
 
@@ -84,6 +85,6 @@ def partial_keys(identifier: str) -> Iterator[str]:
         yield from (digits[length:] for length in (1, 2, 3))
     if not lower.isalnum():
         segments = re.split("[-_.@]+", lower)[:12]
-        pairs = map("".join, zip(segments, segments[1:], strict=False))
+        pairs = map("".join, pairwise(segments))
         pieces = (*segments, *pairs, key_of(re.split("[.@]", lower)[0]))
         yield from (piece for piece in pieces if not piece.isalpha() and not piece.isdigit() and len(piece) > 1)

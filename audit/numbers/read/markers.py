@@ -73,9 +73,7 @@ def _is_marker(text: str, reading: Reading, lead: str, seen: set[tuple[str, int]
 
 def _is_row_number(text: str, reading: Reading, number: int, seen: set[tuple[str, int]]) -> bool:
     following = text[reading.end : reading.end + 600].partition("\n")[2].lstrip("| ")
-    return (number > 1 or following.startswith("2 ") or following.startswith("2|")) and _in_sequence(
-        "row", number, seen
-    )
+    return (number > 1 or following.startswith(("2 ", "2|"))) and _in_sequence("row", number, seen)
 
 
 def _is_label(text: str, reading: Reading, lead: str, seen: set[tuple[str, int]]) -> bool:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from ...record.findings import NumberVerdict
-from .facts import Fact
-from .readings import show
-from .units import Unit
+from ....record.findings import NumberVerdict
+from ..evidence.facts import Fact
+from ..read.readings import show
+from ..read.units import Unit
 
 _WEAKEST_FIRST: tuple[NumberVerdict, ...] = ("unsupported", "prompt", "derived")
 _MAX_PLACES = 6
@@ -39,6 +39,9 @@ class Support:
         if self.formula and len(self.formula) < 60 and self.fact is None:
             return f"({self.formula})"
         return f"({show(self.value)})" if self.value < 0 else show(self.value)
+
+
+UNSUPPORTED = Support("unsupported")
 
 
 def of_fact(fact: Fact, value: Decimal | None = None, unit: Unit | None = None, note: str = "") -> Support:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from babel import Locale, UnknownLocaleError
 
-from ...record.errors import ConfigurationError
+from ....record.errors import ConfigurationError
 
 _SCALES = {
     word: Decimal(10) ** power

@@ -2,12 +2,12 @@
 
 import re
 
-from .claims import Claim
-from .facts import Fact, Node, telling_terms
+from ..evidence.facts import Fact, Node, telling_terms
+from ..read.claims import Claim
+from ..read.readings import show
+from ..read.units import conversions
+from ..read.vocabulary import label_terms
 from .precision import interval
-from .readings import show
-from .units import conversions
-from .vocabulary import label_terms
 
 _MAX_NEIGHBOURS = 100
 
@@ -34,8 +34,9 @@ def _other_item(claim: Claim, fact: Fact) -> str:
     if row.parent is None or fact.key == "" or len(row.parent.children) < 2 or mentioned_name(row, claim.near):
         return ""
     for other in row.parent.children[:_MAX_NEIGHBOURS]:
-        name = other is not row and mentioned_name(other, claim.terms)
-        twin = name and next((each for each in other.facts if each.key == fact.key and _is_alike(fact, each)), None)
+        if other is row or not (name := mentioned_name(other, claim.terms)):
+            continue
+        twin = next((each for each in other.facts if each.key == fact.key and _is_alike(fact, each)), None)
         if twin and not mentioned_name(row, claim.terms) and not _is_quoted(claim, twin):
             return f"the text names {name}, whose {fact.label or 'value'} is {_shown(twin)}"
     return ""

@@ -1,4 +1,4 @@
-"""The first stage: finds the numbers, dates, times and identifiers in a text, in answers and results alike."""
+"""Finds the numbers, dates, times and identifiers in a text, in answers and results alike."""
 
 import re
 import unicodedata

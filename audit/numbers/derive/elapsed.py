@@ -3,19 +3,17 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import combinations
+from itertools import combinations, product
 
-from .claims import Claim
-from .derive import NARROW, Deriver
-from .facts import Fact, Node
+from ..evidence.facts import Fact, Node
+from ..match.support import Support, combined, of_fact
+from ..read.claims import Claim
+from ..read.moments import moment_of
+from ..read.units import DAY, SECOND, YEAR
+from .answer import Moment
 from .groups import Pool
-from .moments import implied_keys, moment_of
 from .operations import Candidate, Operation
-from .support import Support, combined, of_fact
-from .units import DAY, SECOND, YEAR
-
-Moment = tuple[str, Support]
-"""A date's or time's key, with its support."""
+from .plan import NARROW, Deriver
 
 _MAX_ROWS = 300
 
@@ -89,24 +87,20 @@ def _spans(moments: Sequence[Moment], in_whole_years: bool) -> Iterator[Support]
         yield combined(value, SECOND, f"{second.lstrip('@T-')} - {first.lstrip('@T-')}", (other, one))
 
 
-def shifted(claim: Claim, cited: Sequence[Moment], durations: Sequence[Support]) -> Support | None:
+def shifted(claim: Claim, cited: Sequence[Moment], quantities: Sequence[Support]) -> Support | None:
     """A date or time as a cited one plus or minus a cited duration."""
-    for key, moment in cited[-3:]:
-        start = moment_of(key)
-        for duration in durations[-2:] if start else ():
-            assert start and duration.unit
-            seconds = duration.value * duration.unit.factors[0]
-            if not 0 < seconds < 10**9 or (seconds >= DAY.factors[0]) == (start[0] == "time"):
-                continue
-            for sign in "+-":
-                end = start[1] + timedelta(seconds=int(seconds) * int(f"{sign}1"))
-                if not set(claim.reading.keys).isdisjoint(_keys(end, start[0])):
-                    formula = f"{key.lstrip('@T-')} {sign} {duration.term} {duration.unit.name}"
-                    return combined(Decimal(0), None, formula, (moment, duration))
+    durations = [(each, each.unit) for each in quantities if each.unit and each.unit.dimension == "time"]
+    for (key, moment), (duration, unit), sign in product(cited[-3:], durations[-2:], (1, -1)):
+        start, seconds = moment_of(key), duration.value * unit.factors[0]
+        if not start or not 0 < seconds < 10**9 or (seconds >= DAY.factors[0]) == (start[0] == "time"):
+            continue
+        if not set(claim.reading.keys).isdisjoint(_keys(start[1] + timedelta(seconds=sign * int(seconds)), start[0])):
+            formula = f"{key.lstrip('@T-')} {'+' if sign > 0 else '-'} {duration.term} {unit.name}"
+            return combined(Decimal(0), None, formula, (moment, duration))
     return None
 
 
 def _keys(moment: datetime, sort: str) -> tuple[str, ...]:
     if sort == "time":
         return (f"@T{moment:%H:%M}",)
-    return implied_keys(f"@{moment:%Y-%m-%d}") if sort == "date" else (f"@-{moment:%m-%d}",)
+    return (f"@-{moment:%m-%d}", f"@{moment:%Y-%m-%d}") if sort == "date" else (f"@-{moment:%m-%d}",)

@@ -5,9 +5,9 @@ from decimal import Decimal
 from itertools import combinations, permutations
 from typing import Literal, NamedTuple
 
-from .facts import Fact
+from ..evidence.facts import Fact
+from ..match.support import Support
 from .groups import Group, Part, Pool
-from .support import Support
 
 _MAX_PAIRED = 24
 _MAX_RUNS = 16

@@ -69,17 +69,18 @@ GROWTH = cue(
 _FALL = r"down\b f[ae]ll drop declin decreas reduc lower shr[aiu]nk slip slid dip sank rückgang baisse caída"
 FALL = cue(_FALL, "下降 下跌 减 減 ▼ ↓")
 NEGATIVE = cue(
-    rf"{_FALL} less\b fewer los[st] below minus negativ deficit contract cut sav(?:e|ing) refund credit\b(?!_card) debit "
-    r"discount owe overdra short back\b cheaper spen[dt] paid pay charge cost expens fee\b outflow withdr used behind "
-    r"under early south west faster differen deduct remov delet off\b verlust perte pérdida",
+    rf"{_FALL} less\b fewer los[st] below minus negativ deficit contract cut sav(?:e|ing) refund credit\b(?!_card) "
+    r"debit discount owe overdra short back\b cheaper spen[dt] paid pay charge cost expens fee\b outflow withdr "
+    r"used behind under early south west faster differen deduct remov delet off\b verlust perte pérdida",
     r"下降 下跌 减 減 亏 零下 °\s?[sw]\b ▼ ↓",
 )
 """Words that make a magnitude stand for a negative value, as in "a loss of 40"."""
 DIFFERENCE = cue(
-    r"differen chang delta gap\b upside downside more\b less\b fewer than\b extra additional remain left\b leav(?:es|ing) rest\b net\b "
-    r"refund sav(?:e|ing) cheaper short exceed over\b under\b up\b down\b r[io]se f[ae]ll gr[eo]w drop gain increas "
-    r"decreas declin reduc improv higher lower faster slower older younger longer shorter larger bigger smaller later earlier apart ahead behind margin profit varian due\b after free\b "
-    r"spread swing upgrad differenz mehr weniger stieg sank hausse baisse écart diferencia aument",
+    r"differen chang delta gap\b upside downside more\b less\b fewer than\b extra additional remain left\b "
+    r"leav(?:es|ing) rest\b net\b refund sav(?:e|ing) cheaper short exceed over\b under\b up\b down\b r[io]se "
+    r"f[ae]ll gr[eo]w drop gain increas decreas declin reduc improv higher lower faster slower older younger "
+    r"longer shorter larger bigger smaller later earlier apart ahead behind margin profit varian due\b after "
+    r"free\b spread swing upgrad differenz mehr weniger stieg sank hausse baisse écart diferencia aument",
     "差 增 减 減 涨 降 剩",
 )
 PRODUCT = cue(

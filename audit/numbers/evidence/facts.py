@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
-from ...record.findings import NumberVerdict
-from .units import Unit
-from .vocabulary import label_terms, terms
+from ....record.findings import NumberVerdict
+from ..read.units import Unit
+from ..read.vocabulary import label_terms, terms
 
 GENERIC_TERMS = terms(
     "value values result results data items rows records entries hits matches list content text output response "

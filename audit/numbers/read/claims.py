@@ -30,7 +30,8 @@ _FOLLOWING_WORDS = re.compile(r"\+?\**((?: \**[^\W\d_][^\W\d]*(?:-[^\W\d]+)?\**)
 _LABEL = re.compile(r"([^\W\d][\w %()/-]{0,60}):$")
 _NOT_NOUNS = word_set(
     "remains means includes shows equals gives represents plus minus less versus vs across times contains costs covers "
-    "leaves makes needs seems appears works comes goes looks says uses runs takes fails returns requires departs arrives"
+    "leaves makes needs seems appears works comes goes looks says uses runs takes fails returns requires "
+    "departs arrives"
 )
 _PLURALS = word_set("people children men women staff personnel")
 _SCALE_IN_LABEL = re.compile(r"\b(?:(thousands|000s)|(millions)|billions)\b|[$€£(](?:(k)|(m)|bn?)\)")
@@ -81,7 +82,7 @@ class Claim:
 
     @cached_property
     def counted(self) -> tuple[str, ...]:
-        """The stems of what a whole number counts, with the noun last: ("overdu", "invoic"). Empty if it is no count."""
+        """The stems of what a whole number counts, noun last: ("overdu", "invoic"). Empty if it is no count."""
         amount = self.reading.amounts[0] if self.reading.amounts else None
         if amount is None or amount.unit or amount.step < 1 or self.reading.kind != "number" or self.is_year:
             return ()

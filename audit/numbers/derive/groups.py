@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
-from .facts import Fact, Node, telling_terms
-from .store import Store
-from .support import Support
-from .units import Unit
-from .vocabulary import label_terms, word_set
-
+from ..evidence.facts import Fact, Node, telling_terms
+from ..evidence.store import Store
+from ..match.support import Support
+from ..read.units import Unit
+from ..read.vocabulary import label_terms, word_set
 
 _MAX_NODES = 200
 """How many rows and lists of one result are searched. A column is always taken whole."""

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
+from ..read.identifiers import partial_keys, shapes_of
+from ..read.locales import Conventions
+from ..read.moments import implied_keys
+from ..read.units import Unit
 from .documents import Document
 from .facts import Fact, Node, Source
-from .identifiers import partial_keys, shapes_of
-from .locales import Conventions
-from .moments import implied_keys
-from .units import Unit
 
 if TYPE_CHECKING:
-    from .groups import Group
+    from ..derive.groups import Group
 
 NEWEST_FACTS = 32
 """How many places with the same value are compared to choose a source."""

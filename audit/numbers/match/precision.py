@@ -3,11 +3,11 @@
 from decimal import Decimal
 from typing import NamedTuple
 
-from .claims import Claim, Hedge
-from .quantities import step_of
-from .readings import Amount
+from ..read.claims import Claim, Hedge
+from ..read.quantities import step_of
+from ..read.readings import Amount
+from ..read.units import ONE
 from .support import Support
-from .units import ONE
 
 _ABOUT = Decimal("0.05")
 _BOUND = Decimal("0.15")

@@ -6,43 +6,27 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
+from ..read.identifiers import MAX_LENGTH
+from ..read.literals import MAX_DEPTH, Numeral, Value, parse, parse_json_at, unescape
+from ..read.locales import Conventions
+from ..read.markers import without_markers
+from ..read.moments import epoch_key
+from ..read.quantities import MAX_DIGITS
+from ..read.readings import Reading
+from ..read.scan import normalise, read_numbers
+from ..read.units import Unit, unit_of_field
 from .facts import Fact, Node, Source
-from .identifiers import MAX_LENGTH
-from .literals import MAX_DEPTH, Numeral, Value, parse, parse_json_at, unescape
-from .locales import Conventions
-from .markers import without_markers
-from .moments import epoch_key
-from .quantities import MAX_DIGITS
-from .read import normalise, read_numbers
-from .readings import Reading
+from .fields import declared_scales, is_identifier_field, is_name, stated_unit, surroundings, unit_for
 from .tables import column_names, table_at
-from .units import COUNT, SPELLINGS, Unit, unit_of_field
-from .vocabulary import IDENTIFIER_CUES, split_words, word_set
 
 _T = TypeVar("_T")
 _NAME_LENGTH = 120
 _NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]{1,3})?")
-_IDENTIFIER_FIELDS = word_set("id ids uuid guid pk zip zipcode postcode sku isbn iban phone version pid number no nr")
 _MOMENT_FIELD = re.compile(r"time|date|created|updated|modified|expir|epoch|(?:^|_)(?:at|ts|dt)$|At$", re.IGNORECASE)
 _NUMBER_IN_KEY = re.compile("[0-9]|(?:[Tt]wo|hree|our|ive|ix|even|[Tt]en|welve|ty)_?(?i:day|week|month|year)")
 _KEY_WORD = re.compile("[A-Z]?[a-z]+|[0-9]+")
-_RATIO_FIELD = re.compile("rat(?:e|io)|growth|margin|share|change", re.IGNORECASE)
 _EMBEDDED_JSON = re.compile(r'\{\s*"|\[\s*[{\[]')
-_FIELD_BEFORE = re.compile(r"""([A-Za-z_][\w ()%-]{0,40})["'*]*\s?[:=]\s*["'*]*$""")
-_CUE_BEFORE = re.compile(r"(?:#|([A-Za-z]+) )$")
-_NOUN_AFTER = re.compile(r" [a-z]")
 _BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) ")
-_CLAUSE_END = re.compile(r"[,;()|]|\. ")
-_DECLARED_SCALES = {
-    Decimal(10) ** power: re.compile(
-        rf"(?<![0-9] )(?<![0-9a-z])(?:in)?(?:{words})(?![a-z0-9])|[$€£](?:{short})\b|_(?:{short})\""
-    )
-    for power, words, short in (
-        (3, r"thousands?|(?<![0-9],)['’]?000s|['‘’$€£]000|teur|keur|kusd", "k"),
-        (6, "millions?|mio|mn|meur|musd", "mm?"),
-        (9, "billions?|bn|mrd", "b"),
-    )
-}
 
 
 class Entry(NamedTuple):
@@ -64,9 +48,7 @@ class Document:
         self._echoes = echoes
         self._decimals: dict[str, Decimal] = {}
         self._names: dict[tuple[str, str], tuple[str, str]] = {}
-        lower = text.lower()
-        if re.search("illion|thousand|000|mio|mrd|[mb]n|eur|usd|[$€£_][kmb]", lower):
-            source.scales = frozenset(scale for scale, pattern in _DECLARED_SCALES.items() if pattern.search(lower))
+        source.scales = declared_scales(text)
         self._add(self.root, "", "", text, None, 0)
 
     def _add(self, node: Node, key: str | int, label: str, value: Value, unit: Unit | None, depth: int) -> None:
@@ -106,7 +88,7 @@ class Document:
 
     def _add_object(self, node: Node, label: str, fields: dict[str, Value], unit: Unit | None, depth: int) -> None:
         inherited = unit_of_field(label) or unit
-        stated = _stated_unit(fields)
+        stated = stated_unit(fields)
         header = fields.get("columns") or fields.get("headers")
         for key, value in fields.items():
             if _NUMBER_IN_KEY.search(key):
@@ -114,7 +96,7 @@ class Document:
             if isinstance(header, list) and value is not header and isinstance(value, list) and _is_grid(value):
                 self._add_rows(self._child(node, key), dict(enumerate(value)), list(map(str, header)), 0, depth)
             else:
-                self._add(node, key, key, value, _unit_for(key, stated, inherited), depth)
+                self._add(node, key, key, value, unit_for(key, stated, inherited), depth)
         if fields and all(isinstance(value, dict) for value in fields.values()) and (label or len(fields) > 1):
             self._count(node, len(fields))
 
@@ -160,7 +142,7 @@ class Document:
         self._count(node, len(rows) - headers)
 
     def _add_numeral(self, node: Node, key: str | int, label: str, written: str, unit: Unit | None) -> None:
-        if len(written) > MAX_DIGITS or not _NUMERAL.fullmatch(written) or _is_identifier_field(label):
+        if len(written) > MAX_DIGITS or not _NUMERAL.fullmatch(written) or is_identifier_field(label):
             self._file(Fact(node, key, label, form=written), (written.lower(),), written)
             return
         value = self._decimals.get(written) or self._decimals.setdefault(written, Decimal(written))
@@ -210,7 +192,7 @@ class Document:
             if is_whole and label:
                 self._add_reading(Fact(node, key, label, unit=unit), text, reading)
             else:
-                words, field = _surroundings(text, reading)
+                words, field = surroundings(text, reading)
                 place = Fact(
                     node, key, field or f"{label} {words}".strip(), unit=unit_of_field(field), in_prose=not field
                 )
@@ -218,7 +200,7 @@ class Document:
 
     def _add_reading(self, place: Fact, text: str, reading: Reading) -> None:
         written = text[reading.start : reading.end]
-        named = written.isdigit() and _is_named(text, reading, place)
+        named = written.isdigit() and is_name(text, reading, place)
         if reading.kind != "number" or named or (reading.keys and not written.replace(".", "", 1).isdigit()):
             fact = Fact(place.node, place.key, place.label, form=reading.keys[0], in_prose=place.in_prose)
             self._file(fact, reading.keys, "" if reading.kind in ("date", "time") or reading.parts else written)
@@ -260,49 +242,3 @@ _read_short = lru_cache(maxsize=2048)(_read)
 
 def _is_grid(items: list[Value]) -> bool:
     return all(isinstance(row, list) and not any(isinstance(cell, (list, dict)) for cell in row) for row in items)
-
-
-@lru_cache(maxsize=4096)
-def _is_identifier_field(label: str) -> bool:
-    words = split_words(label)
-    if not words or words[-1] not in _IDENTIFIER_FIELDS or words[0] in ("total", "max", "min", "average"):
-        return words[-2:] in (["zip", "code"], ["postal", "code"])
-    return words[-1] not in ("number", "no") or (len(words) > 1 and words[-2] in IDENTIFIER_CUES | {"phone"})
-
-
-def _stated_unit(fields: dict[str, Value]) -> Unit | None:
-    for key in ("unit", "units", "currency", "currency_code"):
-        if isinstance(name := fields.get(key), str) and (units := SPELLINGS.get(name.lower())):
-            return units[-1] if len(units) == 1 or key.startswith("c") or name.istitle() else None
-    return None
-
-
-def _unit_for(key: str, stated: Unit | None, inherited: Unit | None) -> Unit | None:
-    """A field's own name decides its unit. Failing that, a `unit` or `currency` beside it does, or its parent's name."""
-    own = unit_of_field(key)
-    if stated and own is not COUNT:
-        if own is None and key.lower() in ("value", "total", "result", "sum"):
-            return stated
-        if own and own.vague and (own.dimension == stated.dimension or key == "amount"):
-            return stated
-    return own or (None if _RATIO_FIELD.search(key) else inherited)
-
-
-def _surroundings(text: str, reading: Reading) -> tuple[str, str]:
-    """The words around a reading, and the name that it follows in `name: value`, if any."""
-    before = text[max(0, reading.start - 48) : reading.start]
-    after = _CLAUSE_END.split(text[reading.end : reading.end + 32], 1)[0]
-    field = _FIELD_BEFORE.search(before) if before.rstrip(" \"'*").endswith((":", "=")) else None
-    if field and ("=" in after or not _NOUN_AFTER.match(after)):
-        return "", (field[1].split()[-1] if "=" in before[-2:] else field[1]).strip()
-    return _CLAUSE_END.split(before)[-1] + " " + after, ""
-
-
-def _is_named(text: str, reading: Reading, place: Fact) -> bool:
-    """Whether whole digits name something, as in "#12", "order 1042", "id: 3" or "007"."""
-    if text[reading.start] == "0" and reading.end - reading.start > 2:
-        return True
-    if not place.in_prose and _is_identifier_field(place.label):
-        return True
-    cue = _CUE_BEFORE.search(text[max(0, reading.start - 14) : reading.start])
-    return cue is not None and (cue[0] == "#" or cue[1].lower() in ("id", "invoice", "ticket", "pid", "issue"))

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from ...record.errors import InputError
-from .calculator import evaluate
-from .claims import Claim
-from .precision import interval
-from .quantities import is_percent
-from .readings import Amount, show
-from .units import ONE
+from ....record.errors import InputError
+from ..calculator import evaluate
+from ..match.precision import interval
+from ..read.claims import Claim
+from ..read.quantities import is_percent
+from ..read.readings import Amount, show
+from ..read.units import ONE
 
 _MAX_TERMS = 60
 _ASIDE = re.compile(r"\([^\W\d][^()]*\)|\*\*|`|\\(?:left|right|text)|\\?\$|[{}~]|/[a-z]+\b|\\(?=[()\[\]%])")

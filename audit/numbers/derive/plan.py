@@ -6,19 +6,19 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import chain
 
+from ..evidence.facts import Fact, Node
+from ..evidence.store import Store
+from ..match.precision import interval, is_coarse
+from ..match.support import Support
+from ..read import vocabulary as cues
+from ..read.claims import Claim
+from ..read.quantities import FRACTION_STEP, is_percent
+from ..read.readings import Amount
+from ..read.units import ONE, Unit, conversions
 from . import operations as ops
-from . import vocabulary as cues
-from .claims import Claim
-from .facts import Fact, Node
 from .groups import MIXED, Group, Pool, across_results, groups_of, named_parts, rows_of
 from .operations import Operation
-from .precision import interval, is_coarse
-from .quantities import FRACTION_STEP, is_percent
-from .readings import Amount
 from .search import Attempt, Search
-from .store import Store
-from .support import Support
-from .units import Unit, conversions
 
 NARROW = Decimal("0.1")
 """The highest chance of an accidental hit that is accepted where the text points to the operands and the operation."""
@@ -41,13 +41,10 @@ class Deriver:
         self.store = store
         self.cited = [fact for fact in cited if fact.node.source.verdict == "tool"]
         self.search = Search()
-        self._question = store.question if is_brief else ""
-
-    @cached_property
-    def roots(self) -> list[Node]:
-        """The results that are searched: those that the text cites, then the latest."""
         quoted = list(dict.fromkeys(list(fact.node.lineage())[-1] for fact in self.cited[:200]))
-        return list(dict.fromkeys([*quoted[:12], *reversed(self.store.recent)]))
+        self.roots = list(dict.fromkeys([*quoted[:12], *reversed(store.recent)]))
+        """The results that are searched: those that the text cites, then the latest."""
+        self._question = store.question if is_brief else ""
 
     @cached_property
     def _groups(self) -> list[Group]:
@@ -124,7 +121,7 @@ class Deriver:
         for support in cited:
             if support.unit and conversions(amount.unit, support.unit):
                 facts = [fact for root in self.roots for fact in _shallow(root) if conversions(support.unit, fact.unit)]
-                typed = [fact for fact in facts if fact.unit and conversions(support.unit, fact.unit) == (1,)]
+                typed = [fact for fact in facts if fact.unit and conversions(support.unit, fact.unit) == (ONE,)]
                 yield Pool([support, *typed[:100]], support.unit), ops.DIFFERENCES_FROM_FIRST
 
 

@@ -46,9 +46,7 @@ _ARTICLE = re.compile(r"\b(half )?an? $|\b(minus|negative) $", re.IGNORECASE)
 _ORDINAL_TAIL = re.compile(r"-(?:first|second|third|[a-z]{3,5}th)\b")
 _ARTICLE_FRACTION = re.compile(rf"\b(?:a (third|quarter|fifth|tenth)(?= of\b))|(?<![0-9])([{''.join(VULGAR)}])")
 
-_CJK_DIGITS = {
-    char: value for value, chars in enumerate("零〇 一 二两兩 三 四 五 六 七 八 九".split()) for char in chars
-}
+_CJK_DIGITS = {char: value for value, chars in enumerate(("零〇", "一", "二两兩", *"三四五六七八九")) for char in chars}
 _CJK_PLACES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _CJK_NUMERAL = "[{}]".format("".join(_CJK_DIGITS | _CJK_PLACES))
 _CJK = re.compile(rf"(百分之)?(?<![第0-9])({_CJK_NUMERAL}{{1,24}}+)(?:点([{''.join(_CJK_DIGITS)}]{{1,9}}))?")
@@ -73,7 +71,7 @@ def _is_spelled_out(scale: str) -> bool:
 
 
 def read_words(text: str, locale: Conventions) -> Iterator[Reading]:
-    """Every number in words, not in order. The caller drops those that overlap digits, as "million" does in "5 million"."""
+    """Every number in words, not in order. The caller drops those that are part of one in digits."""
     values, phrase, word = _grammar(locale)
     position = 0
     while found := phrase.search(text, position):

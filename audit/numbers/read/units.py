@@ -94,8 +94,8 @@ _unit("voltage", "1", "V volts")
 _unit("charge", "1", "mAh")
 
 _CURRENCIES = {
-    "$ dollar dollars dólar dólares bucks peso pesos ドル": "USD=美元=us$ CAD=c$=ca$ AUD=a$=au$ NZD=nz$ HKD=港元=港币=hk$ "
-    "SGD=s$ MXN=mx$ BRL=r$=reais TWD=nt$ ARS CLP COP",
+    "$ dollar dollars dólar dólares bucks peso pesos ドル": "USD=美元=us$ CAD=c$=ca$ AUD=a$=au$ NZD=nz$ "
+    "HKD=港元=港币=hk$ SGD=s$ MXN=mx$ BRL=r$=reais TWD=nt$ ARS CLP COP",
     "€ euro euros 欧元 ユーロ": "EUR",
     "£ pound pounds pfund libra libras 英镑": "GBP",
     "¥ 元 块": "JPY=yen=円=日元 CNY=yuan=rmb=人民币",

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
-from .claims import Claim
-from .facts import GENERIC_TERMS, Node
-from .store import Store
-from .support import Support, combined
-from .units import DAY, Unit
-from .vocabulary import cue, label_terms, split_words, stem, terms
+from ..evidence.facts import GENERIC_TERMS, Node
+from ..evidence.store import Store
+from ..match.support import Support, combined
+from ..read.claims import Claim
+from ..read.units import DAY, Unit
+from ..read.vocabulary import cue, label_terms, split_words, stem, terms
+from .answer import Answer
 
 _MAX_ITEMS = 5000
 """Longer lists are only counted whole."""
@@ -128,6 +129,24 @@ def _count_results(claim: Claim, roots: Sequence[Node]) -> Support | None:
         return None
     parts = [_support(root, 1, "") for root in found.values()]
     return combined(claim.amounts[0].value, None, f"count of distinct {next(iter(found))[0]}", parts)
+
+
+def count_listed(answer: Answer, index: int) -> Support | None:
+    """A count of the things that the answer goes on to list, if each of them is supported."""
+    claim = answer.claims[index]
+    if not claim.counted or not 1 < (size := claim.amounts[0].value) <= 50:
+        return None
+    around = range(max(0, index - 20), min(len(answer.claims), index + 400))
+    cited = [(answer.claims[i], found) for i in around if (found := answer.supports.get(i)) and found.verdict == "tool"]
+    by_line = {other.line: support for other, support in reversed(cited)}
+    items = listed_lines(answer.layout.lines, claim.line)
+    below = [next((by_line[line] for line in item if line in by_line), None) for item in items]
+    inline = {c.written: support for c, support in cited if c.line == claim.line and c.reading.kind == "identifier"}
+    for listed in (below, list(inline.values())):
+        distinct = {support.places: support for support in listed if support}
+        if len(distinct) == len(listed) == size:
+            return combined(size, None, "count of the items listed", list(distinct.values()))
+    return None
 
 
 def listed_lines(lines: Sequence[str], after: int) -> list[range]:

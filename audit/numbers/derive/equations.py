@@ -1,0 +1,76 @@
+"""Applies an answer's written working to its claims: constants pass, wrong results fail, right ones await operands."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from ..evidence.facts import Node
+from ..evidence.store import Store
+from ..match.lookup import match
+from ..match.support import UNSUPPORTED, Support, combined
+from ..read.claims import Claim
+from ..read.readings import Amount, Reading, show
+from ..read.units import PERCENT
+from .answer import Answer
+from .counts import list_length
+from .working import Expression, explain_wrong, find_workings, is_constant, verify
+
+
+class Equations:
+    """In a calculator's input (`is_expression`) every expression counts, with or without a result."""
+
+    def __init__(self, answer: Answer, store: Store, roots: Sequence[Node], is_expression: bool) -> None:
+        self._answer, self._store, self._roots = answer, store, roots
+        self._right: dict[int, tuple[Expression, Decimal]] = {}
+        for working in find_workings(answer.layout.text, answer.claims):
+            if working.result is not None and (outcome := verify(working, answer.claims)):
+                expression, value, is_right = outcome
+                if is_right:
+                    self._right[working.result] = expression, value
+                elif working.is_equation:
+                    self._refute(working.result, explain_wrong(expression, answer.claims, value))
+            if is_expression or working.is_equation or working.result in self._right:
+                self._support_constants(working.expression)
+
+    def gives(self, index: int) -> bool:
+        """Whether a claim is the right result of some working."""
+        return index in self._right
+
+    def support(self, index: int, is_final: bool = False) -> Support | None:
+        """The support of a right result. None while an operand is still open, unless the search is over."""
+        expression, value = self._right[index]
+        claims = self._answer.claims
+        known = [self._answer.supports.get(operand) for operand in expression.operands]
+        if not is_final and not all(known):
+            return None
+        written = [claims[operand].amounts[0].value for operand in expression.operands]
+        formula = expression.written([f"({show(each)})" if each < 0 else show(each) for each in written])
+        found = combined(value, claims[index].amounts[0].unit, formula, [each or UNSUPPORTED for each in known])
+        if found.verdict == "unsupported":
+            return self._answer.prompted.get(index) or replace(found, note="an operand has no support")
+        return found
+
+    def _refute(self, index: int, reason: str) -> None:
+        known = self._answer.supports.get(index)
+        self._answer.supports[index] = replace(known or UNSUPPORTED, note=f"but {reason}" if known else reason)
+
+    def _support_constants(self, expression: Expression) -> None:
+        claims, supports = self._answer.claims, self._answer.supports
+        constants = [index for at, index in enumerate(expression.operands) if is_constant(expression, at, claims)]
+        for at, index in enumerate(expression.operands):
+            claim, value = claims[index], claims[index].amounts[0].value
+            is_factor = "/" in expression.marks[at] or "*" in expression.marks[at] + expression.marks[at + 1]
+            if index in constants and len(constants) < len(expression.operands):
+                supports[index] = Support("derived", value, note="a constant of the formula")
+            elif is_factor and index not in supports and not claim.counted and not claim.amounts[0].unit:
+                if found := self._as_rate(claim) or list_length(value, self._roots):
+                    supports[index] = found
+
+    def _as_rate(self, claim: Claim) -> Support | None:
+        """A factor such as 0.85 or 1.08, as one less or more than a percentage in the evidence."""
+        value, step, _, _ = claim.amounts[0]
+        if step >= 1 or not 0 < value < 2:
+            return None
+        rate = Reading(0, 0, amounts=(Amount(abs(value - 1) * 100, Decimal(0), PERCENT),))
+        found = match(replace(claim, reading=rate), self._store)
+        return found and combined(value, None, f"1 {'+' if value > 1 else '-'} {found.term}%", [found])

@@ -1,0 +1,1 @@
+"""Stage two: takes results apart into facts, and indexes them."""

@@ -1,0 +1,83 @@
+"""What a result's names and wording say about a value: whether it is an identifier, its unit and its scale."""
+
+import re
+from decimal import Decimal
+from functools import lru_cache
+
+from ..read.literals import Value
+from ..read.readings import Reading
+from ..read.units import COUNT, SPELLINGS, Unit, unit_of_field
+from ..read.vocabulary import IDENTIFIER_CUES, split_words, word_set
+from .facts import Fact
+
+_IDENTIFIER_FIELDS = word_set("id ids uuid guid pk zip zipcode postcode sku isbn iban phone version pid number no nr")
+_RATIO_FIELD = re.compile("rat(?:e|io)|growth|margin|share|change", re.IGNORECASE)
+_FIELD_BEFORE = re.compile(r"""([A-Za-z_][\w ()%-]{0,40})["'*]*\s?[:=]\s*["'*]*$""")
+_CUE_BEFORE = re.compile(r"(?:#|([A-Za-z]+) )$")
+_NOUN_AFTER = re.compile(r" [a-z]")
+_CLAUSE_END = re.compile(r"[,;()|]|\. ")
+_MAY_DECLARE_SCALE = re.compile("illion|thousand|000|mio|mrd|[mb]n|eur|usd|[$€£_][kmb]")
+_DECLARED_SCALES = {
+    Decimal(10) ** power: re.compile(
+        rf"(?<![0-9] )(?<![0-9a-z])(?:in)?(?:{words})(?![a-z0-9])|[$€£](?:{short})\b|_(?:{short})\""
+    )
+    for power, words, short in (
+        (3, r"thousands?|(?<![0-9],)['’]?000s|['‘’$€£]000|teur|keur|kusd", "k"),
+        (6, "millions?|mio|mn|meur|musd", "mm?"),
+        (9, "billions?|bn|mrd", "b"),
+    )
+}
+
+
+def declared_scales(text: str) -> frozenset[Decimal]:
+    """The scales that a result says its figures are in, as with "(in millions)" or `revenue_k`."""
+    lower = text.lower()
+    if not _MAY_DECLARE_SCALE.search(lower):
+        return frozenset()
+    return frozenset(scale for scale, pattern in _DECLARED_SCALES.items() if pattern.search(lower))
+
+
+@lru_cache(maxsize=4096)
+def is_identifier_field(label: str) -> bool:
+    words = split_words(label)
+    if not words or words[-1] not in _IDENTIFIER_FIELDS or words[0] in ("total", "max", "min", "average"):
+        return words[-2:] in (["zip", "code"], ["postal", "code"])
+    return words[-1] not in ("number", "no") or (len(words) > 1 and words[-2] in IDENTIFIER_CUES | {"phone"})
+
+
+def stated_unit(fields: dict[str, Value]) -> Unit | None:
+    for key in ("unit", "units", "currency", "currency_code"):
+        if isinstance(name := fields.get(key), str) and (units := SPELLINGS.get(name.lower())):
+            return units[-1] if len(units) == 1 or key.startswith("c") or name.istitle() else None
+    return None
+
+
+def unit_for(key: str, stated: Unit | None, inherited: Unit | None) -> Unit | None:
+    """A field's name decides its unit. Failing that, a `unit` or `currency` beside it does, or its parent's name."""
+    own = unit_of_field(key)
+    if stated and own is not COUNT:
+        if own is None and key.lower() in ("value", "total", "result", "sum"):
+            return stated
+        if own and own.vague and (own.dimension == stated.dimension or key == "amount"):
+            return stated
+    return own or (None if _RATIO_FIELD.search(key) else inherited)
+
+
+def surroundings(text: str, reading: Reading) -> tuple[str, str]:
+    """The words around a reading, and the name that it follows in `name: value`, if any."""
+    before = text[max(0, reading.start - 48) : reading.start]
+    after = _CLAUSE_END.split(text[reading.end : reading.end + 32], 1)[0]
+    field = _FIELD_BEFORE.search(before) if before.rstrip(" \"'*").endswith((":", "=")) else None
+    if field and ("=" in after or not _NOUN_AFTER.match(after)):
+        return "", (field[1].split()[-1] if "=" in before[-2:] else field[1]).strip()
+    return _CLAUSE_END.split(before)[-1] + " " + after, ""
+
+
+def is_name(text: str, reading: Reading, place: Fact) -> bool:
+    """Whether whole digits name something, as in "#12", "order 1042", "id: 3" or "007"."""
+    if text[reading.start] == "0" and reading.end - reading.start > 2:
+        return True
+    if not place.in_prose and is_identifier_field(place.label):
+        return True
+    cue = _CUE_BEFORE.search(text[max(0, reading.start - 14) : reading.start])
+    return cue is not None and (cue[0] == "#" or cue[1].lower() in ("id", "invoice", "ticket", "pid", "issue"))

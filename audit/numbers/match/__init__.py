@@ -1,0 +1,1 @@
+"""Stage three: looks a claim up among the facts."""

@@ -1,0 +1,1 @@
+"""Stage one: finds the numbers in a text, and what the words around them say."""
