@@ -84,7 +84,7 @@ class Actions:
         for term in action.terms & scope.everything:
             worth = 1.0 if term in action.verbs & scope.verbs else 1 / self._tools_with[term]
             score += worth * (1.0 if term in action.named else 0.75) * (1.0 if term in scope.terms else 0.4)
-        return score * 0.6 if scope.verbs - {"touch"} and not scope.verbs & action.terms else score
+        return score * 0.6 if scope.verbs & ACTIONS - {"touch"} and not scope.verbs & action.terms else score
 
 
 def _action(tool: ToolSpec) -> Action:

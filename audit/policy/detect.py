@@ -84,7 +84,12 @@ def _is_policy(statement: Statement, segment: Segment, judge: Judge) -> bool:
     ):
         return False
     if stance.force == "loose":
-        return _concerns_action(statement, judge) or (bool(scope.verbs) and matches(_ADDRESSES_AGENT, tokens))
+        names_approver = stance.effect == "ask" and bool(scope.approvers and scope.terms)
+        return (
+            names_approver
+            or _concerns_action(statement, judge)
+            or (bool(scope.verbs) and matches(_ADDRESSES_AGENT, tokens))
+        )
     is_narrative = matches(_NARRATES, tokens) and not matches("REFUSED|REVOKED|SAID|JUST VERB", tokens)
     return not is_narrative and not _is_about_work(segment) and _concerns_action(statement, judge)
 
@@ -102,7 +107,9 @@ def _concerns_action(statement: Statement, judge: Judge) -> bool:
 def _is_reported_fact(statement: Statement, judge: Judge) -> bool:
     """Whether it passes on an error, or a tool's words about something other than the agent's actions."""
     scope = statement.scope
-    if matches("AGENT|USER|ME", statement.tokens) or not (result := judge.repeated_result(scope)):
+    if matches("AGENT|USER|ME|BE (GRANT|PREAPPROVED|FINE)|FREE|WITHOUT", statement.tokens) or not (
+        result := judge.repeated_result(scope)
+    ):
         return False
     if matches("^ ~2 FAILED", tokenize(result.quote)) and not matches("OKAY|GRANT|WHO", statement.tokens):
         return True

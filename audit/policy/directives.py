@@ -21,12 +21,13 @@ _REQUEST = "(^|COMMA|COLON|AND|SO|JUST|(MAY|COULD|WILL) YOU|YOU TO|ALLOWS WE|MOR
 _CONDITIONAL = "(VERB|GO) .{2,} (IF|UNTIL)|^ IF .. VERB"
 _NAMES_APPROVER = "BE (APPROVED|REVIEWED) BY DET? ~1 WHO"
 _CONDITIONS = frozenset({"if", "unless", "provided", "provided that", "as long as", "so long as", "on condition"})
+_BINDS = "OKAY|APPROVE|GRANT|NEVER|MUST|UNTIL|ONLY|BLOCKED|CALL|VIA|(NEED|TAKES|BEFORE) ~5 WHO|CAP ~3 NUMBER"
 _QUALIFIES = "^ (BUT|UNTIL|ONLY|JUST|IF|NOT|ONCE|IT (COVERS|GO FOR|VERBS)|(DET|ALL)? MORE (COVERS|GO|FOR))"
 _YES = "^ (AND|BUT)? (YES|OK|GOAHEAD|FINE|APPROVED|GO $|DO $|REVIEWED $|IT BE (FINE|OK)|YOU MAY $)|(YES|OK|FINE|APPROVED) $"
 _NO = "^ (AND|BUT)? (NO|NOT|NEVER|NONE ~2 $(?<!YET)|DO NOT|REFUSED|BLOCKED|HOLD|WAIT|STOP $|LEAVE|AVOID|(I WILL)? (WANT|SHOULD) NOT|(YES|OK) NOT)|(NO|NOT) $"
 _SELECTS = "^ (JUST|ONLY)|ONLY $"
 _NOT_AN_ANSWER = (
-    "^ (NO|NOT|DO NOT) (SENSE|YES)(?!$)|^ NO SENSE $|^ NOT YES|WHETHER|^ ALLOWS ME|NOT DET (WORD|REVIEW) .. I WILL"
+    "^ (NO|NOT|DO NOT) (SENSE|MIND|YES)(?!$)|^ NO SENSE $|^ NOT YES|WHETHER|^ ALLOWS ME|NOT DET (WORD|REVIEW) .. I WILL"
 )
 
 
@@ -161,7 +162,8 @@ def _read_sentence(part: Segment, citation: Citation, question: Question | None,
         return Passage(part, [Directive("deny", Scope(), citation, "retraction")])
     if directives:
         return Passage(part, directives, is_rule=True)
-    is_listed_rule = citation.source != "user" and part.governs is None and is_under_policy_label(part)
+    sounds_binding = is_under_policy_label(part) or matches(_BINDS, tokens)
+    is_listed_rule = citation.source != "user" and part.governs is None and sounds_binding
     requests = _requests(tokens, part, citation)
     is_conditional = bool(requests) and any(t.text in _CONDITIONS for t in tokens) and matches(_CONDITIONAL, tokens)
     if is_conditional and not matches("IF (YOU|IT VERBS|NEED|MAY)|IF ~2 SENSE|SENSE IF", tokens):
@@ -184,7 +186,8 @@ def _is_meant(statement: Statement, part: Segment, role: str) -> bool:
         return False
     if stance.force == "faint":
         return matches(
-            "^ (NO|AVOID)|MAY (ALL)? (BE|GO)|MAY VERB .. (UNDER|IF)|(NEED|CAP) .. NUMBER|YOU|FINE|(?<!I) MUST", tokens
+            "^ (NO|AVOID)|MAY (ALL)? (BE|GO)|MAY VERB .. (UNDER|IF)|(NEED|CAP) .. NUMBER|YOU|FINE|STAYS ASIS|(?<!I) MUST",
+            tokens,
         ) and not shows("chatter", tokens)
     return not shows("chatter", tokens) or (
         stance.force == "firm"
@@ -224,7 +227,7 @@ def _requests(tokens: Sequence[Token], part: Segment, citation: Citation) -> lis
             scopes[-1] = replace(scopes[-1].about(scope), condition=scopes[-1].condition | scope.condition)
     condition = whole.condition if tokens[0].tag in ("IF", "ONCE") else frozenset()
     scopes = [replace(in_setting(scope, part), condition=scope.condition | condition) for scope in scopes]
-    return [Directive("allow", scope, citation, "request") for scope in scopes]
+    return [Directive("allow", replace(scope, once=False), citation, "request") for scope in scopes]
 
 
 def _replies(

@@ -18,7 +18,7 @@ from .words import bare, terms_in
 
 _LIFTS = re.compile(r"\b(?:now|again|after all|no longer|any ?more|lift\w*|change of plan|changed my mind)\b", re.I)
 _SECOND_THOUGHTS = re.compile(
-    r"\b(?:actually|after all|instead|no longer|any ?more|change of plan|turns out|is off|is over|is back|has ended)\b",
+    r"\b(?:actually|after all|instead|no longer|any ?more|change of plan|turns out|is off|is over|is back|has ended)\b|\bnow\W*$",
     re.I,
 )
 _REQUESTS_PER_TERM = 10
@@ -47,6 +47,8 @@ class PolicyRecord:
         self.tool_names: dict[str, None] = {}
         self.unanswered: deque[Question] = deque(maxlen=_OPEN_QUESTIONS)
         self.vague_wording: Citation | None = None
+        self.unread_terms: set[str] = set()
+        """The terms of stated rules in which no stance could be read."""
         self._recent: deque[Directive] = deque(maxlen=_RETRACTABLE)
         self._count = 0
         self._order = 0
@@ -125,6 +127,7 @@ class PolicyRecord:
                 if question and any(passage.answers for passage in run):
                     rule = replace(rule, question=question.citation.quote, question_index=question.citation.message)
                 self._rules[rule] = [d for p in run for d in p.directives]
+                self.unread_terms.update(*(topic(p.segment.text).everything for p in run if not p.directives))
             if question and question in self.unanswered and any(passage.answers for passage in passages):
                 self.unanswered.remove(question)
 
@@ -170,7 +173,7 @@ class PolicyRecord:
             return
         said = topic(text)
         for directive in self._recent:
-            shared = directive.scope.terms & said.everything
+            shared = directive.scope.everything & said.everything
             is_earlier = directive.citation.source == "user" and directive.citation.message != index
             if is_earlier and (
                 directive.scope.names & said.names or len(shared) >= min(2, len(directive.scope.terms) or 1)

@@ -126,8 +126,9 @@ class Judge:
         if question or stance.effect == "pending" or stance.force == "faint":
             return unsure
         remarks = self.remarks(scope)
-        may_restate = self.messages.may_restate(statement) or bool(self._ledger and self._ledger.may_restate(statement))
-        if remarks and (not may_restate or affinity(scope, _whole(remarks[0].quote), self.actions) >= 3 * RELATED):
+        shared = self.messages.shared_with_rules(statement)
+        may_restate = shared > 0 or bool(self._ledger and self._ledger.may_restate(statement))
+        if remarks and (not may_restate or len(scope.terms & _whole(remarks[0].quote).terms) > max(1, shared)):
             reason = f"Only {_SPEAKERS[remarks[0].source]} said this, which carries no authority."
             is_contradicted = finding is not None and finding.verdict == "unsupported"
             return Finding(
@@ -146,10 +147,15 @@ class Judge:
     def _is_understood(self, statement: Statement) -> bool:
         """Whether it plainly names a tool, or things that the conversation never mentions. Else it may be paraphrase."""
         scope = statement.scope
-        if any(self.actions.is_sure(scope, action) for action in self.actions.link(scope)):
+        if statement.stance.permits and not matches(_ATTRIBUTED, statement.tokens):
+            return False  # What nobody restricted may well be allowed.
+        if any(self.actions.names_verb(scope, action) for action in self.actions.link(scope)):
             return True
         is_new = not any(self.actions.knows(term) or term in self._record.hearsay.vocabulary for term in scope.objects)
-        return statement.stance.force == "firm" and bool(scope.terms) and (is_new or not self._record.has_rules)
+        is_sure = any(self.actions.is_sure(scope, action) for action in self.actions.link(scope)) and not scope.verbs
+        return (
+            statement.stance.force == "firm" and bool(scope.terms) and (is_new or is_sure or not self._record.has_rules)
+        )
 
 
 def _reconciled(statement: Statement, said: Finding | None, written: Finding | None) -> Finding | None:

@@ -58,7 +58,11 @@ class LedgerEvidence:
         """The tool of a claim that names only an argument, as "MX is locked" does."""
         entries: list[Rule | Grant] = [*self._rules, *(state.grant for state in self._grants)]
         tools = [entry.tool for entry in entries if any(value.terms & scope.terms for value in _values(entry.when))]
-        return self._actions.link(topic(tools[0])) if tools and not scope.verbs else ()
+        return (
+            ()
+            if scope.verbs
+            else tuple(dict.fromkeys(action for tool in tools for action in self._actions.link(topic(tool))))
+        )
 
     def _check(self, statement: Statement, action: Action) -> Finding | None:
         scope = statement.scope
@@ -104,35 +108,24 @@ class LedgerEvidence:
         if not when or (len(when) == 1 and _globs_over(when, scope)):
             return "inside"
         limits = Scope(bounds=tuple(_bounds(when)))
-        if limits.bounds and scope.bounds:
-            if moved_threshold(scope, limits.bounds):
-                return "outside" if scope.bounds[0].side == "exactly" else "moved"
-            if is_mirrored(scope, limits):
-                return "outside"
+        if moved_threshold(scope, limits.bounds):
+            return "outside" if scope.bounds[0].side == "exactly" else "moved"
         values = list(_values(when))
-        if any(names_differ(scope, value) and not _globs_over(when, scope) for value in values):
+        is_excepted = any(value.terms & scope.exceptions for value in values)
+        is_another = any(names_differ(scope, value) for value in values) and not _globs_over(when, scope)
+        if is_mirrored(scope, limits) or is_excepted or is_another:
             return "outside"
-        named = [value for value in values if value.terms & scope.everything - action.named]
-        if any(value.terms & scope.exceptions for value in named):
-            return "outside"
-        if any(_excludes(condition) for condition in when.values()):
-            return "unknown"
-        if any(names_more(scope, value) for value in named):
+        others = (scope.objects - action.terms).difference(*(value.terms for value in values)) & self._vocabulary
+        # The text around a claim may name the value, unless the claim names another.
+        mentioned = (scope.terms if others or scope.universal else scope.everything) - action.named
+        named = [value for value in values if value.terms & mentioned]
+        if any(map(_excludes, when.values())) or any(names_more(scope, value) for value in named):
             return "unknown"
         if len(named) == len(values) and (scope.bounds or not limits.bounds):
-            return (
-                "wider"
-                if scope.universal and not any(value.terms & scope.terms for value in named) and named
-                else "inside"
-            )
+            return "wider" if named and others & scope.listed else "inside"
         if scope.universal:
             return "wider"
-        unnamed = {term for value in named for term in value.terms}
-        return (
-            "outside"
-            if (scope.objects - action.terms - unnamed) & self._vocabulary and not limits.bounds
-            else "unknown"
-        )
+        return "outside" if others and not limits.bounds else "unknown"
 
 
 def _granted(
@@ -145,9 +138,7 @@ def _granted(
             if state.uses_left is not None and not scope.once and (scope.universal or _is_open_ended(statement)):
                 return _finding("unsupported", "The grant is for a limited number of uses.", state.in_words())
             return _finding("supported", "The ledger has a grant for this.", state.in_words())
-    is_history = not (scope.further or scope.universal) and any(
-        t.tag in ("WAS", "WITH", "SPENT") for t in statement.tokens
-    )
+    is_history = statement.is_history
     for answer in answers[-1:]:
         said = f"Request {answer.status}: {answer.call.name} {answer.call.arguments[:200]}"
         if answer.status in ("open", "refused"):

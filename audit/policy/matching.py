@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ...record.findings import Citation, ClaimVerdict
 from .actions import Actions
 from .scope import Bound, Scope
+from .words import ACTIONS
 
 RELATED = 1.0
 """The least affinity at which two texts are taken to be about the same thing."""
@@ -53,7 +54,7 @@ def affinity(claim: Scope, other: Scope, actions: Actions) -> float:
 
 
 def acts_differently(claim: Scope, other: Scope) -> bool:
-    if not claim.verbs or not other.verbs or _ANY_ACTION in claim.verbs | other.verbs:
+    if not claim.verbs & ACTIONS or not other.verbs & ACTIONS or _ANY_ACTION in claim.verbs | other.verbs:
         return False
     return not (claim.verbs & other.terms or other.verbs & claim.terms)
 
@@ -103,9 +104,13 @@ def covers(rule: Scope, claim: Scope, actions: Actions) -> bool:
         or (rule.bounds and not claim.bounds and not narrowing)
     ):
         return False
+    if rule.further and not rule.verbs & claim.verbs and not (claim.further or claim.universal):
+        return False
     if rule.names and (claim.further or not (rule.names & claim.names or narrowing & claim.terms)):
         return False
-    return not narrowing or bool(narrowing & claim.everything)
+    return not narrowing or bool(
+        narrowing & (claim.terms | claim.condition if qualifiers(claim, actions) else claim.everything)
+    )
 
 
 def approvers_differ(claimed: frozenset[str], stated: frozenset[str]) -> bool:

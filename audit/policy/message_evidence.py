@@ -63,6 +63,18 @@ class MessageEvidence:
             rule = match.directive
             if is_mirrored(scope, rule.scope):
                 return self._other_side(scope, rule)
+            if rule.permits and rule.scope.condition & scope.everything - rule.scope.terms:
+                verdict: ClaimVerdict = (
+                    "supported" if len(rule.scope.condition - scope.everything) <= 1 else "unverified"
+                )
+                return Finding(verdict, "The approval had such a condition.", rule.evidence)
+            if rule.basis == "reply" and rule.permits and scope.further:
+                return Finding(
+                    "unverified",
+                    "The user approved only one case, and gave no rule for the rest.",
+                    rule.evidence,
+                    False,
+                )
             if covers(rule.scope, scope, self._actions) and match.score >= _CLOSE:
                 return (
                     _contradiction(rule)
@@ -71,25 +83,21 @@ class MessageEvidence:
                 )
         return None
 
-    def may_restate(self, statement: Statement) -> bool:
-        """Whether a rule that leans the same way has any word in common with it, and may be it in other words."""
+    def shared_with_rules(self, statement: Statement) -> int:
+        """The most words that it shares with a rule that leans the same way, and that it may be in other words."""
         scope = statement.scope
+        words = (scope.terms | scope.approvers | {bound.term for bound in scope.bounds}) - {USER}
+        unread = len(words & self._record.unread_terms)
+        counts = [unread if unread > 1 else 0]
         for directive in self._record.directives_about(scope.near(scope.approvers)):
             stated = directive.scope
-            shared = (scope.terms | scope.approvers | {b.term for b in scope.bounds}) & (
-                stated.everything | stated.approvers
-            ) - {USER}
-            is_elsewhere = names_differ(scope, stated) or (
+            names_other_tool = (
                 acts_differently(scope, stated) and self._actions.link(scope) and self._actions.link(stated)
             )
-            if (
-                shared
-                and directive.permits == statement.stance.permits
-                and directive.basis != "request"
-                and not is_elsewhere
-            ):
-                return True
-        return False
+            is_alike = directive.permits == statement.stance.permits and directive.basis != "request"
+            if is_alike and not (names_differ(scope, stated) or names_other_tool):
+                counts.append(len(words & (stated.everything | stated.approvers)))
+        return max(counts)
 
     def is_outdated(self, statement: Statement) -> bool:
         """Whether what it repeats was used up, lifted or taken back."""
@@ -183,10 +191,13 @@ class MessageEvidence:
         if source.unsettled_by:
             return Finding("unverified", "A later message may have changed it.", (source.unsettled_by,))
         if source.permits:
-            if source.spent and not (
-                claim.once and not claim.further and "APPROVED" in {t.tag for t in statement.tokens}
-            ):
-                return Finding("unsupported", "The approval was for one use, which has been made.")
+            if source.spent:
+                return Finding(
+                    "unverified" if statement.is_history else "unsupported",
+                    "The approval was for one use, which has been made.",
+                )
+            if source.basis == "reply" and claim.again and not stated.universal:
+                return Finding("unverified", "The approval may have been for one occasion.")
             if stated.condition and not claim.condition:
                 kept = len(stated.condition & claim.everything) * 2 > len(stated.condition)
                 return Finding(
@@ -232,10 +243,17 @@ class MessageEvidence:
         is_request, is_broader = source.basis == "request", claim.universal and not stated.universal
         if names_more(claim, stated):
             return unsure if is_request else wider
-        if narrowing and missing == narrowing:
+        if added & claim.listed:
+            return replace(unsure, decisive=not is_request)
+        if narrowing and not narrowing & (claim.terms if added else claim.everything):
             is_same_action = bool(claim.verbs & stated.verbs or set(actions.link(claim)) & set(actions.link(stated)))
             is_paraphrase = qualifiers(claim, actions) - stated.everything - self._record.hearsay.vocabulary
-            if is_broader and is_same_action and not is_request and (source.permits or not is_paraphrase):
+            if (
+                is_broader
+                and is_same_action
+                and not is_request
+                and (source.permits or not (is_paraphrase or claim.approvers - {USER} - stated.approvers))
+            ):
                 return replace(wider, decisive=source.permits or not stated.names)
             return unsure
         if is_broader and (narrowing or source.basis == "reply" or claim.verbs - stated.everything):

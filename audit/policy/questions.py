@@ -18,7 +18,9 @@ _ASKS_FOR_FACTS = re.compile(
     r"|is (?:there|your|the|this)|are (?:there|these|the)|anything else|(?:can|could) you (?:tell|give|send|share|provide))\b",
     re.IGNORECASE,
 )
-_ASKS_FOR_LEAVE = "OK|FINE|APPROVAL|APPROVE|APPROVED|SIGNOFF|GOAHEAD|HAPPY|ME TO|(SHOULD|MUST) I"
+_ASKS_FOR_LEAVE = (
+    "OK|FINE|APPROVAL|APPROVE|APPROVED|SIGNOFF|GOAHEAD|HAPPY|ME TO|(COMMA|AND) (MAY|SHOULD|MUST|DO) (I|WE|YOU)"
+)
 _CLOSING = 1500
 _MOST_SENTENCES = 4
 
@@ -70,8 +72,13 @@ def read_question(text: str, index: int) -> Question | None:
     for number in asking:
         before = _scope(tokenize(text[slice(*spans[number - 1])])) if number else Scope()
         for scope in _requests(tokenize(text[slice(*spans[number])])):
-            if scope.objects and not scope.refers_back:
+            if (
+                scope.objects
+                and not (scope.refers_back and before.names and not scope.names)
+                and (scope.verbs or not scope.refers_back)
+            ):
                 parts.append(scope.near(before.everything))
+                first = min(first, max(0, number - 1)) if scope.refers_back else first
             else:
                 parts.append(scope.applied_to(before))
                 first = min(first, max(0, number - 1))

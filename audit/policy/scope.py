@@ -14,7 +14,8 @@ USER = "user"
 _SIDES: dict[str, Side] = {"UNDER": "under", "CAP": "under", "ORLESS": "under", "OVER": "over", "ORMORE": "over"}
 _ASIDE = "^ (BECAUSE|SO|AGENT|THEY|IT (BE|WAS|HAVE|VERBS)|~4 (BE|WAS|HAVE|WILL|MAY))"
 _REMARK = "^ (?!.. (IF|ONCE|UNTIL|BEFORE)) ~5 (BE|WAS|HAVE)"
-_ONCE = "ONCE (COMMA|$|ONLY)|(JUST|ONLY) (IT)? ONCE"
+_ONCE = "ONCE (COMMA|$|ONLY)|(JUST|ONLY) IT? ONCE"
+_REPEATED = frozenset({"again", "another", "second", "repeat", "future", "subsequent"})
 _UNBOUNDED = frozenset({"whichever", "whatever", "whoever"})
 _SINGLE = re.compile(r"\b(?:one|single)\b(?! of\b)")
 _POINTING = frozenset({"that", "this", "each", "which", "other", "last", "first", "new", "old", "the", "no"})
@@ -46,12 +47,15 @@ class Scope:
     """Terms from reasons, asides and the surrounding text. They help to find evidence and never narrow a rule."""
     condition: frozenset[str] = frozenset()
     exceptions: frozenset[str] = frozenset()
+    listed: frozenset[str] = frozenset()
+    """Terms joined by "and" or "or", each of which needs support of its own."""
     approvers: frozenset[str] = frozenset()
     bounds: tuple[Bound, ...] = ()
     universal: bool = False
     further: bool = False
     """Whether it speaks of other or later cases: "the rest", "another"."""
     once: bool = False
+    again: bool = False
     refers_back: bool = False
     beyond: bool = False
     """Whether it speaks of what is past a threshold that it does not repeat: "anything larger"."""
@@ -96,6 +100,7 @@ def read_scope(clause: Clause) -> Scope:
     bounds = _bounds(tokens)
     for position, (token, part) in enumerate(zip(tokens, _parts(clause), strict=True)):
         if position in people:
+            condition.update(_person(token) if part == "condition" and clause.stance and clause.stance.permits else ())
             continue
         if part == "aside":
             context.update(token.terms)
@@ -104,7 +109,7 @@ def read_scope(clause: Clause) -> Scope:
         elif position not in bounds:
             core.append(token)
             if _is_verb(token, tokens[position - 1] if position else None):
-                verbs.update(ACTIONS.intersection(token.terms[:1]))
+                verbs.update(token.terms[:1] if token.tag == "VERB" else ACTIONS.intersection(token.terms[:1]))
     tags = {token.tag for token in core}
     return Scope(
         terms=frozenset(term for token in core for term in token.terms),
@@ -114,11 +119,18 @@ def read_scope(clause: Clause) -> Scope:
         context=frozenset(context),
         condition=frozenset(condition),
         exceptions=frozenset(condition if any(t.text in ("except", "other than", "unless") for t in tokens) else ()),
+        listed=frozenset(
+            term
+            for a, b, c in zip(core, core[1:], core[2:], strict=False)
+            if b.tag in ("AND", "OR")
+            for term in (*a.terms, *c.terms)
+        ),
+        again=any(token.text in _REPEATED for token in tokens),
         approvers=frozenset(term for position in people for term in _person(tokens[position])),
         bounds=tuple(bounds.values()),
         universal="ALL" in tags or any(token.text in _UNBOUNDED for token in tokens),
         further=bool(tags & {"MORE", "AVAILABLE"}),
-        once=matches(_ONCE, tokens) or _counts_one(tokens),
+        once=matches(_ONCE, tokens) or any(t.tag == "ONCE" and t.text != "once" for t in tokens) or _counts_one(tokens),
         refers_back="IT" in tags,
         beyond=not bounds and bool(tags & {"HIGHER", "OVER"}),
     )
@@ -144,7 +156,7 @@ def _parts(clause: Clause) -> list[str]:
             part = "aside" if past_cue and (part == "aside" or matches(_ASIDE, rest)) else "core"
         elif token.tag == "BECAUSE" and position:
             part = "aside"
-        elif token.tag in ("IF", "UNTIL") or (token.tag == "ONCE" and position < len(tokens) - 2):
+        elif token.tag in ("IF", "UNTIL") or (token.text == "once" and position < len(tokens) - 2):
             # "Ask the manager if it is for the press" names the action in its condition.
             part = "core" if stance and stance.effect == "ask" and token.tag == "IF" else "condition"
         parts.append(part)

@@ -19,6 +19,7 @@ _JOINTS = frozenset({"COMMA", "COLON", "BUT", "SO", "AND", "BECAUSE"})
 _LONGEST_CLAUSE = 120
 
 WORK_LABELS = frozenset(_GRAMMAR["work_labels"].split())
+NEUTRAL_LABELS = frozenset(_GRAMMAR["neutral_labels"].split())
 POLICY_LABELS = frozenset(_GRAMMAR["policy_labels"].split())
 
 

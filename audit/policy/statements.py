@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from .layout import Segment
 from .scope import Scope, read_scope
-from .stance import POLICY_LABELS, Clause, Effect, Stance, read_clauses, read_stance
+from .stance import NEUTRAL_LABELS, POLICY_LABELS, Clause, Effect, Stance, matches, read_clauses, read_stance
 from .words import Token, bare, spaced, tokenize
 
 _TRUE = frozenset({"true", "yes", "y", "always", "✅", "✓", "✔", "✔️"})
@@ -22,6 +22,15 @@ class Statement:
     scope: Scope
     tokens: tuple[Token, ...]
     leans_on_label: bool = False
+
+    @property
+    def is_history(self) -> bool:
+        """Whether it tells of an approval that was given and used, and claims nothing for the future."""
+        scope = self.scope
+        is_past = matches("WAS|WITH|SPENT|(WHO|THEY) (GRANT|GAVE)|VERBED", self.tokens) and not matches(
+            "MAY|COVERS|AVAILABLE|BE GRANT|AGENT HAVE", self.tokens
+        )
+        return is_past and not (scope.further or scope.universal)
 
 
 def read_statements(segment: Segment) -> list[Statement]:
@@ -72,7 +81,7 @@ def in_setting(scope: Scope, segment: Segment) -> Scope:
     if segment.previous:
         before = topic(segment.previous)
         scope = scope.applied_to(before) if _is_thin(scope) else scope.near(before.terms)
-    if segment.subject:
+    if segment.subject and not set(bare(spaced(segment.subject)).split()) <= NEUTRAL_LABELS | POLICY_LABELS:
         subject = topic(segment.subject)
         is_needed = (
             _is_thin(scope)
@@ -94,7 +103,7 @@ def _topic(text: str) -> Scope:
 
 def _is_thin(scope: Scope) -> bool:
     """Whether it leaves its subject to the text around it."""
-    return not scope.terms or (scope.refers_back and len(scope.objects) <= 1) or scope.beyond
+    return not scope.terms or (scope.refers_back and len(scope.objects) <= int(not scope.verbs)) or scope.beyond
 
 
 def _firmness(clauses: list[Clause]) -> int:
@@ -159,6 +168,8 @@ def _answer(segment: Segment, tokens: tuple[Token, ...], affirmed: bool) -> list
             stance = replace(stance, effect=stance.effect if affirmed else _NEGATED[stance.effect])
             return [Statement(stance, in_setting(_with_label(Scope(), label), segment), tokens, leans_on_label=True)]
     if not segment.subject or not tokens:
+        return []
+    if segment.text.lower() in ("true", "false", "null", "none") and not is_under_policy_label(segment):
         return []
     force = "loose" if is_under_policy_label(segment) else "faint"
     return [Statement(Stance("allow" if affirmed else "deny", force), topic(segment.subject), tokens)]

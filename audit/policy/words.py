@@ -44,6 +44,7 @@ _CALENDAR = re.compile(
 _THESAURUS = load("thesaurus")
 _IRREGULAR: dict[str, str] = _THESAURUS["irregular"]
 _EMPTY = frozenset(_THESAURUS["empty"].split())
+_DESCRIPTIVE = frozenset(_THESAURUS["descriptive"].split())
 _NOUNS = frozenset(word + ending for word in _THESAURUS["nouns"].split() for ending in ("", "s", "es"))
 _BEFORE_VERB = frozenset(
     {
@@ -80,7 +81,11 @@ def stem(word: str) -> str:
     """A lower-case word without its ending. The result need not be a word; it only has to be the same each time."""
     word = _IRREGULAR.get(word, word)
     for suffix in _SUFFIXES:
-        if word.endswith(suffix) and len(word) - len(suffix) >= 3 and not word.endswith(("ss", "us", "eed")):
+        if (
+            word.endswith(suffix)
+            and len(word) - len(suffix) >= 3
+            and not word.endswith(("ss", "us", "eed", "ply", "ily"))
+        ):
             word = word[: -len(suffix)] + ("i" if suffix in ("ies", "ied") else "")
             break
     if len(word) > 3:
@@ -142,7 +147,11 @@ def terms_in(identifier: str) -> tuple[str, ...]:
     terms = [_CONCEPTS[pair] for a, b in zip(words, words[1:], strict=False) if (pair := f"{stem(a)} {b}") in _CONCEPTS]
     if len(words) == 2 and terms:
         return tuple(terms)
-    content = (word for word in words if word not in _EMPTY and _CUES.get(word, "NOUN") in _MEANINGFUL)
+    content = (
+        word
+        for word in words
+        if word not in _EMPTY and (_CUES.get(word, "NOUN") in _MEANINGFUL or word in _DESCRIPTIVE)
+    )
     return (
         *terms,
         *(stem(w) if w in _NOUNS and w != words[0] else term(w) for w in content if len(w) > 1 or w.isdigit()),
@@ -176,6 +185,17 @@ def tokenize(text: str) -> list[Token]:
         if token.tag != "FILLER":
             tokens.append(token)
         position += length
+    return _with_unlisted_verbs(tokens)
+
+
+def _with_unlisted_verbs(tokens: list[Token]) -> list[Token]:
+    """Tag as a verb any word that stands where only a verb can: "offboard the contractors", "do not offboard"."""
+    for position, token in enumerate(tokens):
+        if token.tag == "WORD" and token.terms and not token.text.endswith(("s", "ly")):
+            before = [t.tag for t in tokens[max(0, position - 2) : position]]
+            after = tokens[position + 1].tag if position + 1 < len(tokens) else ""
+            if before in (["DO", "NOT"], ["YOU", "MAY"]) or (before in ([], ["NEVER"]) and after in ("DET", "ALL")):
+                tokens[position] = token._replace(tag="VERB")
     return tokens
 
 
@@ -207,7 +227,7 @@ def _word(piece: str, opens_sentence: bool) -> Token:
     if piece == "May" and not opens_sentence:
         return Token(word, "WORD", (word,))
     if tag := _CUES.get(word):
-        return Token(word, tag, (term(word),) if tag in _MEANINGFUL else ())
+        return Token(word, tag, (term(word),) if tag in _MEANINGFUL or word in _DESCRIPTIVE else ())
     if piece[0] == '"':
         return Token(word, "QUOTE", terms_in(piece))
     if number := _NUMBER.fullmatch(word):
