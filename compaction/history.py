@@ -54,6 +54,13 @@ class History:
         answered = {result.call_id for i in answering for result in self.messages[i].results}
         return any(call.id not in answered for call in calls)
 
+    def is_waiting(self, index: int) -> bool:
+        """Whether this is only calls, none answered, that the conversation has moved on from: an open approval."""
+        message = self.messages[index]
+        if not message.calls or message.text or message.results or self.followers.get(index):
+            return False
+        return any(later.role == "user" for later in self.messages[index + 1 :])
+
     def append(self, message: Message) -> None:
         index = len(self.messages)
         for call in message.calls:

@@ -50,7 +50,20 @@ def entries_of(plan: Compacted | None, history: History) -> list[ViewEntry | int
             entries.append(index)
             wanted += [*history.ties[index], *history.followers.get(index, ())]
             wanted += [source] if (source := history.reasoning_behind(index)) is not None else []
-    return sorted(entries, key=lambda e: (e, False) if isinstance(e, int) else (e.index, e.kind == "note"))
+    return sorted(entries, key=lambda entry: (index_of(entry), is_note(entry)))
+
+
+def is_note(entry: ViewEntry | int) -> bool:
+    return not isinstance(entry, int) and entry.kind == "note"
+
+
+def index_of(entry: ViewEntry | int) -> int:
+    return entry if isinstance(entry, int) else entry.index
+
+
+def sendable(entries: Sequence[ViewEntry | int], history: History) -> list[ViewEntry | int]:
+    """Services refuse a call without its result, so one that waits is held back until it has one."""
+    return [entry for entry in entries if is_note(entry) or not history.is_waiting(index_of(entry))]
 
 
 def tokens_of(entries: Sequence[ViewEntry | int], history: History) -> int:
@@ -59,11 +72,11 @@ def tokens_of(entries: Sequence[ViewEntry | int], history: History) -> int:
 
 def items_of(entries: Sequence[ViewEntry | int], history: History) -> tuple[Item, ...]:
     """The history messages among the entries. A `View` writes its own notes."""
-    return tuple(_item(entry, history) for entry in entries if isinstance(entry, int) or entry.kind != "note")
+    return tuple(_item(entry, history) for entry in entries if not is_note(entry))
 
 
 def _item(entry: ViewEntry | int, history: History) -> Item:
     if not isinstance(entry, int) and entry.message is not None:
         return Item(entry.index, entry.message, message_tokens(entry.message))
-    index = entry if isinstance(entry, int) else entry.index
+    index = index_of(entry)
     return Item(index, history.messages[index], history.tokens_of(index))

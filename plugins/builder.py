@@ -14,7 +14,7 @@ from ..record.errors import ConfigurationError
 from ..record.log import Record
 from ..record.permissions import Permissions
 from ..record.store import Store
-from ..telemetry import Telemetry
+from ..telemetry import Telemetry, TelemetrySettings
 from .grounding import GroundingSettings, Mode, Source
 from .models import EndpointModel
 from .pack import Pack
@@ -30,7 +30,7 @@ class PackBuilder(ABC):
     def __init__(self) -> None:
         self._store: Store | None = None
         self._record = RecordSettings()
-        self._telemetry: Telemetry | None = None
+        self._telemetry: Telemetry | TelemetrySettings = TelemetrySettings()
         self._strategies: tuple[Strategy, ...] = ()
         self._limits = Limits()
         self._auditor = Auditor()
@@ -128,7 +128,7 @@ class PackBuilder(ABC):
     def _use_settings(self, source: SettingsSource) -> Self:
         settings = source if isinstance(source, Settings) else load_settings(source)
         self._record = settings.record
-        self._telemetry = Telemetry(settings.telemetry)
+        self._telemetry = settings.telemetry
         self._permissions = settings.permissions
         self._grounding = settings.grounding
         self._clear_sentence = settings.prompt.clear_sentence
@@ -140,7 +140,7 @@ class PackBuilder(ABC):
         return self
 
     def _pack(self) -> Pack:
-        telemetry = self._telemetry or Telemetry()
+        telemetry = self._telemetry if isinstance(self._telemetry, Telemetry) else Telemetry(self._telemetry)
         return Pack(
             record=Record(self._store or self._record.open(), cached_conversations=self._record.cached_conversations),
             telemetry=telemetry,

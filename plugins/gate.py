@@ -47,6 +47,15 @@ class ToolUse:
         return arguments
 
 
+@dataclass(frozen=True)
+class Answer:
+    """A person's answer to an approval request."""
+
+    call_id: str
+    approved: bool
+    by: str = ""
+
+
 def configured(state: ConversationState, permissions: Permissions | None) -> tuple[LedgerState, list[Event]]:
     """A copy of the ledger under these permissions, and the event that logs them if they are new."""
     ledger = state.ledger.fork()
@@ -122,14 +131,15 @@ class Gate:
                 span.report(event)
         return frozenset(event.call.id for event in asked)
 
-    async def answer(self, answers: Mapping[str, bool], *, by: str = "") -> None:
-        """Log a person's answers, by call id. An answer to anything but an open request counts for nothing."""
+    async def answer(self, answers: Sequence[Answer]) -> None:
+        """Log a person's answers. One to anything but an open request counts for nothing, and a refusal wins."""
+        final = {answer.call_id: answer for answer in sorted(answers, key=lambda answer: not answer.approved)}
 
         def decide(state: ConversationState) -> list[Event]:
-            requests = ((state.ledger.approvals.get(call_id), approved) for call_id, approved in answers.items())
+            requests = ((state.ledger.approvals.get(call_id), answer) for call_id, answer in final.items())
             return [
-                ApprovalAnswered(call=request.call, approved=approved, by=by)
-                for request, approved in requests
+                ApprovalAnswered(call=request.call, approved=answer.approved, by=answer.by)
+                for request, answer in requests
                 if request and request.status == "open"
             ]
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Generic
 
+from ..compaction.plans import index_of
 from ..compaction.tokens import message_tokens, text_tokens, tool_tokens
 from ..record.events import ViewEntry
 from ..record.ledger import LedgerState
@@ -69,7 +70,7 @@ class Layout(Generic[Native]):
 
         sent: list[Native | None] = []
         for entry in entries:
-            index = entry if isinstance(entry, int) else entry.index
+            index = index_of(entry)
             while waiting and waiting[0][0] <= index:
                 sent.append(waiting.pop(0)[1])
             if isinstance(entry, int) or entry.message is None:

@@ -15,6 +15,11 @@ _LEDGER_CLOSING = (
 )
 
 
+def uses_clear_sentence(setting: bool | None, *, has_ledger: bool) -> bool:
+    """The sentence is true only where every requirement is written down, so by default it needs a ledger."""
+    return has_ledger if setting is None else setting
+
+
 @lru_cache(maxsize=64)
 def clarified(instructions: str) -> str:
     """The instructions with the clear sentence in place of each vague one."""

@@ -10,6 +10,7 @@ from typing import Generic, Literal
 
 from ..compaction import AuditedSummarizer
 from ..compaction.compactor import Compactor, Occasion
+from ..compaction.plans import sendable
 from ..compaction.tokens import message_tokens
 from ..record.errors import BudgetError, StoreError
 from ..record.events import AnswerChecked, Event, MessageLogged, ModelCalled, ViewEntry
@@ -23,6 +24,7 @@ from .host import Codec, Native, Outgoing, Request
 from .intake import Thread, keyed_parts, unlogged_once, with_origin
 from .layout import Layout
 from .pack import Pack
+from .prompt import uses_clear_sentence
 
 logger = logging.getLogger("onrecord")
 
@@ -98,7 +100,7 @@ class Run(Generic[Native]):
         async with self.log.lock("view"):
             thread = await self._take_in(layout)
             ledger = self.log.state.ledger
-            clear = ledger.is_configured if self.pack.clear_sentence is None else self.pack.clear_sentence
+            clear = uses_clear_sentence(self.pack.clear_sentence, has_ledger=ledger.is_configured)
             note, note_tokens = layout.note(ledger, clear=clear)
             fixed = layout.fixed_tokens + note_tokens
             try:
@@ -108,6 +110,7 @@ class Run(Generic[Native]):
                     raise
                 self._rejected = self._rejected[1:]  # The feedback can stand without a draft too long to show.
                 entries, tokens = await self._view(layout, thread, fixed + message_tokens(self._rejected[0]))
+            entries = sendable(entries, thread.history)
             self._sizes = (layout.fixed_tokens + thread.history.tokens, tokens)
         return layout.assemble(entries, note, self._rejected, clear=clear)
 

@@ -13,9 +13,11 @@ from ...record.messages import ORIGIN_KEY, Attachment, Message, Origin, Role, To
 
 _ROLES: dict[str, Role] = {role: role for role in get_args(Role)}
 _HOSTED = ("mcp_server_tool", "search_tool", "code_interpreter_tool", "shell_tool", "image_generation_tool")
-_CALLS = frozenset({"function_call", "computer_tool_call", *(f"{kind}_call" for kind in _HOSTED)})
+_HOSTED_CALLS = frozenset(f"{kind}_call" for kind in _HOSTED if kind != "shell_tool")
+_CALLS = _HOSTED_CALLS | {"function_call", "computer_tool_call", "shell_tool_call"}
 _RESULTS = frozenset({"function_result", "computer_tool_result", *(f"{kind}_result" for kind in _HOSTED)})
 _CONTROL = frozenset({"usage", "function_approval_request", "function_approval_response"})
+_REJECTED = "Error: Tool call invocation was rejected by user."
 _plain_fields = attrgetter("type", "text", "call_id", "name", "uri", "protected_data")
 
 
@@ -35,6 +37,10 @@ class MessageCodec:
                 attachments += [_attachment(item) for item in content.items or () if item.type != "text"]
             elif content.type not in _CONTROL:
                 attachments.append(_attachment(content))
+        # A call that the service ran is complete even if it reports no result.
+        answered = {result.call_id for result in results}
+        hosted = (_call(content) for content in native.contents if content.type in _HOSTED_CALLS)
+        results += [ToolResult(call.id, "", call.name) for call in hosted if call.id not in answered]
         role = _ROLES.get(native.role, "assistant")
         text = " ".join(filter(None, texts))
         return Message(role, text, tuple(calls), tuple(results), tuple(attachments), _origin(native))
@@ -117,7 +123,8 @@ def _call(content: Content) -> ToolCall:
 def _result(content: Content) -> ToolResult:
     value = next((value for value in (content.result, content.output, content.outputs) if value is not None), None)
     name = "" if content.type == "function_result" else content.tool_name or ""
-    return ToolResult(content.call_id or content.image_id or "", _as_text(value), name, content.exception is not None)
+    is_error = content.exception is not None or value == _REJECTED
+    return ToolResult(content.call_id or content.image_id or "", _as_text(value), name, is_error)
 
 
 def _as_text(value: Any) -> str:

@@ -8,7 +8,10 @@ from typing import Any
 from agent_framework import AgentSession, Content, FunctionTool
 
 from ...record.messages import ToolCall, ToolSpec
-from ..gate import ToolUse
+from ..gate import Answer, ToolUse
+
+APPROVER_KEY = "onrecord_by"
+"""Names the person in an approval response's `additional_properties`."""
 
 
 def tools_in(options: Mapping[str, Any]) -> list[Any]:
@@ -70,17 +73,18 @@ def always_approved(session: AgentSession | None) -> frozenset[str]:
     return frozenset(rule["tool_name"] for rule in rules if rule.get("arguments") is None)
 
 
-def answers_in(contents: Iterator[Content], standing: Collection[str]) -> dict[str, bool]:
-    """The answers that the host passed in, by call id.
+def answers_in(contents: Iterator[Content], standing: Collection[str]) -> list[Answer]:
+    """The answers that the host passed in.
 
     A call that was only held beside another resumes as approved without ever being shown. It is not among these.
     """
-    answers: dict[str, bool] = {}
+    answers = []
     answered_tools = set()
     for content in contents:
         call = content.function_call if content.type == "function_approval_response" else None
         # Under a standing rule, only the first answer for the tool is the person's own.
         if call and call.call_id and not (call.name in standing and call.name in answered_tools):
-            answers[call.call_id] = answers.get(call.call_id, True) and content.approved is True
+            by = str(content.additional_properties.get(APPROVER_KEY, ""))
+            answers.append(Answer(call.call_id, content.approved is True, by))
             answered_tools.add(call.name)
     return answers

@@ -1,0 +1,34 @@
+"""What `onrecord check` prints."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..audit.policy import vague_approval_wording
+from ..plugins.prompt import CLEAR_SENTENCE, uses_clear_sentence
+from ..plugins.settings import Settings
+from ..record.ledger import LedgerState
+from ..record.transcripts import read_text
+
+
+def settings_lines(settings: Settings) -> Iterator[str]:
+    settings.record.open().close()  # Checks the URL, and connects to nothing.
+    compaction, grounding = settings.compaction, settings.grounding
+    within = f"{', '.join(compaction.strategies)} within {compaction.max_tokens} tokens" if compaction else "off"
+    yield f"  compaction:  {within}"
+    yield f"  audit:       {settings.audit.on_unsupported}; readers: {', '.join(settings.audit.readers) or 'none'}"
+    yield f"  grounding:   {grounding.mode + ' on ' + ', '.join(grounding.sources) if grounding else 'off'}"
+    yield f"  telemetry:   {settings.telemetry.exporter}, {'with' if settings.telemetry.capture_text else 'no'} text"
+    yield f"  permissions: {'on' if settings.permissions else 'off'}"
+    if settings.permissions:
+        yield from (f"    {line}" for line in LedgerState(settings.permissions).in_words())
+
+
+def vague_lines(path: Path, settings: Settings) -> Iterator[str]:
+    text = read_text(path)
+    if uses_clear_sentence(settings.prompt.clear_sentence, has_ledger=settings.permissions is not None):
+        remedy = f'With these settings the model sees instead: "{CLEAR_SENTENCE}"'
+    else:
+        remedy = "Name the actions, or list them under [permissions]."
+    for start, end in vague_approval_wording(text):
+        line = len((text[:start] + ".").splitlines())
+        yield f'{path}:{line}: "{text[start:end]}" does not say which actions need approval. {remedy}'

@@ -1,0 +1,32 @@
+import subprocess
+import sys
+from pathlib import Path
+
+
+def check(*arguments):
+    return subprocess.run([sys.executable, "-m", "onrecord.cli", "check", *arguments], capture_output=True, text=True)
+
+
+def test_valid_settings_are_described_and_no_record_is_made():
+    Path("onrecord.toml").write_text('[permissions]\nrules = [{ tool = "delete_*", effect = "deny" }]')
+    done = check()
+    assert done.returncode == 0
+    assert "Forbidden: delete_*." in done.stdout
+    assert not Path(".onrecord").exists()
+
+
+def test_bad_or_missing_settings_exit_with_2():
+    assert check().returncode == 2
+    Path("s.toml").write_text("[compaction]\nmax_token = 1")
+    done = check("s.toml")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "max_tokens" in done.stderr
+
+
+def test_vague_wording_is_pointed_out_and_specific_wording_is_not():
+    Path("vague.txt").write_text("You keep records.\r\nSome actions need approval.", encoding="utf-16", newline="")
+    Path("specific.txt").write_text("Refunds over 100 need approval.")
+    vague = check("--prompt", "vague.txt")
+    assert vague.returncode == 1
+    assert 'vague.txt:2: "Some actions need approval."' in vague.stdout
+    assert check("--prompt", "specific.txt").returncode == 0
