@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Generic, Literal
 
 from ..compaction import AuditedSummarizer
@@ -15,7 +15,7 @@ from ..compaction.tokens import message_tokens
 from ..record.errors import BudgetError, StoreError
 from ..record.events import AnswerChecked, Event, MessageLogged, ModelCalled, ViewEntry
 from ..record.log import ConversationLog, ConversationState
-from ..record.messages import Message, ToolResult, name_forms
+from ..record.messages import Message, ToolCall, ToolResult, name_forms
 from . import grounding, scope
 from .answers import CheckedReply, Grounding
 from .gate import Gate, configured
@@ -29,6 +29,15 @@ from .prompt import uses_clear_sentence
 logger = logging.getLogger("onrecord")
 
 _DEFAULT_GROUNDING = grounding.GroundingSettings()
+
+
+@lru_cache(maxsize=64)
+def _warn_of_unguarded_agent(name: str) -> None:
+    logger.warning(
+        "%s is an agent without the pack, so the ledger does not reach its tools. "
+        "Build its client or service with onrecord.",
+        name,
+    )
 
 
 @dataclass(frozen=True)
@@ -58,8 +67,6 @@ class Run(Generic[Native]):
         self._joins_caller = caller is not None and named in (None, caller.conversation_id)
         self.conversation_id = caller.conversation_id if caller and self._joins_caller else named or session_id
         self._log = caller.log if caller and self._joins_caller else None
-        if caller:
-            caller.ran_an_agent = True
 
         self._replies: list[CheckedReply] = []
         self._retries = 0
@@ -93,6 +100,8 @@ class Run(Generic[Native]):
         """Take the history into the record, and return what the model is to see."""
         layout = Layout(request, self._codec)
         self._find_conversation(layout)
+        if self._caller:
+            self._caller.ran_an_agent = True
         settings = self.pack.grounding or _DEFAULT_GROUNDING
         self._calculator = next(
             (tool.name for tool in request.tools if name_forms(tool.name)[1] in settings.calculators), None
@@ -149,6 +158,14 @@ class Run(Generic[Native]):
         """Wrap a tool's execution in this, so that agents and the pack's own tools inside it find the conversation."""
         return scope.running_tool(scope.ToolScope(self.log, self.conversation_id, self.gate.permissions))
 
+    async def log_call(self, call: ToolCall) -> None:
+        """Log a call that is in no model reply, such as one that the host makes itself."""
+        await self.log.append(*self._logged([Message("assistant", calls=(call,))]))
+
+    def warn_of_unguarded_agent(self, name: str) -> None:
+        if self.log.state.ledger.is_configured:
+            _warn_of_unguarded_agent(name)
+
     async def log_result(self, result: ToolResult, *, from_agent: bool) -> None:
         """Log a result at once, since a run may end, or pass to another agent, before a model sees it."""
         try:
@@ -197,7 +214,10 @@ class Run(Generic[Native]):
         if message.role != "user" or message.origin is not None:
             return message
         # A sub-agent's "user" is the agent that called it, also when that message later shows up in a shared history.
-        origin = self.log.state.speakers.get(message.text, "agent" if self._caller else None)
+        # So is an agent whose answer the host passes on as a user message.
+        state = self.log.state
+        relayed = state.repliers.get(message.text, self._thread) != self._thread
+        origin = state.speakers.get(message.text, "agent" if self._caller or relayed else None)
         return replace(message, origin="agent") if origin == "agent" else message
 
     async def _view(self, layout: Layout[Native], thread: Thread, fixed: int) -> tuple[Sequence[ViewEntry | int], int]:

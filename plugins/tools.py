@@ -39,12 +39,12 @@ async def recall(
 
 async def check_permission(
     tool: Annotated[str, "The tool's name"],
-    arguments: Annotated[str, "The call's arguments as a JSON object"] = "{}",
+    arguments_json: Annotated[str, "The call's arguments as a JSON object"] = "{}",
 ) -> str:
     """Look up whether a tool call is allowed, needs approval or is forbidden, without making it."""
     scope = _scope()
     try:
-        parsed = json.loads(arguments or "{}")
+        parsed = json.loads(arguments_json or "{}")
     except (ValueError, RecursionError):
         parsed = None
     if not isinstance(parsed, dict):

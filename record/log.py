@@ -14,6 +14,7 @@ from .store import Conflict, Head, Store
 
 _MAX_CONFLICTS = 1000
 _MAX_CACHED_EVENTS = 200_000
+_SHORT_REPLY = 15
 
 
 class ConversationState:
@@ -28,6 +29,8 @@ class ConversationState:
         self.call_ids: set[str] = set()
         self.speakers: dict[str, Origin | None] = {}
         """Who first wrote each user-role text."""
+        self.repliers: dict[str, str] = {}
+        """The thread that first wrote each reply, unless it is short enough for a person to type by chance."""
         self.compactions: list[Compacted] = []
         self.measured: dict[str, ModelCalled] = {}
         """Each thread's latest request whose size the service reported."""
@@ -43,6 +46,8 @@ class ConversationState:
                 self.call_ids.update(call.id for call in message.calls)
                 if message.role == "user":
                     self.speakers.setdefault(message.text, message.origin)
+                elif message.role == "assistant" and len(message.text) > _SHORT_REPLY:
+                    self.repliers.setdefault(message.text, event.thread)
             case Compacted():
                 self.compactions.append(event)
             case ModelCalled() if event.reported_tokens:

@@ -18,6 +18,12 @@ _CALLS = _HOSTED_CALLS | {"function_call", "computer_tool_call", "shell_tool_cal
 _RESULTS = frozenset({"function_result", "computer_tool_result", *(f"{kind}_result" for kind in _HOSTED)})
 _CONTROL = frozenset({"usage", "function_approval_request", "function_approval_response"})
 _REJECTED = "Error: Tool call invocation was rejected by user."
+# Orchestrations write these in the user's role, where they would read as a yes to the agent's last question.
+_NUDGES = (
+    "please continue.",
+    "User did not respond. Continue assisting autonomously.",
+    "Continue working on the task. If it is complete, say so.",
+)
 _plain_fields = attrgetter("type", "text", "call_id", "name", "uri", "protected_data")
 
 
@@ -110,6 +116,8 @@ def _origin(native: Native) -> Origin | None:
     if ORIGIN_KEY in marks:
         origin: Origin = marks[ORIGIN_KEY] if marks[ORIGIN_KEY] in get_args(Origin) else "notice"
         return origin
+    if native.role == "user" and native.text in _NUDGES:
+        return "notice"
     group = marks.get(GROUP_ANNOTATION_KEY)
     return "summary" if isinstance(group, dict) and group.get(SUMMARY_OF_MESSAGE_IDS_KEY) else None
 

@@ -31,6 +31,8 @@ from .model import ClientModel
 CallNext = Callable[[], Awaitable[None]]
 Stream = ResponseStream[ChatResponseUpdate, ChatResponse[Any]]
 
+_REFUSED = "onrecord_refused"
+
 
 class GateFailure(StoreError, MiddlewareFailure):
     """Ends the run. The framework would turn any other exception into a tool error and go on."""
@@ -166,6 +168,8 @@ class ResultMiddleware(FunctionMiddleware):
                 await self._log(context, scope.ran_an_agent)
                 raise
         await self._log(context, scope.ran_an_agent)
+        if toolset.is_agent(context.function) and not scope.ran_an_agent and _REFUSED not in context.metadata:
+            self._run.warn_of_unguarded_agent(context.function.name)
 
     async def _log(self, context: FunctionInvocationContext, ran_an_agent: bool) -> None:
         if context.result is not None and getattr(context.result, "type", None) != "function_approval_request":
@@ -186,6 +190,6 @@ class GateMiddleware(FunctionMiddleware):
         except StoreError as error:
             raise GateFailure(str(error)) from None
         if decision and decision.effect != "allow":
-            context.result = refusal(decision)
+            context.result, context.metadata[_REFUSED] = refusal(decision), True
         else:
             await call_next()

@@ -100,7 +100,7 @@ async def test_a_run_cancelled_during_a_compaction_leaves_a_consistent_record(st
     hanging.hangs = False
     assert (await agent.run(history, session=AgentSession(session_id="ticket-1"))).text == "Fine."
     assert logged(Compacted)[0].summary.repaired == "Read."
-    assert subprocess.run([sys.executable, "-m", "onrecord.cli", "verify"], capture_output=True).returncode == 0
+    assert not Store().verify().problems
 
 
 async def test_a_run_survives_a_postgresql_restart_between_two_tool_calls(postgres):  # noqa: F811
