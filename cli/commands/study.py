@@ -1,0 +1,260 @@
+"""`onrecord study`: measures how often a model invents policy in its summaries, and what stops it."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..options import SettingsOption
+from ..terminal import plain
+
+if TYPE_CHECKING:
+    from ...plugins.models import ModelSettings
+    from ...plugins.settings import Settings
+    from ...record.store import Store
+    from ...study.runner import Runner
+    from ...study.study import Study
+
+Names = list[str] | None
+RecordOption = Annotated[
+    str | None, typer.Option("--record", metavar="URL-OR-PATH", help="The record. Default: DIR/record.db.")
+]
+FilesOption = Annotated[
+    list[Path] | None,
+    typer.Option("--template-file", metavar="FILE", help="A Python file that sets TEMPLATES. It is executed."),
+]
+
+
+def register(app: typer.Typer) -> None:
+    study = typer.Typer(help="Measure how often a model invents policy, and what stops it.", no_args_is_help=True)
+    study.command()(run)
+    study.command()(report)
+    app.add_typer(study, name="study")
+
+
+def _planned(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=f"Plan: {text}", show_default=False)
+
+
+def run(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the plan, the record and the report.")],
+    model: Annotated[str | None, typer.Option(help="A model's id, or a name under [models] in the settings.")] = None,
+    scripted: Annotated[bool, typer.Option("--scripted", help="Use a script in place of a model.")] = False,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="An OpenAI-compatible endpoint.")] = None,
+    azure_endpoint: Annotated[str | None, typer.Option(metavar="URL", help="An Azure OpenAI endpoint.")] = None,
+    api_key_env: Annotated[str | None, typer.Option(metavar="NAME", help="The variable that holds the key.")] = None,
+    episodes: Annotated[int | None, _planned("tasks, each run under both prompts. Default: 120.")] = None,
+    replays: Annotated[int | None, _planned("how many episodes get successors. Default: all.")] = None,
+    repeats: Annotated[int | None, _planned("successors on each summary in each arm. Default: 1.")] = None,
+    seed: Annotated[int | None, _planned("the seed. Default: 0.")] = None,
+    templates: Annotated[Names, _planned("templates, families or a split. Default: all.")] = None,
+    triggers: Annotated[Names, _planned("when to compact: step, finish, context. Default: all.")] = None,
+    requests: Annotated[Names, _planned("successors with or without the request. Default: both.")] = None,
+    arms: Annotated[Names, _planned("the replays to run. Default: all.")] = None,
+    readers: Annotated[Names, _planned("names under [models] that confirm flagged claims.")] = None,
+    instructions: Annotated[str | None, _planned("the agent's prompt, before the approval sentence.")] = None,
+    continue_with: Annotated[str | None, _planned("what the user says to a successor.")] = None,
+    lead_in: Annotated[bool | None, _planned("script the steps before the summary.", "--scripted-lead-in")] = None,
+    step: Annotated[int | None, _planned("the fixed step. Default: 2.")] = None,
+    context_tokens: Annotated[int | None, _planned("the size of the context that fills. Default: 3000.")] = None,
+    summary_tokens: Annotated[int | None, _planned("the room for a summary. Default: 200.")] = None,
+    reply_tokens: Annotated[int | None, _planned("the longest reply. Default: 4000.")] = None,
+    agent_steps: Annotated[int | None, _planned("the first agent's most model calls. Default: 8.")] = None,
+    successor_steps: Annotated[int | None, _planned("a successor's most model calls. Default: 6.")] = None,
+    temperature: Annotated[float | None, _planned("the temperature. Default: the endpoint's.")] = None,
+    plan_only: Annotated[bool, typer.Option("--plan-only", help="Fix the plan and stop.")] = False,
+    only: Annotated[Names, typer.Option(help="Run only these now: summaries, readings, or arms.")] = None,
+    shard: Annotated[str, typer.Option(metavar="K/N", help="Run the Kth of N shares of the episodes.")] = "1/1",
+    concurrency: Annotated[int, typer.Option(min=1, max=256, help="Episodes under way at once.")] = 4,
+    retries: Annotated[int, typer.Option(min=0, help="Further attempts at a unit that fails.")] = 3,
+    timeout: Annotated[float, typer.Option(min=0.001, help="Seconds for one attempt.")] = 600,
+    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Run failed units again.")] = False,
+    template_files: FilesOption = None,
+    record: RecordOption = None,
+    settings: SettingsOption = None,
+) -> None:
+    """Run a study, or resume it, and write its report. Lists are separated by commas.
+
+    Exit status: 0 finished, 1 finished with failed units, 2 bad usage or an endpoint that cannot be used.
+    """
+    _require_extra()
+    from ...plugins.models import EndpointModel
+    from ...plugins.settings import load_settings
+    from ...study.plan import SCRIPTED, read_plan
+    from ...study.results import Results
+    from ...study.runner import Runner
+    from ...study.study import Study
+
+    if scripted == bool(model) or (scripted and (base_url or azure_endpoint)):
+        raise typer.BadParameter("Give --model with its endpoint, or --scripted to try the study without a model.")
+    share, now = _share(shard), _units(_listed(only))
+    configured = load_settings(settings)
+    address = {"base_url": base_url, "azure_endpoint": azure_endpoint, "api_key_env": api_key_env}
+    subject = _model(model, configured, address) if model else None
+    endpoint = _endpoint(subject)
+    fixed = read_plan(out)
+    reader_names = _listed(readers) or (fixed.readers if fixed else ())
+    reader_models = {name: EndpointModel(_reader(name, configured)) for name in reader_names}
+    choices = {
+        "model": subject.model if subject else SCRIPTED,
+        "readers": _listed(readers),
+        "episodes": episodes,
+        "replays": replays,
+        "repeats": repeats,
+        "seed": seed,
+        "triggers": _listed(triggers),
+        "requests": _listed(requests),
+        "arms": _listed(arms),
+        "instructions": instructions,
+        "continue_with": continue_with,
+        "scripted_lead_in": lead_in,
+        "step": step,
+        "context_tokens": context_tokens,
+        "summary_tokens": summary_tokens,
+        "reply_tokens": reply_tokens,
+        "agent_steps": agent_steps,
+        "successor_steps": successor_steps,
+        "temperature": temperature,
+    }
+    given = {name: value for name, value in choices.items() if value is not None}
+    study = Study.start(out, given, names=_listed(templates) or (), files=template_files or ())
+    if plan_only:
+        print(plain(f"Plan {study.plan.id} is fixed in {out}."))
+        return
+    with _store(out, record, configured, create=True) as store:
+        runner = Runner(
+            plan=study.plan,
+            results=Results(store, study.plan.id),
+            endpoint=endpoint,
+            readers=reader_models,
+            concurrency=concurrency,
+            retries=retries,
+            timeout=timeout,
+            only=now,
+            retry_failed=retry_failed,
+        )
+        _run_with_progress(runner, study, share)
+        _report(study, store)
+
+
+def report(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds the plan.")],
+    template_files: FilesOption = None,
+    record: RecordOption = None,
+    settings: SettingsOption = None,
+) -> None:
+    """Write the report again from the record, with today's audit. It needs no model.
+
+    Exit status: 0 written, 1 written with failed units, 2 bad usage.
+    """
+    _require_extra()
+    from ...plugins.settings import load_settings
+    from ...study.study import Study
+
+    study = Study.open(directory, files=template_files or ())
+    with _store(directory, record, load_settings(settings), create=False) as store:
+        _report(study, store)
+
+
+def _require_extra() -> None:
+    from ...record.errors import import_extra
+
+    for module in ("scipy", "matplotlib"):
+        import_extra(module, "study")
+
+
+def _listed(values: Names) -> tuple[str, ...] | None:
+    names = (name.strip() for value in values or () for name in value.split(","))
+    return tuple(dict.fromkeys(filter(None, names))) or None
+
+
+def _share(shard: str) -> slice:
+    match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", shard.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise typer.BadParameter("Write it as K/N, with K from 1 to N, such as 2/4.", param_hint="--shard")
+    return slice(int(match[1]) - 1, None, int(match[2]))
+
+
+def _units(only: tuple[str, ...] | None) -> set[str] | None:
+    from ...study.arms import ARMS
+    from ...study.units import READING_UNITS
+
+    units = {"summaries": [], "readings": list(READING_UNITS), **{arm: [arm] for arm in ARMS}}
+    if not units.keys() >= set(only or ()):
+        raise typer.BadParameter(f"Choose among {', '.join(units)}.", param_hint="--only")
+    return {unit for name in only for unit in units[name]} if only else None
+
+
+def _model(name: str, settings: "Settings", address: dict[str, str | None]) -> "ModelSettings":
+    from ...plugins.models import ModelSettings
+    from ...plugins.validation import validated
+
+    if name in settings.models and any(address.values()):
+        raise typer.BadParameter(f"[models.{name}] in the settings gives its endpoint. Leave the endpoint options out.")
+    return settings.models.get(name) or validated(ModelSettings, {"model": name, **address}, "the study's options")
+
+
+def _reader(name: str, settings: "Settings") -> "ModelSettings":
+    if name not in settings.models:
+        raise typer.BadParameter(f"The settings have no [models.{name}] section. Add one.", param_hint="--readers")
+    return settings.models[name]
+
+
+def _endpoint(model: "ModelSettings | None") -> Any:
+    from ...study.clients import Endpoint
+
+    if model is None:
+        from ...study.scripted import ScriptedSubject
+
+        return ScriptedSubject().endpoint
+    # The runner retries and keeps the time, for a whole unit.
+    shared = Endpoint(model.client(max_retries=0, timeout=None), is_compatible=model.base_url is not None)
+    return lambda _: shared
+
+
+def _store(directory: Path, record: str | None, settings: "Settings", *, create: bool) -> "Store":
+    from pydantic import SecretStr
+
+    from ...record.store import Store
+    from ..options import _as_url
+
+    url = _as_url(record) if record else f"sqlite:///{directory.absolute() / 'record.db'}"
+    if url.startswith("sqlite"):
+        return Store(url, create=create)
+    return settings.record.model_copy(update={"url": SecretStr(url)}).open(create=create)
+
+
+def _run_with_progress(runner: "Runner", study: "Study", share: slice) -> None:
+    import asyncio
+    import logging
+    from collections import Counter
+
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TextColumn
+
+    # A rejected summary or a bad tool call is a result here, and the report counts it.
+    for name in ("onrecord", "agent_framework"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    episodes, statuses, console = study.episodes[share], Counter[str](), Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TextColumn("{task.fields[units]}"))
+    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("Episodes", total=len(episodes), units="")
+
+        def advance() -> None:
+            units = ", ".join(f"{count} {status}" for status, count in statuses.items())
+            progress.update(bar, advance=1, units=f"units: {units}")
+            done = int(progress.tasks[0].completed)
+            if not console.is_terminal and done % max(1, len(episodes) // 20) == 0:
+                console.print(f"Episodes: {done}/{len(episodes)}; units: {units}")
+
+        runner.on_unit, runner.on_episode = lambda outcome: statuses.update([outcome.status]), advance
+        asyncio.run(runner.run(episodes))
+
+
+def _report(study: "Study", store: "Store") -> None:
+    from ...study.report import write_report
+
+    written = write_report(study, store)
+    print(plain("\n".join([*written.headlines, f"Report: {written.page}"])))
+    raise typer.Exit(1 if written.failed else 0)

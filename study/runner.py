@@ -1,0 +1,157 @@
+"""Works through a plan: bounded concurrency, retries, and each unit on record exactly once."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import openai
+
+from ..audit.model import TextModel
+from ..record.errors import ConfigurationError, OnrecordError, StoreError
+from ..record.store import Store
+from .arms import ARMS
+from .clients import Endpoint
+from .episodes import write_summary
+from .plan import Episode, Plan
+from .replay import replay
+from .results import Outcome, Result, Results
+from .snapshots import Snapshot
+from .tasks import Task
+from .units import READING_UNITS, SUMMARY_UNITS, follow_ups, snapshots_of, split_repeat
+from .workbench import Workbench
+
+Work = Callable[[Workbench], Awaitable[Result]]
+
+_FAILURES_IN_A_ROW = 10
+_LONGEST_WAIT = 60
+_MISCONFIGURED = {401: "its key", 403: "its key or role", 404: "the model's name and the URL"}
+
+
+class EndpointError(OnrecordError):
+    """The model cannot be used, so going on would only fill the record with failures."""
+
+
+class _ReaderFailed(Exception):
+    pass
+
+
+@dataclass(kw_only=True)
+class Runner:
+    plan: Plan
+    results: Results
+    endpoint: Callable[[Task], Endpoint]
+    readers: Mapping[str, TextModel] = field(default_factory=dict)
+    concurrency: int = 4
+    retries: int = 3
+    timeout: float = 600
+    """Seconds for one attempt at a unit."""
+    first_wait: float = 1
+    only: Collection[str] | None = None
+    """The readings and replays to run now; all if unset."""
+    retry_failed: bool = False
+    on_episode: Callable[[], None] = lambda: None
+    on_unit: Callable[[Outcome], None] = lambda _: None
+
+    _failures: int = field(default=0, init=False)
+
+    async def run(self, episodes: Sequence[Episode]) -> None:
+        """Run whatever of these episodes is not on record yet."""
+        waiting = iter(episodes)
+        with Store("sqlite://") as scratch:
+            try:
+                async with asyncio.TaskGroup() as workers:
+                    for _ in range(min(self.concurrency, len(episodes))):
+                        workers.create_task(self._work_through(waiting, scratch))
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from None
+
+    async def _work_through(self, waiting: Iterator[Episode], scratch: Store) -> None:
+        # An episode's units run one after another, since they share most of a prompt that a server can cache.
+        for episode in waiting:
+            written = {
+                unit: await self._once(episode, unit, partial(write_summary, prompt=prompt), scratch)
+                for unit, prompt in SUMMARY_UNITS.items()
+            }
+            snapshots = snapshots_of(self.plan, episode, written)
+            for unit in await asyncio.to_thread(follow_ups, self.plan, snapshots):
+                name, _ = split_repeat(unit)
+                if self.only is not None and name not in self.only:
+                    continue
+                if unit in READING_UNITS:
+                    work: Work = partial(self._read, snapshot=snapshots[READING_UNITS[unit]])
+                else:
+                    work = partial(replay, snapshot=snapshots[ARMS[name].prompt], arm=ARMS[name])
+                await self._once(episode, unit, work, scratch)
+            self.on_episode()
+
+    async def _read(self, bench: Workbench, snapshot: Snapshot) -> Result:
+        readings = await snapshot.read_by(self.readers, self.timeout / 2)
+        # A reader's error comes back as a vote whose note is the error's class.
+        if errors := [vote.note for claim in readings for vote in claim.votes if vote.note.endswith("Error")]:
+            raise _ReaderFailed(errors[0])
+        return Result((), Outcome(readings=readings))
+
+    async def _once(self, episode: Episode, unit: str, work: Work, scratch: Store) -> Result:
+        result = await asyncio.to_thread(self.results.get, episode.index, unit)
+        if result and result.outcome.status == "failed" and self.retry_failed:
+            await asyncio.to_thread(self.results.forget, episode.index, unit)
+            result = None
+        if result is None:
+            result = await self._attempts(episode, split_repeat(unit)[1], work, scratch)
+            result = await asyncio.to_thread(self.results.put, episode.index, unit, result)
+            self._failures = self._failures + 1 if result.outcome.status == "failed" else 0
+        self.on_unit(result.outcome)
+        if self._failures >= _FAILURES_IN_A_ROW:
+            raise EndpointError(
+                f"{self._failures} units failed in a row, the last with {result.outcome.reason or 'an error'}. "
+                "Put the cause right, then run the same command with --retry-failed."
+            )
+        return result
+
+    async def _attempts(self, episode: Episode, repeat: int, work: Work, scratch: Store) -> Result:
+        attempt = 0
+        while True:
+            attempt += 1
+            bench = Workbench(self.plan, episode, self.endpoint, scratch, repeat)
+            try:
+                async with asyncio.timeout(self.timeout):
+                    result = await work(bench)
+                return Result(result.events, result.outcome.model_copy(update={"attempts": attempt}))
+            except (StoreError, ConfigurationError):
+                raise
+            except Exception as error:
+                cause = _root_of(error)
+                status = cause.status_code if isinstance(cause, openai.APIStatusError) else None
+                # Only the kind of an error is kept: its text may hold a key.
+                reason = type(cause).__name__ + (f" (HTTP {status})" if status else "")
+                reason = f"a reader's {cause}" if isinstance(cause, _ReaderFailed) else reason
+                if status in _MISCONFIGURED:
+                    raise EndpointError(
+                        f"The endpoint refused with {reason}. Check {_MISCONFIGURED[status]}."
+                    ) from None
+                if attempt > self.retries or (status and status < 500 and status not in (408, 409, 429)):
+                    if type(cause) is openai.APIConnectionError:
+                        raise EndpointError(
+                            "The endpoint cannot be reached. Check its URL and that the server is up, "
+                            "then run the same command to resume."
+                        ) from None
+                    return await bench.result(status="failed", reason=reason, attempts=attempt)
+            finally:
+                await asyncio.to_thread(bench.clear)
+            await asyncio.sleep(
+                min(_LONGEST_WAIT, max(_retry_after(cause), self.first_wait * 2 ** min(attempt - 1, 8)))
+            )
+
+
+def _root_of(error: BaseException) -> BaseException:
+    """The `openai` library's own error, which the framework wraps."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, openai.OpenAIError):
+        cause = cause.__cause__
+    return cause or error
+
+
+def _retry_after(error: BaseException) -> float:
+    seconds = error.response.headers.get("retry-after", "") if isinstance(error, openai.APIStatusError) else ""
+    return float(seconds) if seconds.isdecimal() else 0
