@@ -1,7 +1,9 @@
 """The check that the live filter and the command line share."""
 
 import decimal
+import re
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 from ...record.findings import TracedNumber
 from .index import EvidenceIndex
@@ -9,15 +11,29 @@ from .read.readings import ARITHMETIC
 from .read.structured import flatten
 from .trace import Tracer
 
+MAX_LENGTH = 300_000
+MAX_NUMBERS = 10_000
+_DIGIT_RUN = re.compile(r"\d+")
+
 
 def trace_numbers(text: str, evidence: EvidenceIndex) -> tuple[TracedNumber, ...]:
     """Each number, date, time and identifier in a text, in order, with its verdict and source. JSON is understood."""
-    prose, offsets = flatten(text, evidence.store.locale.decimal_comma) or (text, range(len(text) + 1))
+    too_many = next(islice(_DIGIT_RUN.finditer(text), MAX_NUMBERS, None), None)
+    limit = min(MAX_LENGTH, too_many.start() if too_many else len(text))
+    checked = text[:limit]
+    prose, offsets = flatten(checked, evidence.store.locale.decimal_comma) or (checked, range(limit + 1))
     traced = []
     with decimal.localcontext(ARITHMETIC):
         for claim, support in Tracer(prose, evidence.store).run():
             start, end = offsets[claim.reading.start], offsets[claim.reading.end]
-            traced.append(TracedNumber(start, end, text[start:end], support.verdict, support.source, support.call_ids))
+            if start < end:  # not a word in a JSON key
+                traced.append(
+                    TracedNumber(start, end, text[start:end], support.verdict, support.source, support.call_ids)
+                )
+    if limit < len(text):
+        end = min(len(text), limit + 20)
+        reason = f"not checked from here on: the limit is {MAX_LENGTH:,} characters or {MAX_NUMBERS:,} groups of digits"
+        traced.append(TracedNumber(limit, end, text[limit:end], "unsupported", reason))
     return tuple(traced)
 
 

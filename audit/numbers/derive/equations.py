@@ -60,11 +60,11 @@ class Equations:
         for at, index in enumerate(expression.operands):
             claim, value = claims[index], claims[index].amounts[0].value
             is_factor = "/" in expression.marks[at] or "*" in expression.marks[at] + expression.marks[at + 1]
+            is_bare = index not in supports and not claim.counted and not claim.amounts[0].unit
             if index in constants and len(constants) < len(expression.operands):
                 supports[index] = Support("derived", value, note="a constant of the formula")
-            elif is_factor and index not in supports and not claim.counted and not claim.amounts[0].unit:
-                if found := self._as_rate(claim) or list_length(value, self._roots):
-                    supports[index] = found
+            elif is_factor and is_bare and (found := self._as_rate(claim) or list_length(value, self._roots)):
+                supports[index] = found
 
     def _as_rate(self, claim: Claim) -> Support | None:
         """A factor such as 0.85 or 1.08, as one less or more than a percentage in the evidence."""

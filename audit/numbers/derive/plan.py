@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 
 from ..evidence.facts import Fact, Node
 from ..evidence.store import Store
@@ -41,7 +41,7 @@ class Deriver:
         self.store = store
         self.cited = [fact for fact in cited if fact.node.source.verdict == "tool"]
         self.search = Search()
-        quoted = list(dict.fromkeys(list(fact.node.lineage())[-1] for fact in self.cited[:200]))
+        quoted = list(dict.fromkeys(fact.node.root() for fact in self.cited[:200]))
         self.roots = list(dict.fromkeys([*quoted[:12], *reversed(store.recent)]))
         """The results that are searched: those that the text cites, then the latest."""
         self._question = store.question if is_brief else ""
@@ -91,12 +91,13 @@ class Deriver:
 
     def _plan_in_evidence(self, claim: Claim, amount: Amount, cued: list[Operation], limit: Decimal) -> Iterator[Stage]:
         said, operations = claim.terms | cues.terms(self._question), cued or _uncued(amount)
-        ranked = sorted(((group.fit(said), group) for group in self._groups), key=lambda pair: -pair[0])
+        groups = chain(self._groups, self._older_groups(said))
+        ranked = sorted(((group.fit(said), group) for group in groups), key=lambda pair: -pair[0])
         named = [group for fit, group in ranked if fit >= 0.5]
         columns = [group for _, group in ranked if group.field]
-        for groups in ([group for group in named if not group.field], [group for group in named if group.field]):
-            yield _attempts((part for group in groups[:2] for part in named_parts(group, said)), operations), limit
-            yield _attempts(groups[:2], operations), limit
+        for best in ([group for group in named if not group.field], [group for group in named if group.field]):
+            yield _attempts((part for group in best[:2] for part in named_parts(group, said)), operations), limit
+            yield _attempts(best[:2], operations), limit
         yield _attempts(named[:8], operations), limit / 2
         yield _attempts((part for group in columns[:12] for part in named_parts(group, said)), operations), limit
         yield _attempts(columns, [each for each in _WHOLE_POOL if each in (*cued, *_uncued(amount))]), WIDE * 3
@@ -104,6 +105,12 @@ class Deriver:
         yield _attempts((group for _, group in ranked), operations), limit if is_scant else WIDE
         if cued:
             yield _attempts(named[:6], [each for each in _uncued(amount) if each not in cued]), WIDE / 3
+
+    def _older_groups(self, said: frozenset[str]) -> Iterator[Group]:
+        """Those of older results that hold a list which the sentence names."""
+        lists = (node for term in sorted(said) for node in islice(self.store.lists_named(term), 2))
+        older = [root for root in dict.fromkeys(node.root() for node in lists) if root not in self.roots]
+        return (group for root in older[:4] for group in groups_of(root, self.store))
 
     def _cited_records(self) -> Iterator[Pool]:
         """One field of the items that the text names by identifier, such as the price of each flight."""

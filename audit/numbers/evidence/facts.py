@@ -50,6 +50,9 @@ class Node:
             yield node
             node = node.parent
 
+    def root(self) -> "Node":
+        return list(self.lineage())[-1]
+
     def path(self) -> str:
         return "".join(_step(node.key) for node in reversed(list(self.lineage())))
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from .quantities import scaled
 from .readings import Amount, Reading
-from .units import COUNT, unit_of_field
+from .units import COUNT, SPELLINGS, unit_of_field
 from .vocabulary import FALL, FUNCTION_WORDS, GROWTH, IDENTIFIER_CUES, label_terms, split_words, stem, word_set
 from .words import CJK_COUNTERS
 
@@ -93,6 +93,8 @@ class Claim:
         for word in split_words(following[1]) if following and not self.before.endswith("#") else ():
             if word in FUNCTION_WORDS or word in _NOT_NOUNS:
                 break
+            if word in SPELLINGS and SPELLINGS[word][-1].dimension == "money":  # 20 Canadian dollars
+                return ()
             words.append(stem(word))
             if _is_plural(word):
                 return tuple(words)

@@ -83,6 +83,8 @@ def read_quantity(text: str, at: int, floor: int, locale: Conventions) -> Readin
         value, step, end = value + Decimal(above) / below, FRACTION_STEP, fraction.end()
 
     start, sign, currency = _prefix(text, start, floor)
+    if start - 3 >= floor and text.startswith("百分之", start - 3):
+        start, currency = start - 3, PERCENT
     end, amounts = read_suffix(text, end, Amount(value, step, currency), locale)
     if not sign and text[start - 1 : start] == "(" and text[end : end + 1] == ")":
         sign = "?"

@@ -11,7 +11,7 @@ from .locales import Conventions
 from .moments import day_month_keys, read_compact_duration, read_moment
 from .quantities import FRACTION_STEP, currency_before, read_quantity, read_suffix, scaled
 from .readings import Amount, Reading
-from .units import SECOND
+from .units import CENT, SECOND
 from .words import read_words
 
 _LOOKALIKES = {"−‐‑‒–": "-", "\u00a0\u2009\u202f\u2007\u3000": " ", "٫": ".", "٬": "'", "٪": "%", "￥": "¥", "￡": "£"}
@@ -153,6 +153,9 @@ def _compound(first: Reading, second: Reading, gap: str) -> Amount | None:
         return small._replace(value=large.value + small.value)
     if gap not in ("", " ", ", ", " and ", ", and ", " und ", " et ", " y ") or second.sign:
         return None
+    whole, cents = first.amounts[-1], second.amounts[0]
+    if whole.unit and whole.unit.family and whole.step == 1 and cents.unit is CENT and cents.value < 100:
+        return Amount(whole.value + cents.value / 100, CENT.factors[0], whole.unit)
     times = [_in_seconds(reading) for reading in (first, second)]
     if times[0] and times[1] and times[1].value < times[0].step and times[0].step >= 60:
         return Amount(times[0].value + times[1].value, times[1].step, SECOND)

@@ -114,7 +114,7 @@ for _symbols, _codes in _CURRENCIES.items():
         _unit("money", "1", _code.replace("=", " "), family=_family)
 for _code in ("CZK", "HUF", "ILS", "AED", "SAR", "ZAR", "THB", "IDR", "MYR", "VND", "NGN", "ETH"):
     _unit("money", "1", _code, family=_code)
-_unit("money", "0.01", "cents cent ¢ pence centavos centimes")
+CENT = _unit("money", "0.01", "cents cent ¢ pence centavos centimes")
 
 MONEY = Unit("money", "money", vague=True)
 COUNT = Unit("count", "count", vague=True)

@@ -49,7 +49,9 @@ _ARTICLE_FRACTION = re.compile(rf"\b(?:a (third|quarter|fifth|tenth)(?= of\b))|(
 _CJK_DIGITS = {char: value for value, chars in enumerate(("零〇", "一", "二两兩", *"三四五六七八九")) for char in chars}
 _CJK_PLACES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _CJK_NUMERAL = "[{}]".format("".join(_CJK_DIGITS | _CJK_PLACES))
-_CJK = re.compile(rf"(百分之)?(?<![第0-9])({_CJK_NUMERAL}{{1,24}}+)(?:点([{''.join(_CJK_DIGITS)}]{{1,9}}))?")
+_CJK = re.compile(
+    rf"([负負]?(?:{_CJK_NUMERAL}{{1,4}}分之)?)(?<![第0-9])({_CJK_NUMERAL}{{1,24}}+)(?:点([{''.join(_CJK_DIGITS)}]{{1,9}}))?"
+)
 CJK_COUNTERS = "个個件人名位张張台次条條份家笔筆项項本只辆"
 
 
@@ -130,7 +132,7 @@ def _finish(text: str, start: int, end: int, whole: int, scale: int, first: int,
     elif more := _POINT.match(text, end):
         digits = "".join(str(_grammar(locale)[0].get(word, 0)) for word in more[1].lower().split())
         value, step = value + Decimal(f"0.{digits}"), ONE.scaleb(-len(digits))
-    elif (more := _FRACTION.match(text, end)) and whole < _DENOMINATORS[more[1].lower()]:
+    elif (more := _FRACTION.match(text, end)) and (whole < _DENOMINATORS[more[1].lower()] or more[1].endswith("th")):
         others = (Amount(value, step),) if more[1] == "quarter" else ()
         value, step = value / _DENOMINATORS[more[1].lower()], FRACTION_STEP
     elif _ORDINAL_TAIL.match(text, end):
@@ -147,23 +149,28 @@ def _finish(text: str, start: int, end: int, whole: int, scale: int, first: int,
 
 def _read_cjk(text: str, locale: Conventions) -> Iterator[Reading]:
     for found in _CJK.finditer(text):
-        numeral = found[2]
-        if numeral[0] in "百千万萬亿億" and not found[1]:
+        prefix, numeral, decimals = found.groups("")
+        denominator = prefix.lstrip("负負").removesuffix("分之")
+        if numeral[0] in "百千万萬亿億" and not denominator:
             continue
-        value, step = (
-            Decimal(_cjk_value(numeral)),
-            Decimal(_CJK_PLACES[numeral[-1]] if numeral[-1] in "万萬亿億" else 1),
+        amount = Amount(
+            Decimal(_cjk_value(numeral)), Decimal(_CJK_PLACES[numeral[-1]] if numeral[-1] in "万萬亿億" else 1)
         )
-        if found[3]:
-            value, step = (
-                value + Decimal("0." + "".join(str(_CJK_DIGITS[c]) for c in found[3])),
-                ONE.scaleb(-len(found[3])),
-            )
-        end, amounts = read_suffix(text, found.end(), Amount(value, step, PERCENT if found[1] else None), locale)
-        counted = text[end : end + 1] in tuple(CJK_COUNTERS) or end > found.end()
+        if decimals:
+            step = ONE.scaleb(-len(decimals))
+            amount = Amount(amount.value + _cjk_value(decimals) * step, step)
+        if denominator == "百":
+            amount = amount._replace(unit=PERCENT)
+        elif denominator:
+            amount = Amount(amount.value / (_cjk_value(denominator) or 1), FRACTION_STEP)
+        is_negative = prefix.startswith(("负", "負"))
+        end, amounts = read_suffix(
+            text, found.end(), amount._replace(value=-amount.value) if is_negative else amount, locale
+        )
+        is_counted = end > found.end() or text.startswith(tuple(CJK_COUNTERS), end)
         # A lone numeral is mostly part of a word: 一些, 十分, 星期三.
-        if found[1] or len(found[0]) > 1 or (counted and numeral != "一") or len(text) == 1:
-            yield Reading(found.start(), end, amounts=amounts)
+        if len(found[0]) > 1 or (is_counted and numeral != "一") or len(text) == 1:
+            yield Reading(found.start(), end, amounts=amounts, sign="-" if is_negative else "")
 
 
 def _cjk_value(numeral: str) -> int:
