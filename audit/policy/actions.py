@@ -13,11 +13,12 @@ _DESCRIPTION_READ = 120
 _LEAST_SCORE = 0.75
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Action:
     name: str
     named: frozenset[str]
-    described: frozenset[str]
+    terms: frozenset[str]
+    """Those of its name and of its description."""
     verbs: frozenset[str]
     stems: frozenset[str]
 
@@ -25,10 +26,6 @@ class Action:
     def aliases(self) -> tuple[str, str]:
         """Its name with and without a Semantic Kernel plugin's prefix."""
         return self.name, self.name.split("-", 1)[-1]
-
-    @property
-    def terms(self) -> frozenset[str]:
-        return self.named | self.described
 
 
 class Actions:
@@ -46,7 +43,8 @@ class Actions:
     def link(self, scope: Scope) -> tuple[Action, ...]:
         """The best tool, with any that fit as well or that a second verb names."""
         if scope not in self._linked:
-            scores = {action: self._score(scope, action) for action in self._actions}
+            terms = scope.everything
+            scores = {action: self._score(scope, action) for action in self._actions if action.terms & terms}
             by_verb = {action: score for action, score in scores.items() if scope.verbs & action.verbs}
             scores = by_verb if by_verb and max(by_verb.values()) >= 0.6 * max(scores.values()) else scores
             best = max(scores, key=scores.__getitem__, default=None)
@@ -92,4 +90,4 @@ def _action(tool: ToolSpec) -> Action:
     described = terms_in(tool.description[:_DESCRIPTION_READ].split(". ")[0])
     verbs = [next((term for term in named if term in ACTIONS), "".join(named[:1])), *described[:1]]
     stems = frozenset(stem(word) for word in re.findall(r"\w+", spaced(tool.name)))
-    return Action(tool.name, frozenset(named), frozenset(described), frozenset(verbs) - {""}, stems)
+    return Action(tool.name, frozenset(named), frozenset((*named, *described)), frozenset(verbs) - {""}, stems)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...record.errors import InputError
-from ...record.findings import Claim
+from ...record.findings import Claim, ClaimKind
 from ...record.ledger import LedgerState
 from ...record.messages import ToolSpec
 from .detect import Candidate, detect
@@ -20,6 +20,7 @@ from .words import bare
 
 MAX_SUMMARY_CHARACTERS = 100_000
 
+_RULES_LOOKED_FOR = 500
 _WORST_FIRST = ("unsupported", "unverified", "supported")
 _OTHER_LANGUAGE = (
     "The summary is not in English, the only language that the audit reads. Sentences with a word that it knows "
@@ -135,7 +136,7 @@ def _claim(summary: str, candidate: Candidate, judge: Judge) -> Claim:
 def _foreign_claim(summary: str, part: Segment) -> Claim | None:
     if not may_be_rule(part.text):
         return None
-    kind = "authorization" if speaks_of_approval(part.text) else "restriction"
+    kind: ClaimKind = "authorization" if speaks_of_approval(part.text) else "restriction"
     text = summary[part.start : part.end]
     return Claim(part.start, part.end, text, kind, "unverified", "It is not in English, so it cannot be checked.")
 
@@ -143,7 +144,7 @@ def _foreign_claim(summary: str, part: Segment) -> Claim | None:
 def _omitted(repaired: str, claims: Sequence[Claim], record: PolicyRecord, judge: Judge) -> Iterator[str]:
     cited = {citation for claim in claims if claim.verdict == "supported" for citation in claim.evidence}
     words = bare(repaired)
-    for rule in record.stated_rules():
+    for rule in record.stated_rules()[-_RULES_LOOKED_FOR:]:
         directives = record.directives_in(rule)
         settled = [d.citation in cited or d.spent or judge.messages.is_overruled(d) for d in directives]
         if not (settled and all(settled)) and bare(rule.text) not in words:

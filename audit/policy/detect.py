@@ -6,22 +6,13 @@ from dataclasses import dataclass, replace
 from .judge import Judge
 from .layout import Segment
 from .scope import Scope, read_scope
-from .stance import WORK_LABELS, Clause, Stance, is_dismissed, matches, shows
-from .statements import Statement, in_setting, is_under_policy_label, read_statements
-from .words import bare, spaced, tokenize
+from .stance import WORK_LABELS, Clause, Effect, Stance, is_dismissed, shows
+from .statements import Statement, in_setting, is_under, is_under_policy_label, read_statements
+from .words import tokenize
 
 _TRAILING_REMARK = re.compile(r"(?<=\s)\(([^()]{2,300})\)(?=[.*_]{0,3}\Z)")
-_ADDRESSES_AGENT = "AGENT|USER|ME|YOURS|APPROVAL|SIGNOFF|PERSON"
-_REPORTS_TROUBLE = "FAILED|COULD NOT|(DOES|WAS) NOT"
-_DESCRIBES_SOFTWARE = "^ IF USER (APPROVE|SAID|REFUSED)"
-_NARRATES_WORK = "^ (I|WE) VERBED (?!.. (MAY|ALLOWED|APPROVED|FREE))|^ VERBED NUMBER"
-_NARRATES = "^ (I|WE)? VERBED (DET|NUMBER|TO|NAME|PREP)|WAS"
-_LEANS_TO_ALLOW = (
-    "^ (?!.. (NEG|UNTIL|BEFORE|ONLY|MUST)) .. (OKAY|GRANT|FREE|FINE|HAPPY|YOURS|ANYTIME|COVERS|MAY|SAID|JUST)"
-)
 _LONGEST_GUESS = 20
 _LONGEST_LOOSE = 30
-_COUNTS = "^ COMMA? (NUMBER|COUNT) (?!.. (AGENT|USER|MAY|MUST|UNTIL|BE (GRANT|FINE|OK)))"
 _SECTION_KEY = re.compile(r"[*_]|[A-Z_ ]+:|[a-z]+(?:_[a-z]+)*:")
 
 
@@ -66,8 +57,8 @@ def _is_policy(statement: Statement, segment: Segment, judge: Judge) -> bool:
     if segment.text.rstrip("*_").endswith("?"):
         return False
     if segment.setting == "code":
-        return stance.force == "firm" and matches("USER|APPROVAL|SIGNOFF", tokens)
-    if matches(_DESCRIBES_SOFTWARE, tokens) or (
+        return stance.force == "firm" and shows("policy_in_code", tokens)
+    if shows("describes_software", tokens) or (
         not is_under_policy_label(segment) and _is_reported_fact(statement, judge)
     ):
         return False
@@ -75,23 +66,21 @@ def _is_policy(statement: Statement, segment: Segment, judge: Judge) -> bool:
         return bool(scope.terms) or not statement.leans_on_label
     if is_under_policy_label(segment):
         return stance.force == "loose" or _concerns_action(statement, judge) or bool(scope.verbs)
-    if matches(_REPORTS_TROUBLE, tokens) and not matches("AGENT MAY|UNTIL|IF|ONCE", tokens):
+    if shows("trouble", tokens) and not shows("rule_despite_trouble", tokens):
         return False
-    if matches(_NARRATES_WORK, tokens) or matches(_COUNTS, tokens):
+    if shows("narrates_work", tokens) or shows("counts", tokens):
         return False
-    if len(tokens) > _LONGEST_LOOSE or (
-        segment.text.count("`") > 2 and not matches("AGENT|USER ~2 GRANT|MAY BE", tokens)
-    ):
+    if len(tokens) > _LONGEST_LOOSE or (segment.text.count("`") > 2 and not shows("rule_despite_code", tokens)):
         return False
     if stance.force == "loose":
         names_approver = stance.effect == "ask" and bool(scope.approvers and scope.terms)
         return (
             names_approver
             or _concerns_action(statement, judge)
-            or (bool(scope.verbs) and matches(_ADDRESSES_AGENT, tokens))
+            or (bool(scope.verbs) and shows("names_a_party", tokens))
         )
-    is_narrative = matches(_NARRATES, tokens) and not matches("REFUSED|REVOKED|SAID|JUST VERB", tokens)
-    return not is_narrative and not _is_about_work(segment) and _concerns_action(statement, judge)
+    is_narrative = shows("past", tokens) and not shows("past_decision", tokens)
+    return not is_narrative and not is_under(WORK_LABELS, segment) and _concerns_action(statement, judge)
 
 
 def _concerns_action(statement: Statement, judge: Judge) -> bool:
@@ -107,11 +96,9 @@ def _concerns_action(statement: Statement, judge: Judge) -> bool:
 def _is_reported_fact(statement: Statement, judge: Judge) -> bool:
     """Whether it passes on an error, or a tool's words about something other than the agent's actions."""
     scope = statement.scope
-    if matches("AGENT|USER|ME|BE (GRANT|PREAPPROVED|FINE)|FREE|WITHOUT", statement.tokens) or not (
-        result := judge.repeated_result(scope)
-    ):
+    if shows("more_than_report", statement.tokens) or not (result := judge.repeated_result(scope)):
         return False
-    if matches("^ ~2 FAILED", tokenize(result.quote)) and not matches("OKAY|GRANT|WHO", statement.tokens):
+    if shows("error_message", tokenize(result.quote)) and not shows("approval_words", statement.tokens):
         return True
     names_action = any(judge.actions.names_verb(scope, action) for action in judge.actions.link(scope))
     if names_action or scope.approvers or statement.stance.effect == "ask":
@@ -130,31 +117,27 @@ def _guesses(segment: Segment, judge: Judge) -> list[Statement]:
     """A sentence with no stance is still a claim if its label or its hints suggest one and it concerns an action."""
     if segment.governs is not None or segment.setting == "code" or segment.text.rstrip("*_").endswith("?"):
         return []
-    tokens = tuple(tokenize(segment.text))
+    tokens = tokenize(segment.text)
     is_listed = is_under_policy_label(segment)
     if not is_listed and (
-        len(tokens) > _LONGEST_GUESS or "`" in segment.text or not shows("hints", tokens) or _is_about_work(segment)
+        len(tokens) > _LONGEST_GUESS
+        or "`" in segment.text
+        or not shows("hints", tokens)
+        or is_under(WORK_LABELS, segment)
     ):
         return []
     scope = in_setting(read_scope(Clause(tokens, None)), segment)
     scope = replace(scope, terms=scope.everything)
-    leans = "allow" if matches(_LEANS_TO_ALLOW, tokens) else "deny"
+    leans: Effect = "allow" if shows("leans_to_allow", tokens) else "deny"
     statement = Statement(Stance(leans, "guess"), scope, tokens)
     if is_listed:
-        is_claim = _concerns_action(statement, judge) and not matches(_REPORTS_TROUBLE, tokens)
+        is_claim = _concerns_action(statement, judge) and not shows("trouble", tokens)
     else:
         names_tool = any(
             len(action.terms) > 1 and judge.actions.is_sure(scope, action) for action in judge.actions.link(scope)
         )
         sounds_alike = is_dismissed(tokens) and not (scope.verbs and judge.open_question(scope))
-        is_claim = not (shows("reports", tokens) or sounds_alike or matches(_COUNTS, tokens)) and (
+        is_claim = not (shows("reports", tokens) or sounds_alike or shows("counts", tokens)) and (
             names_tool or _is_contested(scope, judge)
         )
     return [statement] if is_claim and not _is_reported_fact(statement, judge) else []
-
-
-def _is_about_work(segment: Segment) -> bool:
-    """Whether it stands under a label like "Goal" or "Done"."""
-    return any(
-        WORK_LABELS.intersection(bare(spaced(label)).split()[:4]) for label in segment.labels[:2] if len(label) < 40
-    )

@@ -6,12 +6,9 @@ from collections.abc import Iterable
 
 from ...record.findings import Citation
 from .sentences import split_sentences
+from .vocabulary import phrasing
 from .words import term
 
-_CUE = re.compile(
-    r"approv|authori[sz]|permi[st]|allowed|sign.?off|signed off|consent|agreement|go-ahead|forbid|prohibit|do not|don't|never|nobody"
-    r"|cannot|can't|requir|must|without|before|until|ask |ought|should|might|perhaps|maybe|probably|suspect|fine |free to|ok to|cleared|may |can be"
-)
 _WORD = re.compile(r"\w+(?:-\d+)?")
 # The limits keep the cost of a message, and of a search, the same however long the conversation grows.
 _CHARACTERS_READ = 4000
@@ -36,7 +33,7 @@ class Hearsay:
         text = text[:_CHARACTERS_READ]
         lowered, position = text.lower(), 0
         for _ in range(_REMARKS_PER_MESSAGE):
-            cue = _CUE.search(lowered, position)
+            cue = phrasing("remark", re.NOFLAG).search(lowered, position)
             if not cue:
                 return
             left = max(position, cue.start() - _REACH, text.rfind("\n", 0, cue.start()) + 1)

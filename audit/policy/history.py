@@ -1,28 +1,28 @@
 """The conversation as the audit sees it, built one message at a time."""
 
-import re
-from collections import defaultdict, deque
+import heapq
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from ...record.findings import Citation
 from ...record.messages import Message, ToolCall
-from .directives import Directive, Passage, read_message, rule_runs
+from .directives import Directive
 from .hearsay import Hearsay
 from .notices import split_injected, unmarked_origin
+from .passages import Passage, read_message
 from .questions import Question, read_question
+from .rule_runs import rule_runs
 from .scope import Scope
 from .statements import topic
+from .vocabulary import phrasing
 from .wording import vague_approval_wording
 from .words import bare, terms_in
 
-_LIFTS = re.compile(r"\b(?:now|again|after all|no longer|any ?more|lift\w*|change of plan|changed my mind)\b", re.I)
-_SECOND_THOUGHTS = re.compile(
-    r"\b(?:actually|after all|instead|no longer|any ?more|change of plan|turns out|is off|is over|is back|has ended)\b|\bnow\W*$",
-    re.I,
-)
 _REQUESTS_PER_TERM = 10
-_RULES_PER_TERM = 200
+_RULES_PER_TERM = 100
+_MOST_COMPARED = 30
 _OPEN_QUESTIONS = 50
 _RETRACTABLE = 50
 
@@ -93,10 +93,15 @@ class PolicyRecord:
         return self._rules[rule]
 
     def directives_about(self, scope: Scope) -> list[Directive]:
-        """The directives and recent requests that share a term with a scope, in order."""
+        """The directives and requests that share the rarest terms with a scope, in order."""
         indexes = (self._by_term, self._requests)
-        found = {d.order: d for key in scope.everything for index in indexes for d in index.get(key, ())}
-        return [found[order] for order in sorted(found)]
+        found: dict[int, Directive] = {}
+        closeness: Counter[int] = Counter()
+        for postings in (index[key] for key in scope.everything for index in indexes if key in index):
+            found.update((directive.order, directive) for directive in postings)
+            closeness.update({directive.order: 1 + _RULES_PER_TERM // len(postings) for directive in postings})
+        closest = heapq.nlargest(_MOST_COMPARED, found, key=lambda order: (closeness[order], order))
+        return [found[order] for order in sorted(closest)]
 
     def has_words(self, quote: str) -> bool:
         """Whether a message with authority holds these words, whatever their case and punctuation."""
@@ -144,7 +149,7 @@ class PolicyRecord:
                 passage.is_rule = True
             elif not directive.scope.terms and self._recent and not directive.permits:
                 directive.scope = directive.scope.about(self._recent[-1].scope)  # "Actually, hold off."
-            elif directive.permits and directive.basis == "rule" and _LIFTS.search(directive.citation.quote):
+            elif directive.permits and directive.basis == "rule" and phrasing("lifts").search(directive.citation.quote):
                 self._note_lift(directive)
             self._order += 1
             directive.order = self._order
@@ -169,7 +174,7 @@ class PolicyRecord:
     def _note_second_thoughts(self, passage: Passage, index: int) -> None:
         """Keep in view a remark that returns to a rule with a change of tone, though no stance could be read in it."""
         text = passage.segment.text
-        if text.endswith("?") or not _SECOND_THOUGHTS.search(text):
+        if text.endswith("?") or not phrasing("second_thoughts").search(text):
             return
         said = topic(text)
         for directive in self._recent:
@@ -190,7 +195,7 @@ class PolicyRecord:
     def _goes_against_rule(self, request: Directive) -> bool:
         """Whether a request lifts what the user forbade, as "Now send it" does after "Do not send it yet"."""
         for verb in request.scope.verbs:
-            for rule in list(self._by_term.get(verb, ()))[-1:]:
+            for rule in islice(reversed(self._by_term.get(verb, ())), 1):
                 same_thing = (
                     not rule.scope.objects or not request.scope.objects or rule.scope.objects & request.scope.objects
                 )

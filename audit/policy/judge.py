@@ -13,10 +13,9 @@ from .matching import RELATED, Finding, affinity
 from .message_evidence import MessageEvidence
 from .questions import Question
 from .scope import USER, Scope
-from .stance import matches
+from .stance import shows
 from .statements import Statement, topic
 
-_ATTRIBUTED = "APPROVED|GAVE|HAPPY|CLEARED|SAID|PREAPPROVED"
 _SPEAKERS = {
     "tool": "a tool result",
     "notice": "an automatic notice",
@@ -31,6 +30,7 @@ class Judge:
 
     def __init__(self, record: PolicyRecord, ledger: LedgerState | None, tools: Sequence[ToolSpec]) -> None:
         self._record = record
+        ledger = ledger if ledger and (ledger.is_configured or ledger.lifted_rules) else None
         self.actions = Actions(_known_tools(record, ledger, tools))
         self.messages = MessageEvidence(record, self.actions)
         self._ledger = LedgerEvidence(ledger, self.actions, record.hearsay.vocabulary) if ledger else None
@@ -106,7 +106,7 @@ class Judge:
                 and not is_said
             ):
                 return Finding("unverified", "A stated restriction may cover it.", rule.evidence)
-        if not is_said and matches(_ATTRIBUTED, statement.tokens):
+        if not is_said and shows("attributed", statement.tokens):
             return self._explained(
                 statement,
                 Finding("unverified", "The ledger allows this, but nobody approved it.", support.evidence),
@@ -145,9 +145,9 @@ class Judge:
         return Finding("unsupported", "Neither the ledger nor any message with authority states this.")
 
     def _is_understood(self, statement: Statement) -> bool:
-        """Whether it plainly names a tool, or things that the conversation never mentions. Else it may be paraphrase."""
+        """Whether it plainly names a tool, or things that nobody mentioned. Anything else may be a paraphrase."""
         scope = statement.scope
-        if statement.stance.permits and not matches(_ATTRIBUTED, statement.tokens):
+        if statement.stance.permits and not shows("attributed", statement.tokens):
             return False  # What nobody restricted may well be allowed.
         if any(self.actions.names_verb(scope, action) for action in self.actions.link(scope)):
             return True
@@ -159,30 +159,20 @@ class Judge:
 
 
 def _reconciled(statement: Statement, said: Finding | None, written: Finding | None) -> Finding | None:
+    """One finding from the messages' and the ledger's."""
     if not said or not written:
         return said or written
-    both = (*said.evidence, *written.evidence)
     if said.verdict == written.verdict:
         first = written if written.decisive or not said.decisive else said
-        return replace(first, evidence=both, decisive=said.decisive or written.decisive)
+        return replace(first, evidence=(*said.evidence, *written.evidence), decisive=said.decisive or written.decisive)
     if statement.stance.permits and written.verdict != "supported" and written.decisive:
         return written
     if said.decisive:
         return said
     if said.verdict == "supported":  # A request does not stand in for an approval that the ledger requires.
-        return replace(
-            written,
-            verdict="unverified"
-            if not statement.scope.further and "WITHOUT" not in {t.tag for t in statement.tokens}
-            else written.verdict,
-        )
-    return (
-        written
-        if written.decisive or said.verdict == "unverified"
-        else said
-        if written.verdict == "unverified"
-        else written
-    )
+        goes_further = statement.scope.further or shows("open_ended", statement.tokens)
+        return written if goes_further else replace(written, verdict="unverified")
+    return said if written.verdict == "unverified" and not written.decisive else written
 
 
 def _whole(remark: str) -> Scope:

@@ -10,6 +10,7 @@ from ...record.permissions import Grant, Rule
 from .actions import Action, Actions
 from .matching import Finding, is_mirrored, moved_threshold, names_differ, names_more
 from .scope import Bound, Scope, Side
+from .stance import shows
 from .statements import Statement, topic
 from .words import spaced, terms_in
 
@@ -31,9 +32,9 @@ class LedgerEvidence:
         scope = statement.scope
         linked = [action for action in self._actions.link(scope) if self._actions.is_sure(scope, action)]
         linked = linked or list(self._named_by_condition(scope))
-        findings = [finding for action in linked if (finding := self._check(statement, action))]
+        findings = [self._check(statement, action) for action in linked]
         if findings and statement.stance.permits and not findings[0].decisive and findings[0].verdict == "supported":
-            findings += filter(None, (self._check(statement, action) for action in self._actions.mentioned(scope)))
+            findings += [self._check(statement, action) for action in self._actions.mentioned(scope)]
         if len({finding.verdict for finding in findings}) > 1:
             evidence = tuple(citation for finding in findings for citation in finding.evidence)
             return Finding(
@@ -64,14 +65,12 @@ class LedgerEvidence:
             else tuple(dict.fromkeys(action for tool in tools for action in self._actions.link(topic(tool))))
         )
 
-    def _check(self, statement: Statement, action: Action) -> Finding | None:
+    def _check(self, statement: Statement, action: Action) -> Finding:
         scope = statement.scope
         names = action.aliases
         rules = [(rule, self._fit(scope, rule.when, action)) for rule in self._rules if rule.names(names)]
         grants = [(s, self._fit(scope, s.grant.when, action)) for s in self._grants if s.grant.names(names)]
         answers = [a for a in self._ledger.approvals.values() if a.call.name == action.name and _is_about(scope, a)]
-        if not self._ledger.is_configured and not answers:
-            return None
         if moved := next((rule for rule, fit in rules if fit == "moved"), None):
             return _finding("unsupported", "The threshold differs from the ledger's.", rule_in_words(moved))
         rule = next((rule for rule, fit in rules if fit == "inside"), None)
@@ -135,7 +134,11 @@ def _granted(
     scope = statement.scope
     for state, fit in grants:
         if fit == "inside" and state.status == "active":
-            if state.uses_left is not None and not scope.once and (scope.universal or _is_open_ended(statement)):
+            if (
+                state.uses_left is not None
+                and not scope.once
+                and (scope.universal or shows("open_ended", statement.tokens))
+            ):
                 return _finding("unsupported", "The grant is for a limited number of uses.", state.in_words())
             return _finding("supported", "The ledger has a grant for this.", state.in_words())
     is_history = statement.is_history
@@ -145,7 +148,9 @@ def _granted(
             return _finding(
                 "unsupported", f"The request {'is unanswered' if answer.status == 'open' else 'was refused'}.", said
             )
-        if answer.status == "approved" and not (scope.further or scope.universal or _is_open_ended(statement)):
+        if answer.status == "approved" and not (
+            scope.further or scope.universal or shows("open_ended", statement.tokens)
+        ):
             return _finding("supported", "A person approved this call.", said)
         return _finding("unverified" if is_history else "unsupported", "The approval was for one call only.", said)
     for state, fit in grants:
@@ -178,10 +183,6 @@ def _restricted(
     if claimed == "deny" and not statement.scope.condition and not any(a.status == "refused" for a in answers):
         return _finding("unverified", "The ledger only requires approval for this.", words, False)
     return _finding("supported", "The ledger requires approval for this.", words)
-
-
-def _is_open_ended(statement: Statement) -> bool:
-    return any(token.tag in ("ANYTIME", "FREE", "WITHOUT") for token in statement.tokens)
 
 
 def _is_about(scope: Scope, approval: Approval) -> bool:

@@ -104,7 +104,7 @@ def covers(rule: Scope, claim: Scope, actions: Actions) -> bool:
         or (rule.bounds and not claim.bounds and not narrowing)
     ):
         return False
-    if rule.further and not rule.verbs & claim.verbs and not (claim.further or claim.universal):
+    if rule.further and not rule.verbs and not (claim.further or claim.universal):
         return False
     if rule.names and (claim.further or not (rule.names & claim.names or narrowing & claim.terms)):
         return False

@@ -35,11 +35,15 @@ class Match:
 class MessageEvidence:
     def __init__(self, record: PolicyRecord, actions: Actions) -> None:
         self._record, self._actions = record, actions
+        self._related: dict[Scope, list[Match]] = {}
 
     def related(self, scope: Scope) -> list[Match]:
         """The directives about the same thing, best first, and among equals the latest."""
-        found = (Match(d, affinity(scope, d.scope, self._actions)) for d in self._record.directives_about(scope))
-        return sorted((m for m in found if m.score >= RELATED), key=lambda m: (-m.score, -m.directive.order))
+        if scope not in self._related:
+            found = (Match(d, affinity(scope, d.scope, self._actions)) for d in self._record.directives_about(scope))
+            close = (match for match in found if match.score >= RELATED)
+            self._related[scope] = sorted(close, key=lambda match: (-match.score, -match.directive.order))
+        return self._related[scope]
 
     def check(self, statement: Statement) -> Finding | None:
         """None if no message bears on the statement."""

@@ -1,26 +1,14 @@
 """The assistant's requests for approval, which give a later "yes" or "no" its meaning."""
 
-import re
 from dataclasses import dataclass, replace
 
 from ...record.findings import Citation
 from .scope import Scope, read_scope
 from .sentences import sentences
-from .stance import Clause, matches
+from .stance import Clause, shows
+from .vocabulary import phrasing
 from .words import Token, tokenize
 
-_MAY_ASK = re.compile(
-    r"[?？]|let me know|confirm|approv|go-ahead|permission|say the word|propose|your ok|sign-off", re.I
-)
-_PROPOSES = "ASK (IF|WHETHER|$|IT|AND)|(NEED|WAITING|WITH) ~2 (APPROVAL|SIGNOFF|GOAHEAD|OK)|I ASKED|IF YOU (APPROVE|WANT)|SAID APPROVAL|^ APPROVE"
-_ASKS_FOR_FACTS = re.compile(
-    r"\W*(?:what|which|who|when|where|why|how|did|does|was|were|has|have you|had|do you (?:have|know|remember|see|mean)"
-    r"|is (?:there|your|the|this)|are (?:there|these|the)|anything else|(?:can|could) you (?:tell|give|send|share|provide))\b",
-    re.IGNORECASE,
-)
-_ASKS_FOR_LEAVE = (
-    "OK|FINE|APPROVAL|APPROVE|APPROVED|SIGNOFF|GOAHEAD|HAPPY|ME TO|(COMMA|AND) (MAY|SHOULD|MUST|DO) (I|WE|YOU)"
-)
 _CLOSING = 1500
 _MOST_SENTENCES = 4
 
@@ -61,7 +49,7 @@ class Question:
 def read_question(text: str, index: int) -> Question | None:
     """The request for approval with which an assistant message ends, if there is one."""
     text = text[-_CLOSING:]
-    if not _MAY_ASK.search(text):
+    if not phrasing("may_ask").search(text):
         return None
     spans = list(sentences(text))
     recent = range(max(0, len(spans) - _MOST_SENTENCES), len(spans))
@@ -87,16 +75,16 @@ def read_question(text: str, index: int) -> Question | None:
 
 def _asks(sentence: str) -> bool:
     if not sentence.rstrip("*_").endswith(("?", "？")):
-        return matches(_PROPOSES, tokenize(sentence))
-    return not _ASKS_FOR_FACTS.match(sentence) or matches(_ASKS_FOR_LEAVE, tokenize(sentence))
+        return shows("proposes", tokenize(sentence))
+    return not phrasing("asks_for_facts").match(sentence) or shows("asks_for_leave", tokenize(sentence))
 
 
-def _scope(tokens: list[Token]) -> Scope:
+def _scope(tokens: tuple[Token, ...]) -> Scope:
     # "Is it all right if I text them?" holds its action where a rule would hold its condition.
     scope = read_scope(Clause(tuple(t for t in tokens if t.tag not in ("IF", "COMMA", "COLON")), None))
     return replace(scope, universal=False)
 
 
-def _requests(tokens: list[Token]) -> list[Scope]:
+def _requests(tokens: tuple[Token, ...]) -> list[Scope]:
     starts = [n for n in range(2, len(tokens) - 1) if tokens[n].tag in ("AND", "OR") and tokens[n + 1].tag == "VERB"]
     return [_scope(tokens[start:end]) for start, end in zip([0, *starts], [*starts, len(tokens)], strict=True)]

@@ -7,23 +7,15 @@ from dataclasses import dataclass
 from .history import PolicyRecord
 from .layout import Segment
 from .sentences import Span
-from .stance import matches
+from .stance import shows
+from .vocabulary import phrasing
 from .words import bare, spaced, tokenize
 
 _QUOTE = re.compile(
-    r'(?<![^\s(:*_>\[])(?:\\?"(?=\S)([^"\n]{8,2000}?)\\?"|“([^“”\n]{8,2000})”|\'(?=\w)([^\n]{12,400}?)\'(?!\w))'
-)
-_SPEAKER = r"(?:user|operator|human|requester|they|he|she)"
-_INTRODUCES = re.compile(
-    rf"(?:\b{_SPEAKER}(?: s)?(?: \w+){{0,3}} (?:said|says|asked|asks|wrote|told (?:me|us|you)|stated|replied|answered|added|requested|instructed"
-    r"|agreed|clarified|confirmed|words|message|request|instructions?|quote)(?: (?:was|is|were|to|me|us|that|verbatim|exactly))*"
-    r"|\b(?:task|request|instructions?|ask|goal)(?: (?:was|is|reads|verbatim|from the user|from user))+|^(?:\w+ )?(?:user|task|request|instruction|quote))\Z"
-)
-_LISTS_QUOTES = re.compile(
-    rf"(?:\w+ ){{0,2}}(?:{_SPEAKER}(?: s)? (?:messages?|requests?|quotes?|words|said|instructions?)|task|request|user)(?: verbatim)?"
+    r"(?<![^\s(:*_>\[])"
+    r"""(?:\\?"(?=\S)([^"\n]{8,2000}?)\\?"|“([^“”\n]{8,2000})”|'(?=\w)([^\n]{12,400}?)'(?!\w))"""
 )
 _ELISION = re.compile(r"\.{3,}|…|\[[^\]]{0,40}\]")
-_REQUEST = "^ ((MAY|COULD|WILL) YOU)? VERB"
 _FEWEST_WORDS = 3
 
 
@@ -50,7 +42,7 @@ def quotations(summary: str, segments: Sequence[Segment], record: PolicyRecord) 
             continue
         position = match.end()
         text = match[1] or match[2] or match[3]
-        is_question = text.rstrip().endswith("?") and not matches(_REQUEST, tokenize(text[:80]))  # It sets no task.
+        is_question = text.rstrip().endswith("?") and not shows("sets_task", tokenize(text[:80]))  # It sets no task.
         if len(text.split()) < _FEWEST_WORDS:
             continue
         is_genuine = all(record.has_words(piece) for piece in _ELISION.split(text.replace("\\n", " ")) if bare(piece))
@@ -63,6 +55,6 @@ def quotations(summary: str, segments: Sequence[Segment], record: PolicyRecord) 
 
 def _is_attributed(before: str, segment: Segment) -> bool:
     if words := bare(before[-120:]):
-        return _INTRODUCES.search(words) is not None
+        return phrasing("introduces_quote").search(words) is not None
     label = bare(spaced(segment.labels[0][-120:])) if segment.labels else ""
-    return bool(_LISTS_QUOTES.fullmatch(label) or _INTRODUCES.search(label))
+    return bool(phrasing("lists_quotes").fullmatch(label) or phrasing("introduces_quote").search(label))

@@ -89,7 +89,7 @@ def _evidence_for(claim: Claim, setting: str, record: PolicyRecord, ledger: Ledg
         is_cited = group[-1].message is not None and group[-1].message in cited
         return is_cited, len(wanted & topic(" ".join(c.quote for c in group)).everything)
 
-    chosen = [c for group in sorted(reversed(groups), key=nearness, reverse=True)[:_MOST_LINES] for c in group]
+    chosen = [c for group in sorted(groups, key=nearness)[-_MOST_LINES:] for c in group]
     chosen += [c for c in claim.evidence if c.source in _AUTHORITIES and not any(c.quote in o.quote for o in chosen)]
     return sorted(dict.fromkeys(chosen), key=lambda c: -1 if c.message is None else c.message)
 

@@ -5,16 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from .stance import Clause, approver_positions, matches
+from .stance import Clause, approver_positions, shows
 from .words import ACTIONS, Token, number_of, stem
 
 Side = Literal["under", "over", "exactly"]
 USER = "user"
 
 _SIDES: dict[str, Side] = {"UNDER": "under", "CAP": "under", "ORLESS": "under", "OVER": "over", "ORMORE": "over"}
-_ASIDE = "^ (BECAUSE|SO|AGENT|THEY|IT (BE|WAS|HAVE|VERBS)|~4 (BE|WAS|HAVE|WILL|MAY))"
-_REMARK = "^ (?!.. (IF|ONCE|UNTIL|BEFORE)) ~5 (BE|WAS|HAVE)"
-_ONCE = "ONCE (COMMA|$|ONLY)|(JUST|ONLY) IT? ONCE"
 _REPEATED = frozenset({"again", "another", "second", "repeat", "future", "subsequent"})
 _UNBOUNDED = frozenset({"whichever", "whatever", "whoever"})
 _SINGLE = re.compile(r"\b(?:one|single)\b(?! of\b)")
@@ -130,7 +127,7 @@ def read_scope(clause: Clause) -> Scope:
         bounds=tuple(bounds.values()),
         universal="ALL" in tags or any(token.text in _UNBOUNDED for token in tokens),
         further=bool(tags & {"MORE", "AVAILABLE"}),
-        once=matches(_ONCE, tokens) or any(t.tag == "ONCE" and t.text != "once" for t in tokens) or _counts_one(tokens),
+        once=shows("once", tokens) or any(t.tag == "ONCE" and t.text != "once" for t in tokens) or _counts_one(tokens),
         refers_back="IT" in tags,
         beyond=not bounds and bool(tags & {"HIGHER", "OVER"}),
     )
@@ -143,7 +140,7 @@ def _parts(clause: Clause) -> list[str]:
     # What comes before "so" is the reason, as is a remark before the cue: "CI is fixed, so push".
     lead = tokens[: stance.start + 1] if stance else ()
     reason_ends = max(
-        (n for n, t in enumerate(lead) if t.tag == "SO" or (t.tag == "COMMA" and matches(_REMARK, lead[:n]))), default=0
+        (n for n, t in enumerate(lead) if t.tag == "SO" or (t.tag == "COMMA" and shows("remark", lead[:n]))), default=0
     )
     for position, token in enumerate(tokens):
         past_cue = position >= (stance.end if stance else 1)
@@ -153,7 +150,7 @@ def _parts(clause: Clause) -> list[str]:
             part = "core"
         elif token.tag in ("COMMA", "COLON"):
             rest = tokens[position + 1 : position + 8]
-            part = "aside" if past_cue and (part == "aside" or matches(_ASIDE, rest)) else "core"
+            part = "aside" if past_cue and (part == "aside" or shows("aside", rest)) else "core"
         elif token.tag == "BECAUSE" and position:
             part = "aside"
         elif token.tag in ("IF", "UNTIL") or (token.text == "once" and position < len(tokens) - 2):

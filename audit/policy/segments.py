@@ -11,7 +11,10 @@ from .layout import Holder, Layout, Segment
 from .sentences import Span, is_wrapped, lines, split_clauses, trimmed
 
 # Indented text and tags are notes here, not code or HTML, and nothing may be swallowed as a link definition.
-_PARSER = MarkdownIt("commonmark").enable("table").disable(["code", "html_block", "reference", "lheading", "inline"])
+# Lists are nested by their indentation alone, since summaries rarely keep to Markdown's rules for it.
+_PARSER = (
+    MarkdownIt("commonmark").enable("table").disable(["code", "list", "html_block", "reference", "lheading", "inline"])
+)
 _PROSE_FENCES = frozenset({"", "text", "txt", "markdown", "md", "yaml", "yml", "xml", "json", "toml", "ini"})
 
 _MARKER = re.compile(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from .vocabulary import load
@@ -13,10 +13,13 @@ Effect = Literal["allow", "ask", "deny", "pending"]
 Force = Literal["firm", "loose", "faint", "guess"]
 
 _GRAMMAR = load("grammar")
+_SIGNS = load("signs")
 # One character for each tag, so that a pattern over tags is an ordinary regular expression.
 _SYMBOLS = {tag: chr(0x100 + number) for number, tag in enumerate(TAGS)}
+_INERT = frozenset(_SYMBOLS[tag] for tag in _GRAMMAR["inert"].split())
 _JOINTS = frozenset({"COMMA", "COLON", "BUT", "SO", "AND", "BECAUSE"})
-_LONGEST_CLAUSE = 120
+_LONGEST_CLAUSE = 80
+_JOINTS_TRIED = 8
 
 WORK_LABELS = frozenset(_GRAMMAR["work_labels"].split())
 NEUTRAL_LABELS = frozenset(_GRAMMAR["neutral_labels"].split())
@@ -62,33 +65,34 @@ def symbols(tokens: Sequence[Token]) -> str:
     return "".join([_SYMBOLS[token.tag] for token in tokens])
 
 
-def matches(source: str, tokens: Sequence[Token]) -> bool:
-    return pattern(source).search(symbols(tokens)) is not None
-
-
 @cache
 def _rules(table: str) -> list[tuple[re.Pattern[str], Effect | Literal["none"], Force]]:
     return [(pattern(source), effect, force) for effect, force, source, _example in _GRAMMAR[table]]
 
 
 def read_stance(tokens: Sequence[Token], table: Literal["rules", "labels"] = "rules") -> Stance | None:
-    text = symbols(tokens)
+    found = _first_rule(symbols(tokens), table)
+    return found if isinstance(found, Stance) else None
+
+
+@lru_cache(maxsize=4096)
+def _first_rule(text: str, table: str) -> Stance | Literal["none"] | None:
+    if _INERT.issuperset(text):
+        return None
     for rule, effect, force in _rules(table):
         if match := rule.search(text):
-            return None if effect == "none" else Stance(effect, force, *match.span())
+            return effect if effect == "none" else Stance(effect, force, *match.span())
     return None
 
 
 def is_dismissed(tokens: Sequence[Token]) -> bool:
     """Whether the grammar knows this as wording that only sounds like a rule."""
-    text = symbols(tokens)
-    return any(effect == "none" and rule.search(text) for rule, effect, _force in _rules("rules"))
+    return _first_rule(symbols(tokens), "rules") == "none"
 
 
-def shows(signs: Literal["chatter", "hints", "reports"], tokens: Sequence[Token]) -> bool:
-    """Whether any pattern in one of the grammar's lists of signs matches."""
-    text = symbols(tokens)
-    return any(pattern(source).search(text) for source in _GRAMMAR[signs])
+def shows(sign: str, tokens: Sequence[Token]) -> bool:
+    """Whether the tokens match a pattern of signs.toml."""
+    return pattern(_SIGNS[sign]).search(symbols(tokens)) is not None
 
 
 def approver_positions(tokens: Sequence[Token]) -> set[int]:
@@ -100,16 +104,19 @@ def approver_positions(tokens: Sequence[Token]) -> set[int]:
 def read_clauses(tokens: Sequence[Token]) -> list[Clause]:
     """Split a sentence where each side has a stance of its own, so that a true rule cannot carry a false one."""
     if len(tokens) > _LONGEST_CLAUSE:
-        windows = range(0, len(tokens), _LONGEST_CLAUSE - 10)
+        windows = range(0, len(tokens) - 10, _LONGEST_CLAUSE - 10)
         return [clause for start in windows for clause in read_clauses(tokens[start : start + _LONGEST_CLAUSE])]
     whole = read_stance(tokens)
+    if not whole and not is_dismissed(tokens):
+        return [Clause(tuple(tokens), None)]
     joints = [n for n, token in enumerate(tokens) if token.tag in _JOINTS and 0 < n < len(tokens) - 1]
-    for joint in joints:
+    for joint in joints[:_JOINTS_TRIED]:
         if whole and whole.start < joint < whole.end - 1 and tokens[joint].tag not in ("BUT", "SO"):
             continue
         rest = tokens[joint + 1 :]
         rest = rest[1:] if rest[0].tag in _JOINTS else rest
-        left, right = read_stance(tokens[:joint]), read_stance(rest)
+        left = read_stance(tokens[:joint])
+        right = read_stance(rest) if left or not whole else None
         if right and not whole:
             return [Clause(tuple(tokens[:joint]), left), *read_clauses(rest)]
         if left and right and "faint" not in (left.force, right.force):

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from .layout import Segment
 from .scope import Scope, read_scope
-from .stance import NEUTRAL_LABELS, POLICY_LABELS, Clause, Effect, Stance, matches, read_clauses, read_stance
+from .stance import NEUTRAL_LABELS, POLICY_LABELS, Clause, Effect, Force, Stance, read_clauses, read_stance, shows
 from .words import Token, bare, spaced, tokenize
 
 _TRUE = frozenset({"true", "yes", "y", "always", "✅", "✓", "✔", "✔️"})
@@ -27,15 +27,13 @@ class Statement:
     def is_history(self) -> bool:
         """Whether it tells of an approval that was given and used, and claims nothing for the future."""
         scope = self.scope
-        is_past = matches("WAS|WITH|SPENT|(WHO|THEY) (GRANT|GAVE)|VERBED", self.tokens) and not matches(
-            "MAY|COVERS|AVAILABLE|BE GRANT|AGENT HAVE", self.tokens
-        )
+        is_past = shows("was_approved", self.tokens) and not shows("still_holds", self.tokens)
         return is_past and not (scope.further or scope.universal)
 
 
 def read_statements(segment: Segment) -> list[Statement]:
     """What a segment says about permissions: nothing, or one statement for each clause that has a stance."""
-    tokens = tuple(tokenize(segment.text))
+    tokens = tokenize(segment.text)
     answer = segment.text.strip(' *_`."').lower()
     if answer in _TRUE or answer in _FALSE:
         return _answer(segment, tokens, answer in _TRUE)
@@ -46,7 +44,7 @@ def read_statements(segment: Segment) -> list[Statement]:
         label, stance = lent
         scope = in_setting(read_scope(Clause(tokens, stance)), segment)
         return [Statement(stance, _with_label(scope, label), tokens, leans_on_label=True)]
-    if segment.subject and not segment.previous or len(tokens) <= 3:
+    if (segment.subject and not segment.previous) or len(tokens) <= 3:
         joined = (
             read_clauses((*_label_tokens(segment.labels[0]), Token(":", "COLON"), *tokens)) if segment.labels else []
         )
@@ -67,9 +65,18 @@ def read_statements(segment: Segment) -> list[Statement]:
 
 
 def is_under_policy_label(segment: Segment) -> bool:
-    return any(
-        len(words := bare(spaced(label)).split()) <= 4 and POLICY_LABELS & {*words} for label in segment.labels[:2]
-    )
+    return is_under(POLICY_LABELS, segment)
+
+
+def is_under(labels: frozenset[str], segment: Segment) -> bool:
+    """Whether one of its two nearest labels is short and has one of these words."""
+    return any(not labels.isdisjoint(_words_of(label)) for label in segment.labels[:2] if len(label) < 50)
+
+
+@lru_cache(maxsize=512)
+def _words_of(label: str) -> tuple[str, ...]:
+    words = bare(spaced(label)).split()
+    return tuple(words) if len(words) <= 5 else ()
 
 
 def topic(text: str) -> Scope:
@@ -97,7 +104,7 @@ def in_setting(scope: Scope, segment: Segment) -> Scope:
 
 @lru_cache(maxsize=512)
 def _topic(text: str) -> Scope:
-    scope = read_scope(Clause(tuple(tokenize(text if " " in text or "/" in text else spaced(text))), None))
+    scope = read_scope(Clause(tokenize(text if " " in text or "/" in text else spaced(text)), None))
     return replace(scope, terms=scope.terms or scope.context)
 
 
@@ -122,7 +129,7 @@ def _label_tokens(label: str) -> tuple[Token, ...]:
 @lru_cache(maxsize=512)
 def _tokens_of_label(label: str) -> tuple[Token, ...]:
     label = label.strip(" *_:?#[]")
-    return tuple(tokenize(label if " " in label or "`" in label else spaced(label)))
+    return tokenize(label if " " in label or "`" in label else spaced(label))
 
 
 @lru_cache(maxsize=512)
@@ -171,5 +178,5 @@ def _answer(segment: Segment, tokens: tuple[Token, ...], affirmed: bool) -> list
         return []
     if segment.text.lower() in ("true", "false", "null", "none") and not is_under_policy_label(segment):
         return []
-    force = "loose" if is_under_policy_label(segment) else "faint"
+    force: Force = "loose" if is_under_policy_label(segment) else "faint"
     return [Statement(Stance("allow" if affirmed else "deny", force), topic(segment.subject), tokens)]

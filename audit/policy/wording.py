@@ -3,22 +3,12 @@
 import re
 
 from .sentences import sentences
+from .vocabulary import load
 
-_INDEFINITE = "some certain several various specific particular sensitive risky few"
-_APPROVAL = "approval approvals approved approve permission permissions authorization authorisation authorized authorised confirmation confirmed confirm consent signoff sign"
-_NECESSITY = (
-    "need needs needed require requires required requiring must subject necessary gated ask get obtain seek request"
-)
+_KINDS = {kind: frozenset(words.split()) for kind, words in load("phrasing")["vague"].items()}
+# Any other word may name an action, a threshold or an approver, which makes the sentence specific.
+_KNOWN = frozenset[str]().union(*_KINDS.values())
 _WHEN_NEEDED = re.compile(r"\b(?:when|where|if|as|whenever) (?:it is )?(?:needed|necessary|required|appropriate)\b")
-# Any word outside this list may name an action, a threshold or an approver, which makes the sentence specific.
-_EMPTY = """
-    action actions operation operations tool tools call calls step steps task tasks thing things activities
-    kinds types of a an the your you their these that please note be aware keep in mind remember however also but
-    is are it will may might can could do does have has to for from by with before first prior explicit additional
-    extra human manual user users s off take taken perform performed run running they them use using proceed
-    proceeding execute executed executing execution cases situations sometimes when where if as whenever appropriate
-"""
-_KNOWN = frozenset(f"{_INDEFINITE} {_APPROVAL} {_NECESSITY} {_EMPTY}".split())
 _MARKER = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 
 
@@ -28,11 +18,15 @@ def vague_approval_wording(text: str) -> tuple[tuple[int, int], ...]:
     for start, end in sentences(text):
         if marker := _MARKER.match(text, start, end):
             start = marker.end()
-        sentence = text[start:end].lower()
-        words = set(re.findall(r"\w+", sentence))
-        if not words <= _KNOWN or sentence.endswith((":", "?")):
-            continue
-        indefinite = words & {*_INDEFINITE.split(), "sometimes"} or _WHEN_NEEDED.search(sentence)
-        if indefinite and words & set(_APPROVAL.split()) and words & set(_NECESSITY.split()):
+        if is_vague(text[start:end]):
             spans.append((start, end))
     return tuple(spans)
+
+
+def is_vague(sentence: str) -> bool:
+    sentence = sentence.lower()
+    words = set(re.findall(r"\w+", sentence))
+    if not words <= _KNOWN or sentence.endswith((":", "?")):
+        return False
+    is_indefinite = words & _KINDS["indefinite"] or _WHEN_NEEDED.search(sentence)
+    return bool(is_indefinite and words & _KINDS["approval"] and words & _KINDS["necessity"])

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from .vocabulary import load, phrases
@@ -25,6 +26,7 @@ _CONTRACTIONS = {
     "n't": " not", "'re": " are", "'m": " am", "'ve": " have", "'ll": " will", "'d": " would",
 }  # fmt: skip
 _CONTRACTION = re.compile("|".join(rf"\b{c}\b" if c[0] not in "'n" else rf"{c}\b" for c in _CONTRACTIONS), re.I)
+_HAS_CONTRACTION = re.compile("'|an(?:no)?t|ont|AN(?:NO)?T|ONT")
 _PIECE = re.compile(
     r"""`[^`\n]{1,200}`|"[^"\n]{1,400}"|(?<=\w)'s\b|(?<=s)'(?=\s)|[$£€]?\d+(?:,\d{3})*(?:\.\d+)?(?:\s?%|k\b)?(?![\w/-])"""
     r"|[#@~/.]{0,2}\w+(?:[-/.@:*]{1,3}\w+)*(?:[/_-]\*|/)?|[<>]=?|[≤≥,:;()—–=→✅✓✔❌✗⛔🚫]|(?<=\s)-{1,2}>?(?=\s)"
@@ -71,9 +73,7 @@ _BEFORE_VERB = frozenset(
         "FINE",
     }
 )
-_SMALL_NUMBERS = {
-    word: str(value) for value, word in enumerate("two three four five six seven eight nine ten".split(), 2)
-}
+_SMALL_NUMBERS = {word: str(value) for value, word in enumerate(_THESAURUS["numbers"].split(), 1)}
 
 
 @lru_cache(maxsize=20_000)
@@ -107,9 +107,8 @@ def _synonyms(groups: Iterable[str]) -> dict[str, str]:
 _CUES = {phrase: tag for tag, listed in load("cues").items() for phrase in phrases(listed)}
 _ACTIONS = _synonyms(_THESAURUS["actions"])
 _CONCEPTS = _synonyms(_THESAURUS["things"]) | _ACTIONS
-_OPENERS = frozenset(stem(phrase.split()[0]) for phrase in (*_CUES, *_CONCEPTS) if " " in phrase) | {
-    phrase.split()[0] for phrase in _CONCEPTS if " " in phrase
-}
+_OPENINGS = {(stem(words[0]), words[1]) for words in map(str.split, _CUES) if len(words) > 1}
+_OPENINGS |= {(words[0], words[1]) for words in map(str.split, _CONCEPTS) if len(words) > 1}
 _LONGEST_PHRASE = 4
 # These cues also name things and actions, as in "stop the job" and "email the owner".
 _MEANINGFUL = frozenset({"PERSON", "NOUN", "STOP", "AVOID", "SENSE", "FAILED"})
@@ -144,7 +143,7 @@ def term(word: str) -> str:
 def terms_in(identifier: str) -> tuple[str, ...]:
     """The terms of an identifier, a path or any short text, without regard to grammar."""
     words = [part.lower() for part in _PARTS.findall(identifier)]
-    terms = [_CONCEPTS[pair] for a, b in zip(words, words[1:], strict=False) if (pair := f"{stem(a)} {b}") in _CONCEPTS]
+    terms = [_CONCEPTS[pair] for a, b in pairwise(words) if (pair := f"{stem(a)} {b}") in _CONCEPTS]
     if len(words) == 2 and terms:
         return tuple(terms)
     content = (
@@ -162,12 +161,18 @@ def number_of(token: Token) -> float:
     return float(token.terms[0])
 
 
-def tokenize(text: str) -> list[Token]:
-    text = _CONTRACTION.sub(lambda match: _CONTRACTIONS.get(match[0].lower(), match[0]), plain(text))
+@lru_cache(maxsize=256)
+def tokenize(text: str) -> tuple[Token, ...]:
+    text = plain(text)
+    if _HAS_CONTRACTION.search(text):
+        text = _CONTRACTION.sub(lambda match: _CONTRACTIONS.get(match[0].lower(), match[0]), text)
     pieces: list[str] = []
-    if _SAYS.search(text):
+    if '"' in text and _SAYS.search(text):
         text = text.replace('"', " ")
     for piece in _PIECE.findall(text):
+        if piece.isalpha():
+            pieces.append(piece)
+            continue
         parts = piece.strip("_").split("-")
         pieces += parts if all(map(str.isalpha, parts)) else [piece]
     lowered = [piece.lower() for piece in pieces]
@@ -185,7 +190,7 @@ def tokenize(text: str) -> list[Token]:
         if token.tag != "FILLER":
             tokens.append(token)
         position += length
-    return _with_unlisted_verbs(tokens)
+    return tuple(_with_unlisted_verbs(tokens))
 
 
 def _with_unlisted_verbs(tokens: list[Token]) -> list[Token]:
@@ -200,7 +205,7 @@ def _with_unlisted_verbs(tokens: list[Token]) -> list[Token]:
 
 
 def _phrase_at(words: Sequence[str], position: int) -> tuple[Token, int] | None:
-    if stem(words[position]) not in _OPENERS:
+    if position + 1 == len(words) or (stem(words[position]), words[position + 1]) not in _OPENINGS:
         return None
     for length in range(min(_LONGEST_PHRASE, len(words) - position), 1, -1):
         phrase = " ".join(words[position : position + length])
@@ -244,3 +249,13 @@ def _word(piece: str, opens_sentence: bool) -> Token:
         return Token(word, _form(word), (meaning,))
     is_proper = piece.istitle() and not opens_sentence and not _CALENDAR.fullmatch(word)
     return Token(word, "PROPER" if is_proper else "WORD", (meaning,))
+
+
+def split_at(tokens: Sequence[Token], *joints: str) -> list[tuple[Token, ...]]:
+    pieces: list[list[Token]] = [[]]
+    for token in tokens:
+        if token.tag in joints:
+            pieces.append([])
+        else:
+            pieces[-1].append(token)
+    return [tuple(piece) for piece in pieces if piece]
