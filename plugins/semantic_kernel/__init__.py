@@ -1,1 +1,13 @@
-"""Placeholder."""
+"""The pack on Semantic Kernel."""
+
+from ...record.errors import import_extra
+
+import_extra("semantic_kernel", "semantic-kernel")
+
+from ..approvals import ApprovalRequest  # noqa: E402
+from ..scope import conversation  # noqa: E402
+from .builder import ServiceBuilder, record_plugin  # noqa: E402
+from .replies import grounding_of  # noqa: E402
+from .service import GuardedService  # noqa: E402
+
+__all__ = ["ApprovalRequest", "GuardedService", "ServiceBuilder", "conversation", "grounding_of", "record_plugin"]

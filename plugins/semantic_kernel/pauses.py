@@ -1,0 +1,36 @@
+"""Finds the paused calls in a history, and makes them again once they are answered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from semantic_kernel.contents import ChatMessageContent, FunctionCallContent, FunctionResultContent
+
+from ..approvals import resumed_id
+from .filters import PAUSED_IN
+
+
+@dataclass(frozen=True)
+class Pause:
+    conversation: str
+    call_id: str
+    call: FunctionCallContent
+
+    @property
+    def again(self) -> FunctionCallContent:
+        """The call under a new id. Its first id has the stand-in result, and services take only one for each."""
+        return FunctionCallContent(id=resumed_id(self.call_id), name=self.call.name, arguments=self.call.arguments)
+
+
+def pauses_in(messages: Sequence[ChatMessageContent]) -> tuple[str | None, list[Pause]]:
+    """The conversation of the latest pause, and the pauses that this history has not resumed."""
+    conversation = None
+    calls: dict[str | None, FunctionCallContent] = {}
+    waiting: dict[str | None, Pause] = {}
+    for item in (item for message in messages for item in message.items):
+        if type(item) is FunctionCallContent:
+            calls[item.id] = item
+            waiting.pop(item.id, None)
+        elif type(item) is FunctionResultContent and PAUSED_IN in item.metadata and item.id and item.id in calls:
+            conversation = item.metadata[PAUSED_IN]
+            waiting[resumed_id(item.id)] = Pause(conversation, item.id, calls[item.id])
+    return conversation, list(waiting.values())

@@ -1,0 +1,60 @@
+"""Reads a kernel's functions, and calls of them, as the core's tools."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from semantic_kernel import Kernel
+from semantic_kernel.connectors.ai.function_calling_utils import kernel_function_metadata_to_function_call_format
+from semantic_kernel.connectors.ai.prompt_execution_settings import PromptExecutionSettings
+from semantic_kernel.filters import FunctionInvocationContext
+from semantic_kernel.functions import KernelFunction, KernelFunctionFromMethod
+
+from ...record.messages import ToolSpec
+from ..gate import ToolUse
+
+_INJECTED = ("kernel", "service", "execution_settings", "arguments")
+
+
+def functions_of(kernel: Kernel | None) -> list[KernelFunction]:
+    return [function for plugin in (kernel.plugins if kernel else {}).values() for function in plugin]
+
+
+def names_of(function: KernelFunction) -> tuple[str, str]:
+    return function.fully_qualified_name, function.name
+
+
+def is_agent(function: KernelFunction) -> bool:
+    return getattr(getattr(function, "method", None), "__name__", "") == "_as_kernel_function"
+
+
+def prose_tools(kernel: Kernel | None) -> frozenset[str]:
+    """The names of the functions whose result a model writes."""
+    return frozenset(name for f in functions_of(kernel) if f.is_prompt or is_agent(f) for name in names_of(f))
+
+
+def all_specs(kernel: Kernel) -> list[ToolSpec]:
+    return [_spec(kernel_function_metadata_to_function_call_format(f.metadata)) for f in functions_of(kernel)]
+
+
+def offered_specs(settings: PromptExecutionSettings) -> list[ToolSpec]:
+    return [_spec(tool) for tool in getattr(settings, "tools", None) or ()]
+
+
+def use_of(context: FunctionInvocationContext, call_id: str) -> ToolUse:
+    """The call with its arguments coerced, as the function will receive them."""
+    function = context.function
+    declared = [parameter for parameter in function.parameters if parameter.name and parameter.name not in _INJECTED]
+    if isinstance(function, KernelFunctionFromMethod):
+        received = function.gather_function_parameters(context)
+    else:
+        received = {p.name: context.arguments[p.name] for p in declared if p.name and p.name in context.arguments}
+    arguments = {**received.get("arguments", {}), **{k: v for k, v in received.items() if k not in _INJECTED}}
+    defaults = {p.name: p.default_value for p in declared if p.name and not p.is_required}
+    return ToolUse(call_id, names_of(function), arguments, defaults)
+
+
+def _spec(tool: Any) -> ToolSpec:
+    fields = tool.get("function", tool) if isinstance(tool, Mapping) else {"parameters": tool}
+    schema = json.dumps(fields.get("parameters", fields), ensure_ascii=False, default=str)
+    return ToolSpec(fields.get("name", ""), fields.get("description", ""), schema)

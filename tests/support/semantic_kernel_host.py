@@ -1,0 +1,105 @@
+import re
+
+from semantic_kernel import Kernel
+from semantic_kernel.agents import ChatCompletionAgent, ChatHistoryAgentThread
+from semantic_kernel.connectors.ai import FunctionChoiceBehavior
+from semantic_kernel.connectors.ai.open_ai import OpenAIChatCompletion, OpenAIChatPromptExecutionSettings
+from semantic_kernel.contents import ChatHistory
+from semantic_kernel.functions import KernelArguments, KernelPlugin, kernel_function
+
+from onrecord.plugins import BlockedAnswer
+from onrecord.plugins.semantic_kernel import ServiceBuilder, conversation, grounding_of
+from onrecord.plugins.semantic_kernel.codec import CODEC
+from support.hosts import Turn
+
+
+def plugin(tools, name="Office"):
+    return KernelPlugin(name=name, functions=[kernel_function(tool) for tool in tools])
+
+
+def plain_service(model, **options):
+    """The real connector on a scripted model, in process."""
+    return OpenAIChatCompletion(ai_model_id="scripted", async_client=model.openai_client(), **options)
+
+
+def built(model, configure=lambda builder: builder, tools=()):
+    """A kernel with these tools, and the service that was built for it."""
+    kernel = Kernel(plugins=[plugin(tools)] if tools else None)
+    return kernel, configure(ServiceBuilder(plain_service(model))).build(kernel)
+
+
+def agent_on(model, configure=lambda builder: builder, tools=(), name="clerk", **options):
+    kernel, service = built(model, configure, tools)
+    return ChatCompletionAgent(kernel=kernel, service=service, name=name, **{"instructions": "You help.", **options})
+
+
+class Chat:
+    def __init__(self, host, configure, instructions, tools, conversation):
+        self.host, self.id = host, conversation
+        self._configure, self._instructions, self._tools = configure, instructions, tools
+        self.history = ChatHistory()
+        self._start()
+
+    def _start(self):
+        self.kernel = Kernel(plugins=[plugin(self._tools)] if self._tools else None)
+        service = OpenAIChatCompletion(ai_model_id="scripted", async_client=self.host.openai_client())
+        self.client = self._configure(ServiceBuilder(service)).build(self.kernel) if self._configure else service
+        self.thread = ChatHistoryAgentThread(self.history)
+        self.agent = ChatCompletionAgent(
+            kernel=self.kernel,
+            service=self.client,
+            name="clerk",
+            instructions=self._instructions,
+            function_choice_behavior=FunctionChoiceBehavior.Auto(maximum_auto_invoke_attempts=100),
+        )
+
+    @property
+    def ledger(self):
+        return self.client.ledger(self.id)
+
+    async def say(self, text, **options):
+        arguments = KernelArguments(OpenAIChatPromptExecutionSettings(**options)) if options else None
+        with conversation(self.id):
+            if self.host.stream:
+                items = [item async for item in self.agent.invoke_stream(text, thread=self.thread, arguments=arguments)]
+            else:
+                items = [await self.agent.get_response(text, thread=self.thread, arguments=arguments)]
+        pending = await self.client.pending(self.thread) if self._configure else []
+        return Turn("".join(item.message.content for item in items), pending, grounding_of(items))
+
+    async def answer(self, pending, approved):
+        for request in pending:
+            await self.client.answer(request, approved)
+        return await self.say(None)
+
+    @property
+    def messages(self):
+        return self.history.messages
+
+    def load(self, messages):
+        """Add neutral messages to the stored history, as if they predated the pack."""
+        self.messages.extend(map(CODEC.write, messages))
+
+    def rewind(self, length):
+        del self.messages[length:]
+
+    def stored(self):
+        """The saved history as text, with generated ids masked."""
+        return re.sub(r"chatcmpl-\d+", "ID", self.history.serialize())
+
+    def restart(self):
+        """Save the history as JSON, and go on from it with a new kernel, pack and agent."""
+        self.history = ChatHistory.restore_chat_history(self.history.serialize())
+        self._start()
+
+    async def handoff(self):
+        with conversation(self.id):
+            return await self.client.handoff(self.thread, instructions=self._instructions)
+
+    def copy_history_from(self, other):
+        self.history = other.history
+        self.restart()
+
+    async def say_structured(self, text, response_format):
+        turn = await self.say(text, response_format=response_format)
+        return (BlockedAnswer if turn.grounding.blocked else response_format).model_validate_json(turn.text)
