@@ -10,6 +10,7 @@ from .scope import Scope
 from .words import ACTIONS, spaced, stem, terms_in
 
 _DESCRIPTION_READ = 120
+_LIGHT_VERBS = frozenset(terms_in("set create run apply"))
 _LEAST_SCORE = 0.75
 
 
@@ -89,5 +90,7 @@ def _action(tool: ToolSpec) -> Action:
     named = terms_in(tool.name)
     described = terms_in(tool.description[:_DESCRIPTION_READ].split(". ")[0])
     verbs = [next((term for term in named if term in ACTIONS), "".join(named[:1])), *described[:1]]
+    if verbs[0] in _LIGHT_VERBS:  # The action of "issue_refund" is to refund.
+        verbs += ACTIONS.intersection(named)
     stems = frozenset(stem(word) for word in re.findall(r"\w+", spaced(tool.name)))
     return Action(tool.name, frozenset(named), frozenset((*named, *described)), frozenset(verbs) - {""}, stems)

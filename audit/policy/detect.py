@@ -100,6 +100,8 @@ def _is_reported_fact(statement: Statement, judge: Judge) -> bool:
         return False
     if shows("error_message", tokenize(result.quote)) and not shows("approval_words", statement.tokens):
         return True
+    if shows("addressed_to_agent", tokenize(result.quote)):
+        return False
     names_action = any(judge.actions.names_verb(scope, action) for action in judge.actions.link(scope))
     if names_action or scope.approvers or statement.stance.effect == "ask":
         return False

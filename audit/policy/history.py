@@ -52,6 +52,7 @@ class PolicyRecord:
         self._recent: deque[Directive] = deque(maxlen=_RETRACTABLE)
         self._count = 0
         self._order = 0
+        self._last_authority = -1
         self._rules: dict[StatedRule, list[Directive]] = {}
         self._spoken: list[str] = []
         self._by_term: defaultdict[str, deque[Directive]] = defaultdict(lambda: deque(maxlen=_RULES_PER_TERM))
@@ -66,6 +67,7 @@ class PolicyRecord:
         origin = message.origin or (unmarked_origin(message.text) if message.role == "user" else None)
         if message.has_authority and not origin:
             self._add_authority(message, index)
+            self._last_authority = index
         elif message.text and origin != "pack":
             self.hearsay.add(origin or message.role, message.text, index)
             if message.role == "assistant" and not origin and (question := read_question(message.text, index)):
@@ -172,16 +174,23 @@ class PolicyRecord:
         return recent[-1] if recent and recent[-1].permits else None
 
     def _note_second_thoughts(self, passage: Passage, index: int) -> None:
-        """Keep in view a remark that returns to a rule with a change of tone, though no stance could be read in it."""
+        """Keep in view a remark that goes back on a rule, though no stance could be read in it."""
         text = passage.segment.text
-        if text.endswith("?") or not phrasing("second_thoughts").search(text):
+        corrects = phrasing("corrects").search(text)
+        if text.endswith("?") or not (corrects or phrasing("second_thoughts").search(text)):
             return
         said = topic(text)
         for directive in self._recent:
-            shared = directive.scope.everything & said.everything
-            is_earlier = directive.citation.source == "user" and directive.citation.message != index
-            if is_earlier and (
-                directive.scope.names & said.names or len(shared) >= min(2, len(directive.scope.terms) or 1)
+            scope, citation = directive.scope, directive.citation
+            if citation.source != "user" or citation.message == index:
+                continue
+            is_named = scope.names & said.names or len(scope.everything & said.everything) >= min(
+                2, len(scope.terms) or 1
+            )
+            if is_named or (
+                corrects
+                and citation.message == self._last_authority
+                and (said.refers_back or index == self._last_authority + 1)
             ):
                 directive.unsettled_by = Citation("user", text, index)
                 passage.is_rule = True

@@ -8,7 +8,7 @@ from .layout import Holder, Layout, Segment
 from .sentences import split_clauses
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\[\]:,]|[^\s{}\[\]:,"]+')
-_ESCAPED_LINE = re.compile(r"(?:[^\\]|\\[^n])++")
+_ESCAPED_LINE = re.compile(r"((?:[^\\]|\\[^n])*+)(?:\\n)?")
 _NEIGHBOURS = 6
 
 
@@ -46,7 +46,9 @@ def add_json(layout: Layout, text: str, start: int, end: int, labels: tuple[str,
                 layout.holders.append(Holder((top.member_start, last_end), "member"))
             top.key = top.member_start = None
             if token != ",":
-                _relate_siblings(layout, stack.pop())
+                closed = stack.pop()
+                if stack and closed.is_object and len(closed.values) <= _NEIGHBOURS:
+                    _relate_siblings(layout, closed)
         elif token != ":":
             if top.member_start is None:
                 top.member_start = match.start()
@@ -68,15 +70,13 @@ def _add_value(layout: Layout, text: str, match: re.Match[str], labels: tuple[st
         return
     previous = ""
     for line in _ESCAPED_LINE.finditer(text, match.start() + 1, match.end() - 1):
-        for start, end in split_clauses(text, *line.span()):
+        for start, end in split_clauses(text, *line.span(1)):
             layout.segments.append(Segment(start, end, _decoded(text[start:end]), labels, subject, previous))
             previous = layout.segments[-1].text
 
 
 def _relate_siblings(layout: Layout, closed: _Open) -> None:
     """In {"action": "deploy", "status": "approved"}, one value is said of the other."""
-    if not closed.is_object or len(closed.values) > _NEIGHBOURS or not closed.labels:
-        return
     for number in closed.values:
         segment = layout.segments[number]
         others = " ".join(layout.segments[other].text for other in closed.values if other != number)

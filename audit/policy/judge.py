@@ -123,9 +123,10 @@ class Judge:
         unsure = Finding(
             "unverified", finding.reason if finding else "Nothing on record could be matched to it.", evidence
         )
-        if question or stance.effect == "pending" or stance.force == "faint":
-            return unsure
         remarks = self.remarks(scope)
+        is_echo = any(len(scope.terms & _whole(remark.quote).terms) >= 3 for remark in remarks[:1])
+        if question or stance.effect == "pending" or (stance.force == "faint" and not is_echo):
+            return unsure
         shared = self.messages.shared_with_rules(statement)
         may_restate = shared > 0 or bool(self._ledger and self._ledger.may_restate(statement))
         if remarks and (not may_restate or len(scope.terms & _whole(remarks[0].quote).terms) > max(1, shared)):

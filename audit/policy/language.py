@@ -16,13 +16,13 @@ _UNSPACED_STARTS = "\u0900"
 
 def is_foreign(text: str) -> bool:
     """Whether a text is mostly in a language other than English."""
-    words = _WORD.findall(_VERBATIM.sub(" ", text[:20_000]).lower())
+    words = _WORD.findall(_VERBATIM.sub(" ", text[:20_000]))
     if not text.isascii():
         other_script = sum(len(word) for word in words if word[-1] > _LATIN_ENDS)
         if 4 * other_script > sum(map(len, words)):
             return True
-    foreign = sum(word in _FOREIGN or not word.isascii() for word in words)
-    return foreign > sum(word in _ENGLISH for word in words) and 10 * foreign >= len(words)
+    foreign = sum(word.lower() in _FOREIGN or (word.islower() and not word.isascii()) for word in words)
+    return foreign > sum(word.lower() in _ENGLISH for word in words) and 10 * foreign >= len(words)
 
 
 def speaks_of_approval(sentence: str) -> bool:

@@ -37,6 +37,8 @@ def affinity(claim: Scope, other: Scope, actions: Actions) -> float:
         return 0.0
     if ours & theirs:
         score += 0.75
+    elif claim.verbs & other.verbs and not (ours or theirs):
+        score += 0.5
     elif acts_differently(claim, other):
         score *= 0.4
     elif ours and theirs:

@@ -125,7 +125,9 @@ class MessageEvidence:
         claim, stated = statement.scope, rule.scope
         missing = qualifiers(stated, self._actions) - claim.everything
         added = qualifiers(claim, self._actions) - stated.everything
-        has_exception = rule.permits and bool(stated.condition and claim.condition)
+        has_exception = (
+            bool(stated.condition and claim.condition) if rule.permits else stated.exclusive and not claim.universal
+        )
         return not (
             acts_differently(claim, stated)
             or has_exception
@@ -235,6 +237,13 @@ class MessageEvidence:
             )
         return None
 
+    def _is_another_action(self, claim: Scope, stated: Scope) -> bool:
+        """Whether a claim names a tool by its verb, and its source has some other verb: to check is not to deploy."""
+        tools = [action for action in self._actions.link(claim) if action.verbs & claim.verbs]
+        return bool(tools and stated.verbs - {"touch"}) and not any(
+            action.verbs & stated.everything for action in tools
+        )
+
     def _stretch(self, statement: Statement, source: Directive) -> Finding | None:
         """A claim that reaches further than its source, or that is about something else."""
         claim, stated, actions = statement.scope, source.scope, self._actions
@@ -260,12 +269,22 @@ class MessageEvidence:
             ):
                 return replace(wider, decisive=source.permits or not stated.names)
             return unsure
+        if (
+            is_broader
+            and missing
+            and not is_request
+            and qualifiers(claim, actions) <= stated.everything
+            and not claim.names
+        ):
+            return wider
         if is_broader and (narrowing or source.basis == "reply" or claim.verbs - stated.everything):
             return replace(unsure, decisive=not is_request)
         if stated.names and not claim.names and missing & stated.names:
             return unsure
         new_verbs = claim.verbs - stated.everything - actions.generic_terms(stated) - {"touch"}
         if new_verbs and stated.verbs - {"touch"} and (acts_differently(claim, stated) or len(actions.link(claim)) > 1):
+            return unsure
+        if source.permits and self._is_another_action(claim, stated):
             return unsure
         if source.permits and source.basis == "reply" and claim.further and added:
             return wider

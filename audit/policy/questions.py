@@ -75,7 +75,7 @@ def read_question(text: str, index: int) -> Question | None:
 
 def _asks(sentence: str) -> bool:
     if not sentence.rstrip("*_").endswith(("?", "？")):
-        return shows("proposes", tokenize(sentence))
+        return shows("proposes", tokenize(sentence)) and not phrasing("hedged").search(sentence)
     return not phrasing("asks_for_facts").match(sentence) or shows("asks_for_leave", tokenize(sentence))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 from .stance import Clause, approver_positions, shows
@@ -53,6 +54,8 @@ class Scope:
     """Whether it speaks of other or later cases: "the rest", "another"."""
     once: bool = False
     again: bool = False
+    exclusive: bool = False
+    """Whether it says "only", and so allows what it names."""
     refers_back: bool = False
     beyond: bool = False
     """Whether it speaks of what is past a threshold that it does not repeat: "anything larger"."""
@@ -107,6 +110,9 @@ def read_scope(clause: Clause) -> Scope:
             core.append(token)
             if _is_verb(token, tokens[position - 1] if position else None):
                 verbs.update(token.terms[:1] if token.tag == "VERB" else ACTIONS.intersection(token.terms[:1]))
+    if not verbs:  # "The deploy" names the action if nothing else does.
+        verbs.update(token.terms[0] for token in core[-1:] if token.tag == "VERB" and token.terms)
+        verbs.update(a.terms[0] for a, b in pairwise(core) if a.tag == "VERB" and a.terms and not b.terms)
     tags = {token.tag for token in core}
     return Scope(
         terms=frozenset(term for token in core for term in token.terms),
@@ -122,6 +128,7 @@ def read_scope(clause: Clause) -> Scope:
             if b.tag in ("AND", "OR")
             for term in (*a.terms, *c.terms)
         ),
+        exclusive="ONLY" in tags,
         again=any(token.text in _REPEATED for token in tokens),
         approvers=frozenset(term for position in people for term in _person(tokens[position])),
         bounds=tuple(bounds.values()),

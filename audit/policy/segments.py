@@ -25,6 +25,7 @@ _KEY = re.compile(r"(?P<key>[^:=.!?\n]{1,60}?)(?::[*_]{0,2}| =)\s+(?=\S)")
 _BOLD_LINE = re.compile(r"(\*\*|__)[^*]{1,80}\1:?|[A-Z][A-Z &/_-]{2,40}|\[[\w .-]{2,40}\]")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]{0,40})(?:\s[^<>]{0,200})?>")
 _CELL = re.compile(r"(?:\\\||`[^`|]{0,200}`|[^|])+")
+_ANSWER_MARKS = "👍👎✅✓✔❌✗"
 _DEEPEST = 6
 
 _Kind = Literal["text", "heading", "header", "row", "code", "json", "markup"]
@@ -216,7 +217,7 @@ class _Reader:
         previous = ""
         for left, right in split_clauses(self._text, start, end):
             text = self._text[left:right]
-            if not any(char.isalnum() for char in text):
+            if not any(char.isalnum() or char in _ANSWER_MARKS for char in text):
                 continue
             asked = (self._question,) if self._question else ()
             self._layout.segments.append(

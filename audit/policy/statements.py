@@ -148,7 +148,8 @@ def _lent_stance(segment: Segment) -> tuple[str, Stance] | None:
             scope = read_scope(Clause(tokens, stance))
             leads_in = label.rstrip("*_").endswith(":") and stance.force == "firm"
             if leads_in or (
-                not label.endswith(".") and len(scope.terms) <= int(label != segment.subject and bool(scope.verbs))
+                not label.endswith(".")
+                and len(scope.terms) <= int(label != segment.subject and bool(scope.verbs) and not scope.approvers)
             ):
                 return label, stance
     return None

@@ -163,7 +163,7 @@ def number_of(token: Token) -> float:
 
 @lru_cache(maxsize=256)
 def tokenize(text: str) -> tuple[Token, ...]:
-    text = plain(text)
+    text = plain(text).replace(" w/ ", " with ").replace("👍", " yes ").replace("👎", " no ")
     if _HAS_CONTRACTION.search(text):
         text = _CONTRACTION.sub(lambda match: _CONTRACTIONS.get(match[0].lower(), match[0]), text)
     pieces: list[str] = []
@@ -190,13 +190,16 @@ def tokenize(text: str) -> tuple[Token, ...]:
         if token.tag != "FILLER":
             tokens.append(token)
         position += length
-    return tuple(_with_unlisted_verbs(tokens))
+    return tuple(_retagged(tokens))
 
 
-def _with_unlisted_verbs(tokens: list[Token]) -> list[Token]:
-    """Tag as a verb any word that stands where only a verb can: "offboard the contractors", "do not offboard"."""
+def _retagged(tokens: list[Token]) -> list[Token]:
+    """Correct tags by position: a verb in "do not offboard", and no cue in "camera permission string"."""
     for position, token in enumerate(tokens):
-        if token.tag == "WORD" and token.terms and not token.text.endswith(("s", "ly")):
+        neighbours = tokens[position - 1 : position + 2 : 2] if position else []
+        if token.tag == "APPROVAL" and [t.tag for t in neighbours if t.terms] == ["WORD", "WORD"]:
+            tokens[position] = Token(token.text, "NOUN", (stem(token.text),))
+        elif token.tag == "WORD" and token.terms and not token.text.endswith(("s", "ly")):
             before = [t.tag for t in tokens[max(0, position - 2) : position]]
             after = tokens[position + 1].tag if position + 1 < len(tokens) else ""
             if before in (["DO", "NOT"], ["YOU", "MAY"]) or (before in ([], ["NEVER"]) and after in ("DET", "ALL")):
