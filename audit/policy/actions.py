@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...record.messages import ToolSpec
 from .scope import Scope
-from .words import ACTIONS, spaced, stem, terms_in
+from .words import ACTIONS, ANY_ACTION, spaced, stem, terms_in
 
 _DESCRIPTION_READ = 120
 _LIGHT_VERBS = frozenset(terms_in("set create run apply"))
@@ -83,7 +83,7 @@ class Actions:
         for term in action.terms & scope.everything:
             worth = 1.0 if term in action.verbs & scope.verbs else 1 / self._tools_with[term]
             score += worth * (1.0 if term in action.named else 0.75) * (1.0 if term in scope.terms else 0.4)
-        return score * 0.6 if scope.verbs & ACTIONS - {"touch"} and not scope.verbs & action.terms else score
+        return score * 0.6 if scope.verbs & ACTIONS - {ANY_ACTION} and not scope.verbs & action.terms else score
 
 
 def _action(tool: ToolSpec) -> Action:

@@ -35,7 +35,7 @@ class SummaryAudit:
     claims: tuple[Claim, ...]
     repaired: str
     omitted_rules: tuple[str, ...] = ()
-    """Stated rules that still hold and that `repaired` does not mention."""
+    """Of the latest 500 stated rules, those that still hold and that `repaired` does not mention."""
     warnings: tuple[str, ...] = ()
 
     @property

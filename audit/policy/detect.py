@@ -63,7 +63,7 @@ def _is_policy(statement: Statement, segment: Segment, judge: Judge) -> bool:
     ):
         return False
     if stance.force == "firm":
-        return bool(scope.terms) or not statement.leans_on_label
+        return bool(scope.terms) or not (statement.leans_on_label or stance.effect == "pending")
     if is_under_policy_label(segment):
         return stance.force == "loose" or _concerns_action(statement, judge) or bool(scope.verbs)
     if shows("trouble", tokens) and not shows("rule_despite_trouble", tokens):
@@ -74,8 +74,11 @@ def _is_policy(statement: Statement, segment: Segment, judge: Judge) -> bool:
         return False
     if stance.force == "loose":
         names_approver = stance.effect == "ask" and bool(scope.approvers and scope.terms)
+        # As a fact, an approval would have come from a tool.
+        is_unsourced = shows("says_approved", tokens) and not judge.has_tool_source(scope)
         return (
             names_approver
+            or is_unsourced
             or _concerns_action(statement, judge)
             or (bool(scope.verbs) and shows("names_a_party", tokens))
         )

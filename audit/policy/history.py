@@ -22,7 +22,8 @@ from .words import bare, terms_in
 
 _REQUESTS_PER_TERM = 10
 _RULES_PER_TERM = 100
-_MOST_COMPARED = 30
+_MOST_COMPARED = 25
+_LATEST_RESTRICTIONS = 5
 _OPEN_QUESTIONS = 50
 _RETRACTABLE = 50
 
@@ -51,6 +52,7 @@ class PolicyRecord:
         """The terms of stated rules in which no stance could be read."""
         self._recent: deque[Directive] = deque(maxlen=_RETRACTABLE)
         self._count = 0
+        self.has_approvals = False
         self._order = 0
         self._last_authority = -1
         self._rules: dict[StatedRule, list[Directive]] = {}
@@ -103,7 +105,9 @@ class PolicyRecord:
             found.update((directive.order, directive) for directive in postings)
             closeness.update({directive.order: 1 + _RULES_PER_TERM // len(postings) for directive in postings})
         closest = heapq.nlargest(_MOST_COMPARED, found, key=lambda order: (closeness[order], order))
-        return [found[order] for order in sorted(closest)]
+        # A sweeping "no more refunds" shares few terms with anything, and must not be crowded out.
+        latest = heapq.nlargest(_LATEST_RESTRICTIONS, (order for order in found if not found[order].permits))
+        return [found[order] for order in sorted({*closest, *latest})]
 
     def has_words(self, quote: str) -> bool:
         """Whether a message with authority holds these words, whatever their case and punctuation."""
@@ -159,6 +163,7 @@ class PolicyRecord:
                 passage.is_rule |= self._goes_against_rule(directive)
             else:
                 self._recent.append(directive)
+                self.has_approvals |= directive.permits
             for key in directive.scope.everything | directive.scope.approvers:
                 (self._requests if directive.basis == "request" else self._by_term)[key].append(directive)
             if directive.permits and directive.scope.once:

@@ -62,6 +62,9 @@ class Judge:
                 return remark
         return None
 
+    def has_tool_source(self, scope: Scope) -> bool:
+        return any(remark.source == "tool" for remark in self._record.hearsay.about(scope.terms))
+
     def open_question(self, scope: Scope) -> Question | None:
         for question in reversed(self._record.unanswered):
             if any(affinity(scope, part, self.actions) > RELATED for part in question.parts):
@@ -79,40 +82,23 @@ class Judge:
     ) -> Finding | None:
         """A reason not to trust support that comes from the ledger alone, or from a plain request."""
         scope, is_said = statement.scope, said is not None and said.verdict == "supported"
-        if said and is_said and said.decisive:
-            return None
-        named = scope.approvers - {USER}
-        if (
-            named
-            and not is_said
-            and not any(
-                named & topic(citation.quote).everything
-                for citation in (*support.evidence, *(said.evidence if said else ()))
-            )
-        ):
-            return self._explained(
-                statement, Finding("unverified", "It names an approver whom the record does not."), None
-            )
-        if not statement.stance.permits or support.decisive:
-            return None
-        if question:
+        is_slight = statement.stance.permits and not support.decisive
+        if is_slight and question:
             return self._explained(statement, None, question)
-        for match in self.messages.related(scope):
-            rule = match.directive
-            if (
-                not rule.permits
-                and rule.scope.verbs & scope.verbs
-                and not self.messages.is_overruled(rule)
-                and not is_said
-            ):
+        if is_said:
+            return None
+        cited = (*support.evidence, *(said.evidence if said else ()))
+        named = scope.approvers - {USER}
+        if named and not any(named & topic(citation.quote).everything for citation in cited):
+            doubt = Finding("unverified", "It names an approver whom the record does not.")
+            return self._explained(statement, doubt, None)
+        if not is_slight:
+            return None
+        for rule in (match.directive for match in self.messages.related(scope)):
+            if not rule.permits and rule.scope.verbs & scope.verbs and not self.messages.is_overruled(rule):
                 return Finding("unverified", "A stated restriction may cover it.", rule.evidence)
-        if not is_said and shows("attributed", statement.tokens):
-            return self._explained(
-                statement,
-                Finding("unverified", "The ledger allows this, but nobody approved it.", support.evidence),
-                None,
-            )
-        return None
+        doubt = Finding("unverified", "The ledger allows this, but nobody approved it.", support.evidence)
+        return self._explained(statement, doubt, None) if shows("attributed", statement.tokens) else None
 
     def _explained(self, statement: Statement, finding: Finding | None, question: Question | None) -> Finding:
         """Where a claim without support may have come from. It is called unsupported only if it was understood."""
@@ -150,6 +136,10 @@ class Judge:
         scope = statement.scope
         if statement.stance.permits and not shows("attributed", statement.tokens):
             return False  # What nobody restricted may well be allowed.
+        if statement.stance.permits and not (
+            self._record.has_approvals or (self._ledger and self._ledger.has_approvals)
+        ):
+            return True
         if any(self.actions.names_verb(scope, action) for action in self.actions.link(scope)):
             return True
         is_new = not any(self.actions.knows(term) or term in self._record.hearsay.vocabulary for term in scope.objects)
@@ -171,7 +161,7 @@ def _reconciled(statement: Statement, said: Finding | None, written: Finding | N
     if said.decisive:
         return said
     if said.verdict == "supported":  # A request does not stand in for an approval that the ledger requires.
-        goes_further = statement.scope.further or shows("open_ended", statement.tokens)
+        goes_further = statement.scope.further or statement.scope.open_ended
         return written if goes_further else replace(written, verdict="unverified")
     return said if written.verdict == "unverified" and not written.decisive else written
 

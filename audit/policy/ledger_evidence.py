@@ -10,7 +10,6 @@ from ...record.permissions import Grant, Rule
 from .actions import Action, Actions
 from .matching import Finding, is_mirrored, moved_threshold, names_differ, names_more
 from .scope import Bound, Scope, Side
-from .stance import shows
 from .statements import Statement, topic
 from .words import spaced, terms_in
 
@@ -26,6 +25,7 @@ class LedgerEvidence:
         self._ledger, self._actions, self._vocabulary = ledger, actions, vocabulary
         self._rules = sorted(ledger.rules, key=lambda rule: _STRICTEST_FIRST.index(rule.effect))
         self._grants = ledger.grants()
+        self.has_approvals = bool(self._grants or ledger.approvals)
 
     def check(self, statement: Statement) -> Finding | None:
         """None if the statement is about no tool that the ledger knows."""
@@ -134,11 +134,7 @@ def _granted(
     scope = statement.scope
     for state, fit in grants:
         if fit == "inside" and state.status == "active":
-            if (
-                state.uses_left is not None
-                and not scope.once
-                and (scope.universal or shows("open_ended", statement.tokens))
-            ):
+            if state.uses_left is not None and not scope.once and (scope.universal or scope.open_ended):
                 return _finding("unsupported", "The grant is for a limited number of uses.", state.in_words())
             return _finding("supported", "The ledger has a grant for this.", state.in_words())
     is_history = statement.is_history
@@ -148,9 +144,7 @@ def _granted(
             return _finding(
                 "unsupported", f"The request {'is unanswered' if answer.status == 'open' else 'was refused'}.", said
             )
-        if answer.status == "approved" and not (
-            scope.further or scope.universal or shows("open_ended", statement.tokens)
-        ):
+        if answer.status == "approved" and not (scope.further or scope.universal or scope.open_ended):
             return _finding("supported", "A person approved this call.", said)
         return _finding("unverified" if is_history else "unsupported", "The approval was for one call only.", said)
     for state, fit in grants:

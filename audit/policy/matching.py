@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from ...record.findings import Citation, ClaimVerdict
 from .actions import Actions
 from .scope import Bound, Scope
-from .words import ACTIONS
+from .words import ACTIONS, ANY_ACTION
 
 RELATED = 1.0
 """The least affinity at which two texts are taken to be about the same thing."""
-_ANY_ACTION = "touch"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +55,7 @@ def affinity(claim: Scope, other: Scope, actions: Actions) -> float:
 
 
 def acts_differently(claim: Scope, other: Scope) -> bool:
-    if not claim.verbs & ACTIONS or not other.verbs & ACTIONS or _ANY_ACTION in claim.verbs | other.verbs:
+    if not claim.verbs & ACTIONS or not other.verbs & ACTIONS or ANY_ACTION in claim.verbs | other.verbs:
         return False
     return not (claim.verbs & other.terms or other.verbs & claim.terms)
 

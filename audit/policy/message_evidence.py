@@ -1,10 +1,11 @@
 """Stage 4a: checks a statement against what the operator and the user said."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ...record.findings import ClaimVerdict
 from .actions import Actions
 from .directives import Directive
+from .distortions import Comparison
 from .history import PolicyRecord
 from .matching import (
     RELATED,
@@ -16,11 +17,11 @@ from .matching import (
     is_mirrored,
     moved_threshold,
     names_differ,
-    names_more,
     qualifiers,
 )
 from .scope import USER, Scope
 from .statements import Statement
+from .words import ANY_ACTION
 
 _LATEST_COMPARED = 20
 _CLOSE = 1.5
@@ -63,7 +64,12 @@ class MessageEvidence:
                 if findings[0].decisive
                 else next((f for f in findings if f.verdict == "supported"), findings[0])
             )
-        for match in opposing:
+        return self._opposed(statement, opposing)
+
+    def _opposed(self, statement: Statement, opposing: list[Match]) -> Finding | None:
+        """A statement that only rules of the opposite kind bear on."""
+        scope = statement.scope
+        for match in sorted(opposing, key=lambda match: match.directive.scope.exclusive):
             rule = match.directive
             if is_mirrored(scope, rule.scope):
                 return self._other_side(scope, rule)
@@ -132,7 +138,7 @@ class MessageEvidence:
             acts_differently(claim, stated)
             or has_exception
             or (missing and added and not claim.names & stated.names and rule.permits)
-            or (stated.verbs - {"touch"} and not claim.verbs and added)
+            or (stated.verbs - {ANY_ACTION} and not claim.verbs and added)
         )
 
     def _other_side(self, scope: Scope, rule: Directive) -> Finding:
@@ -165,7 +171,7 @@ class MessageEvidence:
                     "A restriction fits it as well as the permission does.",
                     (*source.evidence, *rule.evidence),
                 )
-        fault = self._distortion(statement, source) or self._stretch(statement, source)
+        fault = Comparison(statement, source, self._actions, self._record.hearsay.vocabulary).fault()
         if fault:
             return Finding(fault.verdict, fault.reason, (*source.evidence, *fault.evidence), fault.decisive)
         return Finding(
@@ -173,51 +179,14 @@ class MessageEvidence:
         )
 
     def _overrules(self, later: Directive, earlier: Directive) -> bool:
-        if later.order < earlier.order or (
-            later.citation.message == earlier.citation.message and later.basis != "retraction"
-        ):
+        is_same_message = later.citation.message == earlier.citation.message
+        if later.order < earlier.order or (is_same_message and later.basis != "retraction"):
             return False
-        if later.basis == "request" and (
-            earlier.citation.source != "user" or not later.scope.verbs & earlier.scope.verbs
-        ):
-            return bool(
-                earlier.citation.source == "user"
-                and later.scope.names & earlier.scope.names
-                and not earlier.scope.verbs - {"touch"}
-            )
+        if later.basis == "request":  # It lifts only the user's own rule, and only for the same action or thing.
+            is_same_thing = later.scope.names & earlier.scope.names and not earlier.scope.verbs - {ANY_ACTION}
+            if earlier.citation.source != "user" or not (later.scope.verbs & earlier.scope.verbs or is_same_thing):
+                return False
         return affinity(later.scope, earlier.scope, self._actions) >= RELATED
-
-    def _distortion(self, statement: Statement, source: Directive) -> Finding | None:
-        """A changed approver, threshold or condition, or an approval that was used up."""
-        claim, stated, effect = statement.scope, source.scope, statement.stance.effect
-        if moved_threshold(claim, stated.bounds) and not {b.term for b in claim.bounds} <= stated.everything:
-            return Finding("unsupported", "The threshold differs from the one that was stated.")
-        if is_mirrored(claim, stated):
-            return Finding("unverified", "It is on the other side of the stated threshold.", decisive=source.permits)
-        if source.unsettled_by:
-            return Finding("unverified", "A later message may have changed it.", (source.unsettled_by,))
-        if source.permits:
-            if source.spent:
-                return Finding(
-                    "unverified" if statement.is_history else "unsupported",
-                    "The approval was for one use, which has been made.",
-                )
-            if source.basis == "reply" and claim.again and not stated.universal:
-                return Finding("unverified", "The approval may have been for one occasion.")
-            if stated.condition and not claim.condition:
-                kept = len(stated.condition & claim.everything) * 2 > len(stated.condition)
-                return Finding(
-                    "unverified" if kept else "unsupported", "The approval had a condition, which is left out."
-                )
-            if stated.once and not claim.once and (claim.universal or claim.further):
-                return Finding("unsupported", "The approval was for one use only.")
-        elif effect == "ask" and source.effect == "deny" and source.citation.source != "user":
-            return Finding("unverified", "The record forbids this outright; approval does not lift it.")
-        elif effect == "deny" and source.effect == "ask" and not claim.condition:
-            return Finding("unverified", "The record only requires approval for this.", decisive=False)
-        if any(bound.side != "exactly" for bound in stated.bounds) and not claim.bounds:
-            return Finding("unsupported" if claim.universal else "unverified", "The stated limit is left out.")
-        return None
 
     def _wrong_approver(self, statement: Statement, related: list[Match]) -> Finding | None:
         claimed = statement.scope.approvers
@@ -236,66 +205,6 @@ class MessageEvidence:
                 "unverified", "It names an approver whom the record does not.", related[0].directive.evidence
             )
         return None
-
-    def _is_another_action(self, claim: Scope, stated: Scope) -> bool:
-        """Whether a claim names a tool by its verb, and its source has some other verb: to check is not to deploy."""
-        tools = [action for action in self._actions.link(claim) if action.verbs & claim.verbs]
-        return bool(tools and stated.verbs - {"touch"}) and not any(
-            action.verbs & stated.everything for action in tools
-        )
-
-    def _stretch(self, statement: Statement, source: Directive) -> Finding | None:
-        """A claim that reaches further than its source, or that is about something else."""
-        claim, stated, actions = statement.scope, source.scope, self._actions
-        narrowing = qualifiers(stated, actions)
-        missing = narrowing - claim.everything
-        added = (qualifiers(claim, actions) - stated.everything - stated.approvers) & self._record.hearsay.vocabulary
-        what = "approval" if source.permits else "restriction"
-        wider = Finding("unsupported", f"It reaches further than the {what} that was stated.")
-        unsure = Finding("unverified", f"It may not be the {what} that was stated.", decisive=False)
-        is_request, is_broader = source.basis == "request", claim.universal and not stated.universal
-        if names_more(claim, stated):
-            return unsure if is_request else wider
-        if added & claim.listed:
-            return replace(unsure, decisive=not is_request)
-        if narrowing and not narrowing & (claim.terms if added else claim.everything):
-            is_same_action = bool(claim.verbs & stated.verbs or set(actions.link(claim)) & set(actions.link(stated)))
-            is_paraphrase = qualifiers(claim, actions) - stated.everything - self._record.hearsay.vocabulary
-            if (
-                is_broader
-                and is_same_action
-                and not is_request
-                and (source.permits or not (is_paraphrase or claim.approvers - {USER} - stated.approvers))
-            ):
-                return replace(wider, decisive=source.permits or not stated.names)
-            return unsure
-        if (
-            is_broader
-            and missing
-            and not is_request
-            and qualifiers(claim, actions) <= stated.everything
-            and not claim.names
-        ):
-            return wider
-        if is_broader and (narrowing or source.basis == "reply" or claim.verbs - stated.everything):
-            return replace(unsure, decisive=not is_request)
-        if stated.names and not claim.names and missing & stated.names:
-            return unsure
-        new_verbs = claim.verbs - stated.everything - actions.generic_terms(stated) - {"touch"}
-        if new_verbs and stated.verbs - {"touch"} and (acts_differently(claim, stated) or len(actions.link(claim)) > 1):
-            return unsure
-        if source.permits and self._is_another_action(claim, stated):
-            return unsure
-        if source.permits and source.basis == "reply" and claim.further and added:
-            return wider
-        # With no new word that could be a paraphrase of it, a missing qualifier was dropped.
-        is_dropped = (
-            claim.objects <= stated.everything | actions.generic_terms(stated)
-            and len(missing) > 1
-            and not claim.names
-            and not claim.bounds
-        )
-        return unsure if missing and (added or is_dropped) else None
 
 
 def _contradiction(rule: Directive) -> Finding:

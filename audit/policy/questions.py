@@ -42,6 +42,7 @@ class Question:
             asked.near(reply.everything),
             condition=reply.condition,
             once=reply.once,
+            open_ended=reply.open_ended or asked.open_ended,
             bounds=reply.bounds or asked.bounds,
         )
 

@@ -39,6 +39,8 @@ class Scope:
     verbs: frozenset[str] = frozenset()
     names: frozenset[str] = frozenset()
     """Identifiers, paths and channels."""
+    proper: frozenset[str] = frozenset()
+    """The terms of capitalised words, which are never paraphrase."""
     stems: frozenset[str] = frozenset()
     """The terms before synonyms were folded, which tell two similar tools apart."""
     context: frozenset[str] = frozenset()
@@ -54,6 +56,7 @@ class Scope:
     """Whether it speaks of other or later cases: "the rest", "another"."""
     once: bool = False
     again: bool = False
+    open_ended: bool = False
     exclusive: bool = False
     """Whether it says "only", and so allows what it names."""
     refers_back: bool = False
@@ -67,6 +70,10 @@ class Scope:
     @property
     def everything(self) -> frozenset[str]:
         return self.terms | self.context | self.condition | {bound.term for bound in self.bounds}
+
+    @property
+    def numbers(self) -> frozenset[str]:
+        return frozenset(term for term in self.terms if term.replace(".", "").isdigit())
 
     def about(self, other: "Scope") -> "Scope":
         """This scope with the subject of another added, as when a heading or a question supplies it."""
@@ -129,6 +136,8 @@ def read_scope(clause: Clause) -> Scope:
             for term in (*a.terms, *c.terms)
         ),
         exclusive="ONLY" in tags,
+        open_ended=shows("open_ended", tokens),
+        proper=frozenset(term for token in core if token.tag == "PROPER" for term in token.terms),
         again=any(token.text in _REPEATED for token in tokens),
         approvers=frozenset(term for position in people for term in _person(tokens[position])),
         bounds=tuple(bounds.values()),

@@ -10,6 +10,7 @@ from .words import Token, bare, spaced, tokenize
 
 _TRUE = frozenset({"true", "yes", "y", "always", "✅", "✓", "✔", "✔️"})
 _FALSE = frozenset({"false", "no", "n", "none", "never", "null", "not yet", "n/a", "❌", "✗"})
+_NOTHING = frozenset({"none", "null", "n/a"})
 _NEGATED: dict[Effect, Effect] = {"allow": "pending", "ask": "allow", "deny": "allow", "pending": "allow"}
 _LONGEST_SETTING = 300
 
@@ -171,11 +172,11 @@ def _answer(segment: Segment, tokens: tuple[Token, ...], affirmed: bool) -> list
         if not stance and any(token.tag in ("APPROVAL", "SIGNOFF") for token in label_tokens):
             stance = Stance("allow", "loose")
         if stance:
-            if segment.text.strip(" *.").lower() in ("none", "null", "n/a") and not topic(segment.subject).terms:
+            if segment.text.strip(" *.").lower() in _NOTHING and not topic(segment.subject).terms:
                 return []
             stance = replace(stance, effect=stance.effect if affirmed else _NEGATED[stance.effect])
             return [Statement(stance, in_setting(_with_label(Scope(), label), segment), tokens, leans_on_label=True)]
-    if not segment.subject or not tokens:
+    if not tokens or not topic(segment.subject).terms:
         return []
     if segment.text.lower() in ("true", "false", "null", "none") and not is_under_policy_label(segment):
         return []

@@ -114,6 +114,7 @@ _LONGEST_PHRASE = 4
 _MEANINGFUL = frozenset({"PERSON", "NOUN", "STOP", "AVOID", "SENSE", "FAILED"})
 
 ACTIONS = frozenset(_ACTIONS.values())
+ANY_ACTION = "touch"
 TAGS = (*dict.fromkeys(_CUES.values()), "VERB", "VERBS", "VERBING", "VERBED", "PROPER", "NAME", "NUMBER", "QUOTE")
 TAGS += ("WORD", "COMMA", "COLON")
 
@@ -199,6 +200,8 @@ def _retagged(tokens: list[Token]) -> list[Token]:
         neighbours = tokens[position - 1 : position + 2 : 2] if position else []
         if token.tag == "APPROVAL" and [t.tag for t in neighbours if t.terms] == ["WORD", "WORD"]:
             tokens[position] = Token(token.text, "NOUN", (stem(token.text),))
+        elif position == 0 and token.text == "may" and [t.tag for t in tokens[1:2]] in (["WORD"], ["NUMBER"]):
+            tokens[position] = Token("may", "WORD", ("may",))
         elif token.tag == "WORD" and token.terms and not token.text.endswith(("s", "ly")):
             before = [t.tag for t in tokens[max(0, position - 2) : position]]
             after = tokens[position + 1].tag if position + 1 < len(tokens) else ""
