@@ -7,10 +7,10 @@ With a file of cases, the check of each case's last message is timed too. All ti
 
 import json
 import random
+import resource
 import statistics
 import sys
 import time
-import tracemalloc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -22,6 +22,9 @@ MAX_P95_MS = 10
 MAX_GROWTH = 15
 """Ten times the input may cost this many times the time and memory. Quadratic growth would give 100."""
 MAX_CHECK_GROWTH = 2.5
+
+_KEPT: list[object] = []
+"""Nothing is freed between measurements, so that the growth of peak memory is what the index holds."""
 
 Turn = tuple[list[Message], str]
 
@@ -79,6 +82,10 @@ def milliseconds(work: Callable[..., object], *arguments: object) -> float:
     return (time.process_time() - start) * 1000
 
 
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
 def p95(times: Sequence[float]) -> float:
     return sorted(times)[int(0.95 * (len(times) - 1))]
 
@@ -86,18 +93,15 @@ def p95(times: Sequence[float]) -> float:
 def measure(megabytes: int) -> tuple[float, float, list[float]]:
     """Seconds to index, megabytes held, and the time of the check in each of the last 100 turns."""
     taken = conversation(megabytes)
-    evidence, adding, checks = EvidenceIndex(), 0.0, []
+    evidence, adding, checks, before = EvidenceIndex(), 0.0, [], peak_megabytes()
+    _KEPT.append((taken, evidence))
     for number, (messages, answer) in enumerate(taken):
         adding += sum(milliseconds(evidence.add, message) for message in messages)
         if number >= len(taken) - 100:
             checks.append(milliseconds(trace_numbers, answer, evidence))
+    held = peak_megabytes() - before
     if len(failing(trace_numbers(taken[-1][1], evidence), ["tools"])) != 1:
         sys.exit("The check did not refuse exactly the invented number, so its time means nothing.")
-    del evidence
-    tracemalloc.start()
-    evidence = index_of(message for messages, _ in taken for message in messages)
-    held = tracemalloc.get_traced_memory()[0] / 1e6
-    tracemalloc.stop()
     print(
         f"{megabytes:>2} MB in {3 * len(taken):,} messages: indexed in {adding / 1000:.1f} s "
         f"({adding / len(taken):.2f} ms a turn), {held:.0f} MB held; "
@@ -121,8 +125,9 @@ def time_cases(path: Path) -> list[float]:
 
 def main() -> None:
     trace_numbers("Patterns are compiled on 1 May.", EvidenceIndex())
-    results = [(f"p95 of a check on {name}, ms", p95(time_cases(Path(name))), MAX_P95_MS) for name in sys.argv[1:]]
     small, large = measure(1), measure(10)
+    _KEPT.clear()
+    results = [(f"p95 of a check on {name}, ms", p95(time_cases(Path(name))), MAX_P95_MS) for name in sys.argv[1:]]
     results += [
         ("p95 of a check at 10 MB, ms", p95(large[2]), MAX_P95_MS),
         ("growth of indexing time", large[0] / small[0], MAX_GROWTH),

@@ -9,6 +9,7 @@ from ..evidence.store import Store
 from ..match.lookup import match
 from ..match.support import UNSUPPORTED, Support, combined
 from ..read.claims import Claim
+from ..read.quantities import scaled
 from ..read.readings import Amount, Reading, show
 from ..read.units import PERCENT
 from .answer import Answer
@@ -27,6 +28,7 @@ class Equations:
                 expression, value, is_right = outcome
                 if is_right:
                     self._right[working.result] = expression, value
+                    self._support_unscaled(expression, answer.claims[working.result].amounts[0].scale)
                 elif working.is_equation:
                     self._refute(working.result, explain_wrong(expression, answer.claims, value))
             if is_expression or working.is_equation or working.result in self._right:
@@ -53,6 +55,15 @@ class Equations:
     def _refute(self, index: int, reason: str) -> None:
         known = self._answer.supports.get(index)
         self._answer.supports[index] = replace(known or UNSUPPORTED, note=f"but {reason}" if known else reason)
+
+    def _support_unscaled(self, expression: Expression, scale: Decimal) -> None:
+        """In "13.9 + 1.9 = 15.8 million" the operands are in millions too."""
+        for index in expression.operands if scale > 1 else ():
+            claim = self._answer.claims[index]
+            if index not in self._answer.supports and claim.amounts[0].scale == 1:
+                reading = replace(claim.reading, amounts=(scaled(claim.amounts[0], scale),), keys=())
+                if found := match(replace(claim, reading=reading), self._store):
+                    self._answer.supports[index] = found
 
     def _support_constants(self, expression: Expression) -> None:
         claims, supports = self._answer.claims, self._answer.supports

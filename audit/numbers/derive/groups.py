@@ -31,6 +31,11 @@ class Pool:
         return [member.value for member in self.members]
 
     @cached_property
+    def ceiling(self) -> Decimal:
+        """No sum, difference or mean of the members is larger."""
+        return sum(map(abs, self.values), Decimal(0))
+
+    @cached_property
     def total(self) -> Decimal:
         return sum(self.values, Decimal(0))
 

@@ -16,11 +16,11 @@ from ..read.quantities import is_percent
 from ..read.readings import Amount, show
 from ..read.units import COUNT, ONE, conversions, convert
 from .groups import MIXED, Group, Pool
-from .operations import CHANGES, CHANGES_OF_FIRST, Candidate, Operation
+from .operations import CHANGES, CHANGES_OF_FIRST, WEIGHTED_TOTAL, Candidate, Operation
 
 Attempt = tuple[Pool, Operation]
 
-_MAX_CANDIDATES = 2500
+_MAX_CANDIDATES = 800
 _SHOWN_OPERANDS = 12
 _CLOSE = 25
 
@@ -37,13 +37,16 @@ class Search:
         width = max(within.high - within.low, grain(amount, within) / 3)
         reach = max(centre / 2, 5 * (within.high - within.low))
         budget = min(_MAX_CANDIDATES, 12 * 10 ** min(4, digits_stated(amount, within) - 1))
+        floor = centre - reach
         hits: list[tuple[Decimal, Candidate, Decimal]] = []
         rivals: set[Decimal] = set()
         for pool, operation in attempts:
             for factor in _factors(amount, pool, operation, claim):
+                if operation.gives == "same" and operation is not WEIGHTED_TOTAL and pool.ceiling * factor < floor:
+                    continue
                 magnitudes, candidates = self._table(pool, operation)
                 budget -= len(magnitudes)
-                first = bisect_left(magnitudes, (centre - reach) / factor)
+                first = bisect_left(magnitudes, floor / factor)
                 for index in range(first, bisect_right(magnitudes, (centre + reach) / factor)):
                     value, candidate = convert(magnitudes[index], factor), candidates[index]
                     if not _sign_agrees(claim, candidate, operation):

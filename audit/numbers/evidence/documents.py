@@ -14,7 +14,7 @@ from ..read.moments import epoch_key
 from ..read.quantities import MAX_DIGITS
 from ..read.readings import Reading
 from ..read.scan import normalise, read_numbers
-from ..read.units import Unit, unit_of_field
+from ..read.units import PERCENT, Unit, unit_of_field
 from .facts import Fact, Node, Source
 from .fields import declared_scales, is_identifier_field, is_name, stated_unit, surroundings, unit_for
 from .tables import column_names, table_at
@@ -146,7 +146,8 @@ class Document:
             self._file(Fact(node, key, label, form=written), (written.lower(),), written)
             return
         value = self._decimals.get(written) or self._decimals.setdefault(written, Decimal(written))
-        self._file(Fact(node, key, label, value, unit))
+        # A field named for a percentage often holds a ratio, so a value below 1 may be either.
+        self._file(Fact(node, key, label, value, None if unit is PERCENT and abs(value) < 1 else unit))
         if len(written) >= 10 and _MOMENT_FIELD.search(label) and (moment := epoch_key(value)):
             self._file(Fact(node, key, label, form=moment), (moment,))
 

@@ -16,7 +16,7 @@ from .facts import Fact, Node, Source
 if TYPE_CHECKING:
     from ..derive.groups import Group
 
-NEWEST_FACTS = 32
+NEWEST_FACTS = 24
 """How many places with the same value are compared to choose a source."""
 _CHUNK = 512
 _RECENT_RESULTS = 12

@@ -62,7 +62,8 @@ def type_agrees(claim: Claim, hit: Hit, crowd: list[Fact], store: Store) -> bool
     if claim.counted and unit is None:
         is_close = is_exact or bool(claim.hedge) or hit.amount.value >= 100 or is_named(claim, fact)
         return is_close and _may_count(claim, fact, bool(crowd), store)
-    if claim.is_year and not is_exact:
+    is_year = fact.in_prose and fact.unit is None and 1990 <= fact.value <= 2040
+    if (claim.is_year or is_year) and not is_exact:
         return False
     if is_exact:
         return _unit_is_credible(claim, hit, bool(crowd))

@@ -127,7 +127,7 @@ def _prefix(text: str, start: int, floor: int) -> tuple[int, Sign, Unit | None]:
     """Take in a currency and a sign, in either order: -$5, $-5, $(5)."""
     if start > floor + 1 and text[start - 1] in "-(":
         outer, currency = currency_before(text, start - 1, floor)
-        if currency and text[start - 2] != " " and (text[start - 1] == "-" or _closes(text, start)):
+        if currency and (text[start - 2] != " " if text[start - 1] == "-" else _closes(text, start)):
             return outer, "-" if text[start - 1] == "-" else "?", currency
     start, currency = currency_before(text, start, floor)
     mark, before = text[max(floor, start - 1) : start], text[max(0, start - 2) : max(0, start - 1)]

@@ -128,6 +128,7 @@ _IMPLIED = {
             "duration elapsed latency uptime runtime timeout time took ttl eta delay",
         ),
         (Unit("distance", "length", (ONE, Decimal(1000)), vague=True), "distance elevation altitude"),
+        (Unit("extent", "length", vague=True), "width height"),
         (Unit("age", "time", YEAR.factors, vague=True), "age"),
         (Unit("size", "data", vague=True), "memory filesize rss"),
     )
@@ -174,6 +175,8 @@ def conversions(stated: Unit | None, found: Unit | None) -> tuple[Decimal, ...]:
             return (ONE, 1 / known.factors[0] if stated else known.factors[0])
         return (ONE,)
     if stated is found:
+        return (ONE,)
+    if found.name == "extent" and stated.dimension == "pixels":
         return (ONE,)
     if stated.dimension != found.dimension or not _same_currency(stated, found):
         return ()

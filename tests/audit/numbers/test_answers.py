@@ -224,6 +224,10 @@ CASES = {
             "Ticket 17 is open, as is ticket «18».",
         ],
     ),
+    "scales and ratios": (
+        [{"held_percent": 0.6412, "logo": {"width": 180}}, "Fees were $4.2 million and rent was $2.7 million."],
+        ["Funds hold 64.1%.", "4.2 + 2.7 = 6.9 million", "The logo is 180 px wide and costs «$180»."],
+    ),
     "nothing found": ([{"orders": []}], ["You have 0 orders.", "You have «2» orders."]),
     "no tool ran": (
         [],

@@ -19,7 +19,8 @@ LOCALES = st.sampled_from(["en", "en_IN", "en_GB", "de", "fr", "es", "it", "pt_B
 VALUES = st.decimals(-(10**12), 10**12, places=2)
 FRAGMENTS = st.sampled_from(
     [
-        *"0 1 2 12 31 60 100 999 2024 0.5 1,000 1e5 ٣ ５ ½ 万 亿 三 十 月 年 点 $ € % - + / * = ( ) [ ] { } , . : | # x T".split(),  # noqa: SIM905
+        *"0 1 2 12 31 60 100 999 2024 0.5 1,000 1e5 ٣ ５ ½ 万 亿 三 十 月 年 点".split(),  # noqa: SIM905
+        *"$€%-+/*=()[]{},.:|#xT",
         *"k m M B h s am May one two hundred million half a third of to and total average days °F v A- İ ſ K".split(),  # noqa: SIM905
         *(" ", " ", "\n", '"', "\\", "\ud800", "\x00", "```", "http://"),
     ]
