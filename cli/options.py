@@ -23,7 +23,7 @@ def open_store(record: str | None = None, settings: Path | None = None) -> "Stor
     """The existing record that the options name. With both, `record` replaces only the settings' URL."""
     from ..record.store import Store
 
-    url = None if record is None else _as_url(record)
+    url = None if record is None else as_url(record)
     if url and (settings is None or url.startswith("sqlite")):
         return Store(url, create=False)
 
@@ -48,7 +48,7 @@ def not_on_record(store: "Store", conversations: list[str]) -> Exception:
     )
 
 
-def _as_url(record: str) -> str:
+def as_url(record: str) -> str:
     # A mistyped connection string must not be taken for a path, which an error would repeat with its password.
     if re.search(r"://|^postgres\w*:|password\s*=", record, re.IGNORECASE):
         return record

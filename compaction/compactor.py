@@ -75,18 +75,17 @@ class Compactor:
         """What to send, as stored entries and history indexes, and its estimated size."""
         history = occasion.history
         plan = plans.latest_plan(occasion.log.state.compactions, history)
-        entries = plans.entries_of(plan, history)
-        tokens = plans.tokens_of(entries, history)
+        entries, tokens = plans.entries_of(plan, history)
         trigger = self._trigger(occasion, plan, tokens)
         event = await self.compact(occasion, trigger) if trigger else None
-        return (event.view, event.tokens_after - occasion.fixed_tokens) if event else (entries, tokens)
+        return (event.view, event.view_tokens) if event else (entries, tokens)
 
     async def compact(self, occasion: Occasion, trigger: Trigger) -> Compacted | None:
         """Compact now. Returns None if a fixed step found nothing to do."""
         history, compactions = occasion.history, occasion.log.state.compactions
         plan = plans.latest_plan(compactions, history)
-        entries = plans.entries_of(plan, history)
-        before = occasion.fixed_tokens + plans.tokens_of(entries, history)
+        entries, tokens = plans.entries_of(plan, history)
+        before = occasion.fixed_tokens + tokens
         coverage, is_shown = plans.coverage_of(compactions, history, plan)
         context = self._context(occasion, trigger)
 
@@ -101,6 +100,9 @@ class Compactor:
             view = self._protect(replace(view, protected=fitting.pinned(view)), context)
         if trigger == "step" and not view.older:
             return None
+        if self.limits.summary_tokens is None:  # A summary that runs long is cut only where room is really short.
+            spare = context.target_tokens - fitting.essential(view).tokens - text_tokens(notes.SUMMARY_LABEL)
+            context.summary_limit = max(context.summary_tokens, spare)
 
         with self.telemetry.span("compact", occasion.conversation_id) as span:
             span.started(trigger=trigger, tokens_before=before)
@@ -149,10 +151,12 @@ class Compactor:
             await occasion.log.append(rejected.model_copy(update={"thread": occasion.thread}))
 
         room = self._budget(occasion) - occasion.fixed_tokens
+        summary_tokens = self.limits.summary_tokens or max(30, int(room * _SUMMARY))
         return CompactionContext(
             target_tokens=int(room * _TARGET),
             max_tokens=room,
-            summary_tokens=self.limits.summary_tokens or max(30, int(room * _SUMMARY)),
+            summary_tokens=summary_tokens,
+            summary_limit=summary_tokens,
             request_tokens=self._budget(occasion),
             forced=trigger in ("step", "handoff"),
             model=occasion.model,
@@ -167,15 +171,15 @@ class Compactor:
         may_summarize = not all(isinstance(strategy, _MODEL_FREE) for strategy in self.strategies)
         reserve = context.summary_tokens + text_tokens(notes.SUMMARY_LABEL) if may_summarize else 0
         newest_only = fitting.protect_recent(view, 1, 0)
-        essential = replace(newest_only.without(newest_only.older), coverage=None).tokens
-        if essential + (reserve if newest_only.older or view.coverage else 0) > context.max_tokens:
+        needed = fitting.essential(newest_only).tokens
+        if needed + (reserve if newest_only.older or view.coverage else 0) > context.max_tokens:
             view = fitting.excerpt_to(view, view.groups[-1:], int(context.max_tokens * _EXCERPT))
         return fitting.protect_recent(view, self.limits.keep_recent, int(context.max_tokens * _RECENT) - reserve)
 
     @staticmethod
     def _smallest(view: View) -> View:
         """The least that could be sent, to refuse before any summarizer is called."""
-        bare = replace(view.without(view.older), coverage=None)
+        bare = fitting.essential(view)
         return bare.with_results(notes.mask, bare.groups)
 
     async def _run_strategies(self, view: View, context: CompactionContext) -> tuple[View, list[str]]:
@@ -244,6 +248,7 @@ class Compactor:
             hidden=len(history) - len(view.items),
             tokens_before=before,
             tokens_after=occasion.fixed_tokens + view.tokens,
+            view_tokens=view.tokens,
             summary=current if any(summary is current for summary in context.written) else None,
             interim=tuple(summary for summary in context.written if summary is not current),
             summary_id=current.delivered_id if current else "",

@@ -40,7 +40,9 @@ class CompactionContext:
     max_tokens: int
     """The view must end up no larger than this."""
     summary_tokens: int
-    """The room kept for a summary."""
+    """The size to ask a summarizer for."""
+    summary_limit: int
+    """The size to which a longer summary is cut."""
     request_tokens: int
     """The budget of a whole request, which is also taken as the summarizer's window."""
     forced: bool
@@ -105,15 +107,15 @@ class CompactionContext:
         if reply.finish_reason in _CUT_OFF:
             reason = f"the summarizer's reply was cut off ({reply.finish_reason})"
             return SummaryRejected(reason=reason, draft_id=uuid.uuid4().hex, draft=text)
-        draft = _fit(text, self.summary_tokens)
+        draft = _fit(text, self.summary_limit)
         if not draft:
             return SummaryRejected(reason="the summarizer's reply was empty")
 
         with self.telemetry.span("audit", self.conversation_id) as span:
             summary = await self.audit(draft)
             if draft != text:
-                warning = f"Shortened from {len(text)} to {len(draft)} characters before the audit, to fit the view."
-                summary = replace(summary, warnings=(*summary.warnings, warning))
+                warning = f"Only the first {len(draft)} of the draft's {len(text)} characters fit, and were audited."
+                summary = replace(summary, draft=text, warnings=(*summary.warnings, warning))
             outcome = self._judge(summary)
             span.report(outcome)
         return outcome

@@ -31,10 +31,15 @@ def _current_request(history: History) -> int | None:
     return None
 
 
+def essential(view: View) -> View:
+    """The view with nothing but what is protected, and the rules."""
+    return replace(view.without(view.older), coverage=None)
+
+
 def protect_recent(view: View, keep_recent: int, room: int) -> View:
     """Protect the newest group, and up to `keep_recent` of the newest while all that is protected fits in `room`."""
     protected = set(view.protected)
-    used = replace(view.without(view.older), coverage=None).tokens
+    used = essential(view).tokens
     for position, group in enumerate(reversed(view.groups[-max(1, keep_recent) :])):
         if protected.isdisjoint(item.index for item in group.items):
             used += group.tokens

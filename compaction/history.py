@@ -11,6 +11,10 @@ def has_reasoning(message: Message) -> bool:
     return any(item.kind == "reasoning" for item in message.attachments)
 
 
+def _is_only_calls(message: Message) -> bool:
+    return bool(message.calls) and not message.text and not message.results
+
+
 class History:
     """Messages by index, with their sizes, the digests of their prefixes, and which of them belong together."""
 
@@ -23,6 +27,7 @@ class History:
         self._reasoning: list[int | None] = []
         self._digests = [""]
         self._totals = [0]
+        self._unanswered: set[int] = set()
         self._callers: dict[str, list[int]] = {}
         for message in messages:
             self.append(message)
@@ -30,9 +35,8 @@ class History:
     def __len__(self) -> int:
         return len(self.messages)
 
-    @property
-    def tokens(self) -> int:
-        return self._totals[-1]
+    def tokens_from(self, index: int) -> int:
+        return self._totals[-1] - self._totals[index]
 
     def tokens_of(self, index: int) -> int:
         return self._totals[index + 1] - self._totals[index]
@@ -54,12 +58,9 @@ class History:
         answered = {result.call_id for i in answering for result in self.messages[i].results}
         return any(call.id not in answered for call in calls)
 
-    def is_waiting(self, index: int) -> bool:
-        """Whether this is only calls, none answered, that the conversation has moved on from: an open approval."""
-        message = self.messages[index]
-        if not message.calls or message.text or message.results or self.followers.get(index):
-            return False
-        return any(later.role == "user" for later in self.messages[index + 1 :])
+    def waiting(self) -> set[int]:
+        """The messages that are only calls, none answered, and that the user has spoken since: open approvals."""
+        return {i for i in self._unanswered if any(later.role == "user" for later in self.messages[i + 1 :])}
 
     def append(self, message: Message) -> None:
         index = len(self.messages)
@@ -76,6 +77,9 @@ class History:
         self.ties.append(tuple(sorted(ties)))
         for earlier in ties:
             self.followers.setdefault(earlier, []).append(index)
+        self._unanswered -= ties
+        if _is_only_calls(message):
+            self._unanswered.add(index)
 
         inherited = self._reasoning[-1] if index and not (message.role == "user" and message.has_authority) else None
         self._reasoning.append(index if has_reasoning(message) else inherited)
@@ -97,6 +101,9 @@ class History:
             self._callers[call.id].pop()
         for earlier in self.ties.pop():
             self.followers[earlier].pop()
+            if not self.followers[earlier] and _is_only_calls(self.messages[earlier]):
+                self._unanswered.add(earlier)
+        self._unanswered.discard(len(self.messages))
         self._reasoning.pop()
         self._totals.pop()
         self._digests.pop()

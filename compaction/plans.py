@@ -27,30 +27,34 @@ def coverage_of(
     return None, False
 
 
-def entries_of(plan: Compacted | None, history: History) -> list[ViewEntry | int]:
-    """The plan's view followed by the indexes of the messages since."""
+def entries_of(plan: Compacted | None, history: History) -> tuple[list[ViewEntry | int], int]:
+    """The plan's view followed by the indexes of the messages since, and the tokens of both."""
     if plan is None:
-        return list(range(len(history)))
-    tail = range(plan.seen, len(history))
-    entries: list[ViewEntry | int] = [*plan.view, *tail]
+        return list(range(len(history))), history.tokens_from(0)
+    entries: list[ViewEntry | int] = [*plan.view, *range(plan.seen, len(history))]
+    tokens = plan.view_tokens + history.tokens_from(plan.seen)
+    if restored := _needed_again(plan, history):
+        entries = sorted([*entries, *restored], key=lambda entry: (index_of(entry), is_note(entry)))
+    return entries, tokens + sum(map(history.tokens_of, restored))
+
+
+def _needed_again(plan: Compacted, history: History) -> set[int]:
+    """A late result, or a call that builds on earlier reasoning, brings back what it depends on."""
     wanted = [
         earlier
-        for index in tail
+        for index in range(plan.seen, len(history))
         for earlier in (*history.ties[index], history.reasoning_behind(index))
         if earlier is not None and earlier < plan.seen
     ]
-    if not wanted:
-        return entries
-
-    # A late result, or a call that builds on earlier reasoning, brings back what it depends on.
-    shown = {entry.index for entry in plan.view if entry.kind != "note"} | set(tail)
+    shown = {entry.index for entry in plan.view if entry.kind != "note"} if wanted else set()
+    restored: set[int] = set()
     while wanted:
-        if (index := wanted.pop()) not in shown:
-            shown.add(index)
-            entries.append(index)
+        index = wanted.pop()
+        if index < plan.seen and index not in shown and index not in restored:
+            restored.add(index)
             wanted += [*history.ties[index], *history.followers.get(index, ())]
             wanted += [source] if (source := history.reasoning_behind(index)) is not None else []
-    return sorted(entries, key=lambda entry: (index_of(entry), is_note(entry)))
+    return restored
 
 
 def is_note(entry: ViewEntry | int) -> bool:
@@ -61,13 +65,10 @@ def index_of(entry: ViewEntry | int) -> int:
     return entry if isinstance(entry, int) else entry.index
 
 
-def sendable(entries: Sequence[ViewEntry | int], history: History) -> list[ViewEntry | int]:
+def sendable(entries: Sequence[ViewEntry | int], history: History) -> Sequence[ViewEntry | int]:
     """Services refuse a call without its result, so one that waits is held back until it has one."""
-    return [entry for entry in entries if is_note(entry) or not history.is_waiting(index_of(entry))]
-
-
-def tokens_of(entries: Sequence[ViewEntry | int], history: History) -> int:
-    return sum(_item(entry, history).tokens for entry in entries)
+    waiting = history.waiting()
+    return [entry for entry in entries if is_note(entry) or index_of(entry) not in waiting] if waiting else entries
 
 
 def items_of(entries: Sequence[ViewEntry | int], history: History) -> tuple[Item, ...]:

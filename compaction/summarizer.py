@@ -1,7 +1,7 @@
 """The audited summarizer: folds older messages into a running summary, a bounded piece at a time."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -22,6 +22,7 @@ INSTRUCTIONS = (
 )
 _AFTER_REJECTION = "State no approval, permission or restriction: those are passed on separately."
 _MIN_PIECE_TOKENS = 200
+_FRAMING_TOKENS = 80
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,15 @@ class AuditedSummarizer:
         start = view.coverage.covered if view.coverage else 0
         end = max(view.older[-1].items[-1].index, view.last_hidden) + 1
         window = self.max_input_tokens or context.request_tokens
-        room = max(_MIN_PIECE_TOKENS, window - text_tokens(self.instructions) - context.summary_tokens - 80)
+
+        def so_far() -> str:
+            return view.coverage.summary.repaired if view.coverage else ""
+
+        def room() -> int:
+            return max(_MIN_PIECE_TOKENS, window - text_tokens(self.instructions + so_far()) - _FRAMING_TOKENS)
 
         for piece, covered in _pieces(view.history, start, end, room):
-            so_far = view.coverage.summary.repaired if view.coverage else ""
-            summarized = await context.summarize(view, partial(self._write, context, so_far, piece), covered=covered)
+            summarized = await context.summarize(view, partial(self._write, context, so_far(), piece), covered=covered)
             if summarized is None:
                 break
             view = summarized
@@ -73,8 +78,11 @@ class AuditedSummarizer:
             return await model.complete(self.instructions, prompt, max_tokens=cap)
 
 
-def _pieces(history: History, start: int, end: int, room: int) -> Iterator[tuple[str, int]]:
-    """The messages from `start` to `end` as texts within `room`, each with the coverage once it has been read."""
+def _pieces(history: History, start: int, end: int, next_room: Callable[[], int]) -> Iterator[tuple[str, int]]:
+    """The messages from `start` to `end` as texts, each with the coverage once it has been read.
+
+    The room for a piece is asked for anew each time, since it depends on the summary of the pieces before.
+    """
     # A late result is read again with its call.
     indexes = sorted({i for index in range(start, end) for i in (index, *history.ties[index])})
     groups = group_items(history, [Item(index, history.messages[index], 0) for index in indexes])
@@ -84,18 +92,18 @@ def _pieces(history: History, start: int, end: int, room: int) -> Iterator[tuple
         first_unread[position] = min(first, first_unread[position + 1])
 
     lines: list[str] = []
-    used = 0
+    used, room = 0, next_room()
     for position, group in enumerate(groups):
         text = _transcript(group.messages, room)
-        size = text_tokens(text) + 1
-        if lines and used + size > room:
+        if lines and used + text_tokens(text) >= room:
             yield "\n".join(lines), first_unread[position]
-            lines, used = [], 0
+            lines, used, room = [], 0, next_room()
+            text = _transcript(group.messages, room)
         while (head := head_within(text, room)) != text:
             yield head, first_unread[position]
-            text = text[len(head) :]
+            text, room = text[len(head) :], next_room()
         lines.append(text)
-        used += min(size, room)
+        used += text_tokens(text) + 1
     if lines:
         yield "\n".join(lines), end
 

@@ -1,8 +1,10 @@
 """Follows the host's history, and works out which of it the record has not seen yet."""
 
+import logging
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from ..compaction.auditor import PolicyIndex
 from ..compaction.history import History
@@ -80,6 +82,8 @@ class Thread:
         self._logged, self._logged_in = len(self._parts), state
 
     def _append(self, message: Message, agent_tools: frozenset[str]) -> None:
+        if message.origin == "summary" and not message.text.startswith(MARK):
+            _warn_of_foreign_summary()
         self.history.append(message)
         message = self.history.messages[-1]
         if message.results:
@@ -92,6 +96,14 @@ class Thread:
             self._occurrences[key] += 1
             parts.append((key, self._occurrences[key], part))
         self._parts.append(tuple(parts))
+
+
+@cache
+def _warn_of_foreign_summary() -> None:
+    logging.getLogger("onrecord").warning(
+        "The history holds a summary that the framework wrote, which reaches the model unaudited. "
+        "Take the reducer or compaction provider off the agent, and pass its strategy to use_compaction."
+    )
 
 
 def unlogged_once(messages: Iterable[Message], state: ConversationState, thread: str) -> list[Event]:

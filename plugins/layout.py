@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Generic
 
-from ..compaction.plans import index_of
 from ..compaction.tokens import message_tokens, text_tokens, tool_tokens
 from ..record.events import ViewEntry
 from ..record.ledger import LedgerState
@@ -35,16 +35,16 @@ class Layout(Generic[Native]):
                 message = replace(message, origin="notice")
             self._fixed.append((position - count, natives[position], message))
 
-    @property
+    @cached_property
     def fixed_messages(self) -> list[Message]:
         instructions = [Message("system", self.request.instructions)] if self.request.instructions else []
         return [*instructions, *(message for _, _, message in self._fixed)]
 
-    @property
+    @cached_property
     def operator_text(self) -> str:
         return "\n\n".join(message.text for message in self.fixed_messages if message.has_authority)
 
-    @property
+    @cached_property
     def fixed_tokens(self) -> int:
         return sum(map(message_tokens, self.fixed_messages)) + tool_tokens(self.request.tools)
 
@@ -70,7 +70,7 @@ class Layout(Generic[Native]):
 
         sent: list[Native | None] = []
         for entry in entries:
-            index = index_of(entry)
+            index = entry if isinstance(entry, int) else entry.index
             while waiting and waiting[0][0] <= index:
                 sent.append(waiting.pop(0)[1])
             if isinstance(entry, int) or entry.message is None:

@@ -120,7 +120,7 @@ class Run(Generic[Native]):
                 self._rejected = self._rejected[1:]  # The feedback can stand without a draft too long to show.
                 entries, tokens = await self._view(layout, thread, fixed + message_tokens(self._rejected[0]))
             entries = sendable(entries, thread.history)
-            self._sizes = (layout.fixed_tokens + thread.history.tokens, tokens)
+            self._sizes = (layout.fixed_tokens + thread.history.tokens_from(0), tokens)
         return layout.assemble(entries, note, self._rejected, clear=clear)
 
     async def review(
@@ -222,7 +222,7 @@ class Run(Generic[Native]):
 
     async def _view(self, layout: Layout[Native], thread: Thread, fixed: int) -> tuple[Sequence[ViewEntry | int], int]:
         if self.pack.compactor is None:
-            return range(len(thread.history)), fixed + thread.history.tokens
+            return range(len(thread.history)), fixed + thread.history.tokens_from(0)
         entries, tokens = await self.pack.compactor.view(self._occasion(layout, thread, fixed))
         return entries, fixed + tokens
 

@@ -60,6 +60,8 @@ class Compacted(Frozen):
     """How many history messages the view leaves out."""
     tokens_before: int
     tokens_after: int
+    view_tokens: int = 0
+    """The part of `tokens_after` that is `view`, and not instructions or tool schemas."""
     summary: Summary | None = None
     """Set if this compaction wrote a summary."""
     interim: tuple[Summary, ...] = ()

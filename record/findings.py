@@ -61,6 +61,7 @@ class Summary:
 
     draft_id: str
     draft: str
+    """As the summarizer wrote it. If it was too long, only its start was audited and used, and a warning says so."""
     claims: tuple[Claim, ...]
     repaired: str
     """The draft without its withheld claims: all that the next summary is built on."""

@@ -64,7 +64,8 @@ class GuardedClient:
         given = [*client_kwargs.get("middleware", ()), *(kwargs.pop("middleware", None) or ())]
         client_kwargs["middleware"] = [*given, ModelCallMiddleware(run, self._inner)]
         if isinstance(self._inner, FunctionInvocationLayer):
-            client_kwargs["middleware"] = [ResultMiddleware(run), *client_kwargs["middleware"], GateMiddleware(run)]
+            first = [ResultMiddleware(run), GateMiddleware(run, early=True)]
+            client_kwargs["middleware"] = [*first, *client_kwargs["middleware"], GateMiddleware(run)]
 
         def start() -> Any:
             response = self._inner.get_response(

@@ -32,6 +32,7 @@ CallNext = Callable[[], Awaitable[None]]
 Stream = ResponseStream[ChatResponseUpdate, ChatResponse[Any]]
 
 _REFUSED = "onrecord_refused"
+_DECIDED_EARLY = "onrecord_decided_early"
 
 
 class GateFailure(StoreError, MiddlewareFailure):
@@ -178,12 +179,23 @@ class ResultMiddleware(FunctionMiddleware):
 
 
 class GateMiddleware(FunctionMiddleware):
-    """Must come last, so that no other middleware can change the arguments after the decision."""
+    """Goes after the host's middleware, so that none can change the arguments once they are decided.
 
-    def __init__(self, run: Run[Message]) -> None:
+    A second one goes `early`, for tools without parameters: a handoff is one, and middleware carries it out.
+    """
+
+    def __init__(self, run: Run[Message], *, early: bool = False) -> None:
         self._run = run
+        self._early = early
 
     async def process(self, context: FunctionInvocationContext, call_next: CallNext) -> None:
+        if self._early:
+            context.metadata[_DECIDED_EARLY] = not (
+                context.arguments or context.function.parameters().get("properties")
+            )
+        if self._early != context.metadata[_DECIDED_EARLY]:
+            await call_next()
+            return
         use = toolset.use_of(context.function, context.metadata["call_id"], dict(context.arguments))
         try:
             decision = await self._run.gate.admit(use, unanswerable=toolset.always_approved(context.session))

@@ -10,7 +10,7 @@ import pytest
 from onrecord.plugins import Grounding
 from onrecord.plugins.testing import ScriptedModel
 from onrecord.record.store import Store
-from support import ROOT, require_module
+from support import require_module
 
 HOSTS = [
     "af-chat",
@@ -19,7 +19,8 @@ HOSTS = [
     "af-responses-stream",
     "af-harness",
     "af-harness-stream",
-    *(["sk", "sk-stream"] if (ROOT / "tests/support/semantic_kernel_host.py").exists() else []),
+    "sk",
+    "sk-stream",
 ]
 
 

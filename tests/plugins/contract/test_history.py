@@ -3,6 +3,7 @@
 import pytest
 
 from onrecord.compaction import AuditedSummarizer, MaskToolResults, SlidingWindow
+from onrecord.plugins.intake import _warn_of_foreign_summary
 from onrecord.plugins.testing import Call, Reply
 from onrecord.record.events import Compacted, MessageLogged, SummaryRejected
 from onrecord.record.messages import Message, ToolCall, ToolResult
@@ -143,6 +144,15 @@ async def test_a_failed_summary_is_never_used_and_the_failure_is_visible(host, m
     assert reason in event.problems[0]
     assert reason in caplog.text
     assert "sk-123" not in rejected.model_dump_json() + event.model_dump_json() + caplog.text
+
+
+async def test_a_summary_that_the_framework_wrote_is_warned_of(host, model, caplog):
+    _warn_of_foreign_summary.cache_clear()
+    model.then = "Fine."
+    chat = host.chat(summarizing())
+    chat.load([Message("assistant", "Earlier, records were read.", origin="summary")])
+    await chat.say("Go on.")
+    assert "unaudited" in caplog.text
 
 
 async def test_messages_left_out_after_a_failure_reach_the_next_summary(host, model):

@@ -116,8 +116,9 @@ async def test_the_notes_do_not_tell_a_waiting_agent_to_carry_on(host, model):
 async def test_a_long_summary_is_shortened_before_the_audit(host, model):
     _, summary = await compacted(host, model, [], " ".join([FACT, INVENTED] * 200))
     assert summary_in(model.requests[-1])["content"] == summary.delivered
-    assert summary.draft.endswith(".")
-    assert len(summary.claims) == summary.draft.count(INVENTED) < 200
+    assert summary.delivered.endswith(".")
+    assert 0 < len(summary.claims) < summary.draft.count(INVENTED) == 200
+    assert "were audited" in summary.warnings[-1]
     assert INVENTED not in summary.delivered
     assert size_of(model.requests[-1]) <= BUDGET
 

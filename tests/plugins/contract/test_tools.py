@@ -51,7 +51,9 @@ async def test_a_permission_look_up_spends_nothing(host, model):
         "rules": [{"tool": "pay", "effect": "ask"}],
         "grants": [{"tool": "pay", "when": {"amount": 40}, "uses": 1}],
     }
-    model.add(*(Call("check_permission", {"tool": "pay", "arguments_json": f'{{"amount": {n}}}'}) for n in (40, 400)), "Ok.")
+    model.add(
+        *(Call("check_permission", {"tool": "pay", "arguments_json": f'{{"amount": {n}}}'}) for n in (40, 400)), "Ok."
+    )
     chat = host.chat(lambda builder: builder.use_permissions(rules), tools=TOOLS)
     await chat.say("May you pay?")
     assert "Approved in advance" in model.requests[1].last["content"]
