@@ -1,0 +1,42 @@
+"""The package as a user installs it."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+
+from support import ROOT
+
+FOLDERS = ("record", "audit", "telemetry", "compaction", "plugins", "study", "cli")
+
+
+def test_the_wheel_holds_every_source_and_data_file_and_nothing_else(tmp_path):
+    source = tmp_path / "source"
+    for folder in FOLDERS:
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    expected = {f"onrecord/{path.relative_to(source).as_posix()}" for path in source.rglob("*") if path.is_file()}
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+
+    build = "from setuptools import build_meta; build_meta.build_wheel('dist')"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    with zipfile.ZipFile(next((source / "dist").glob("*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+    assert {f"onrecord/{folder}/py.typed" for folder in FOLDERS} <= expected
+
+
+def loaded_by(statement):
+    code = f"import sys; {statement}; print(*{{name.partition('.')[0] for name in sys.modules}})"
+    return set(subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split())
+
+
+def test_the_core_loads_neither_framework():
+    loaded = loaded_by("import onrecord.plugins, onrecord.plugins.run, onrecord.plugins.builder")
+    assert "sqlalchemy" in loaded
+    assert not loaded & {"agent_framework", "semantic_kernel"}
+
+
+def test_the_command_line_loads_its_machinery_only_when_a_command_runs():
+    loaded = loaded_by("import onrecord.cli.main")
+    assert "typer" in loaded
+    assert not loaded & {"agent_framework", "pydantic", "sqlalchemy", "opentelemetry", "babel", "scipy"}
