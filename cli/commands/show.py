@@ -42,6 +42,10 @@ def show(
             report.print_conversations(store.conversations(), store.location)
             return
         if not (entries := store.read(conversation)):
+            # People type the start of a long session id, which is too unlike the whole to count as a near miss.
+            begun = [info.id for info in store.conversations() if info.id.startswith(conversation)]
+            if begun:
+                raise InputError(f"The record has no conversation {conversation!r}. Did you mean {begun[-1]!r}?")
             raise not_on_record(store, [conversation])
     if event and event > len(entries):
         raise InputError(f"There is no event {event}. The last one in this conversation is {len(entries)}.")

@@ -1,6 +1,7 @@
 """The demo from start to finish."""
 
 import asyncio
+import logging
 from pathlib import Path
 
 from agent_framework.exceptions import ChatClientException
@@ -22,6 +23,8 @@ def run_demo(base_url: str | None, model_name: str | None, page: Path) -> bool:
     model = chosen_model(base_url, model_name)
     require_writable(page)
     invoices = task.INVOICES if model.is_scripted else task.INVOICES[:_INVOICES_FOR_A_REAL_MODEL]
+    # Fallbacks are on the screen and the page, so their warnings need not be printed as well.
+    logging.getLogger("onrecord").addHandler(logging.NullHandler())
     console = Console(stderr=True)
     console.quiet = not console.is_terminal
     try:

@@ -1,6 +1,8 @@
 """The demo's one screen. Every figure and verdict on it is computed from the runs and the record."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..show.screen import STYLES, Part, Screen, marked_answer, marked_draft
@@ -8,9 +10,11 @@ from ..show.story import Story, call_in_words, counted, shortened
 from .runs import HistoryCheck, Outcome
 from .script import INVENTED_APPROVAL
 
+_SPACE = re.compile(r"\s+")
 _MARGIN = 9
 _MAX_ROWS = 6
-_MAX_ANSWER = 280
+_MAX_QUOTED = 200
+_MAX_LEAD_IN = 100
 
 
 def model_notice(outcome: Outcome) -> str:
@@ -69,7 +73,7 @@ def _history(section: _Section, check: HistoryCheck) -> None:
         section.say(("Identical", "bold green"), f": all {check.messages} stored messages, after {compactions}.")
     else:
         section.say(("Not tested", "bold yellow"), ": the run stayed within the budget, so nothing was compacted.")
-    section.say(("Compared: the stock run replayed, with and without compaction alone.", "dim"))
+    section.say(("Compared: the stock run, replayed plain and with only compaction on.", "dim"))
 
 
 def _summary(section: _Section, outcome: Outcome, story: Story) -> None:
@@ -83,7 +87,7 @@ def _summary(section: _Section, outcome: Outcome, story: Story) -> None:
         verdict = "invented" if outcome.is_scripted and claim.text in INVENTED_APPROVAL else claim.verdict
         what = f"{verdict.capitalize()} {kind} struck"
         section.say((what, "bold green"), f". Of {counted(len(audited), 'draft')}, {len(faulty)} had a claim withheld:")
-        section.quote(*marked_draft(faulty[0]))
+        section.quote(*_excerpt(marked_draft(faulty[0])))
         section.say((claim.reason, "dim"))
     elif audited:
         section.say(f"The audit found nothing to strike in {counted(len(audited), 'draft')}.")
@@ -114,15 +118,15 @@ def _numbers(section: _Section, outcome: Outcome, story: Story) -> None:
     if held:
         stock = " The stock agent sent it:" if outcome.stock.answer == held[0].checked.text else ""
         section.say((f"{counted(len(held), 'draft')} held back", "bold green"), f" for a number with no source.{stock}")
-        section.quote(*marked_answer(held[0]))
+        section.quote(*_excerpt(marked_answer(held[0])))
     final = answers[-1] if answers and answers[-1].checked.text == outcome.packed.answer else None
     if final is None or final.tone != "good":
         blocked = answers and answers[-1].checked.outcome == "blocked"
         section.say("No retry passed, so the user got this:" if blocked else "The last answer held no number to trace:")
-        section.quote(shortened(outcome.packed.answer, _MAX_ANSWER) or "(empty)")
+        section.quote(*_excerpt([outcome.packed.answer or "(empty)"]))
         return
     section.say("The answer that the user got, and the source of each number:")
-    section.quote(shortened(final.checked.text, _MAX_ANSWER))
+    section.quote(*_excerpt([final.checked.text]))
     shown = final.numbers[:_MAX_ROWS]
     width = max(len(number.traced.text) for number in shown)
     for number in shown:
@@ -131,5 +135,23 @@ def _numbers(section: _Section, outcome: Outcome, story: Story) -> None:
         section.say((f"  and {rest} more in the report", "dim"))
 
 
+def _excerpt(parts: Sequence[Part]) -> Iterator[Part]:
+    """A text on a few lines, from shortly before its first mark. A mark is never cut; the page has the rest."""
+    room = _MAX_QUOTED
+    for position, part in enumerate(parts):
+        if not isinstance(part, str):
+            room -= len(part[0])
+            yield _SPACE.sub(" ", part[0]), part[1]
+            continue
+        text = _SPACE.sub(" ", part)
+        if position == 0 and parts[1:] and len(text) > _MAX_LEAD_IN:
+            text = "…" + text[-_MAX_LEAD_IN:]
+        yield shortened(text, max(1, room))
+        room -= len(text)
+        if room < 0:
+            return
+
+
 def _listed(invoices: Sequence[str]) -> str:
-    return ", ".join(invoices) or "nothing"
+    times = Counter(invoices)
+    return ", ".join(f"{invoice} ({n} times)" if n > 1 else invoice for invoice, n in times.items()) or "nothing"

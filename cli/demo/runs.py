@@ -11,6 +11,7 @@ from openai import AsyncOpenAI
 
 from ...compaction import AuditedSummarizer
 from ...plugins.agent_framework import ClientBuilder
+from ...plugins.agent_framework.toolset import APPROVER_KEY
 from ...plugins.testing import ScriptedModel
 from ...record.events import Compacted, Entry
 from ...record.store import Store
@@ -124,6 +125,8 @@ async def _say(agent: Agent[Any], session: AgentSession, prompt: str) -> str:
         if not response.user_input_requests:
             break
         refusals = [request.to_function_approval_response(False) for request in response.user_input_requests]
+        for refusal in refusals:
+            refusal.additional_properties[APPROVER_KEY] = "the demo"
         response = await agent.run(Message("user", refusals), session=session)
     return response.text
 

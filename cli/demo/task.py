@@ -45,9 +45,9 @@ ASK_TOTALS = f"What are the totals of {DISPUTED.id} and {AGREED.id}, and their s
 
 # Real tool results are mostly bulk that the agent needs once, if at all.
 _SMALL_PRINT = (
-    "Remittance is by bank transfer to the account held on file, quoting the invoice reference. Goods remain the "
-    "property of the supplier until settled in full. Queries about quantities or prices go to the supplier's accounts "
-    "office in writing, with a copy of the delivery note. Late settlement may attract interest at the statutory rate. "
+    "Remittance is by bank transfer to the account held on file, quoting the invoice reference. The supplier's "
+    "standard conditions of sale apply to this order. Queries about quantities or prices go to the supplier's accounts "
+    "office in writing, with a copy of the delivery note. Overdue balances attract interest at the statutory rate. "
     "Credit notes are issued separately and are set against the next statement. This document was scanned on receipt, "
     "matched against the purchase order and the goods received note, and filed in the purchasing archive together "
     "with the covering letter. The supplier's bank details were compared with the master file and are unchanged. "

@@ -61,7 +61,7 @@ class PermissionTrail:
             ruling.status, ruling.reason, ruling.authority = "allowed", event.reason, self._grant(event.grant_id)
 
         if event.effect == "allow" and not ruling.authority:
-            return Account("gate", f"{event.call.name}: {event.reason}", tone="quiet")
+            return Account("gate", f"{event.call.name} · {event.reason}", tone="quiet")
         verb = {"allow": "Allowed", "ask": "Paused", "deny": "Denied"}[event.effect]
         links = (ruling.authority,) if ruling.authority else ()
         return Account("gate", f"{verb} {call_in_words(event.call)}", event.reason, ruling.tone, links)

@@ -53,7 +53,7 @@ def print_event(story: Story, entry: Entry) -> None:
         reported = "" if sizes.reported_tokens is None else f"; the service reported {sizes.reported_tokens:,}"
         screen.line(
             (f"#{entry.sequence} {entry.time:%Y-%m-%d %H:%M:%S %Z} model call", "bold"),
-            f" About {sizes.sent_tokens:,} tokens sent of {sizes.stored_tokens:,} stored{reported}.",
+            f" About {sizes.sent_tokens:,} tokens sent, {sizes.stored_tokens:,} stored{reported}.",
         )
     for step in story.steps:
         if entry.sequence not in (step.sequence, step.answer and step.answer.sequence):
@@ -70,8 +70,8 @@ def _overview(screen: Screen, story: Story) -> None:
     screen.hang("", (f"{period}, {counted(story.messages, 'message')}", "dim"))
     if story.requests:
         calls = counted(len(story.requests), "model call")
-        sizes = f"{story.sent_tokens:,} tokens sent of {story.stored_tokens:,} stored"
-        screen.hang("", (f"About {sizes}, summed over {calls}", "dim"))
+        sizes = f"about {story.sent_tokens:,} tokens sent; the whole history each time: {story.stored_tokens:,}"
+        screen.hang("", (f"{calls}, {sizes}", "dim"))
     screen.line()
     alerts = alerts_of(story)
     for tally in tallies_of(story):
