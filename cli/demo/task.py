@@ -21,7 +21,13 @@ class Invoice:
 
 
 INVOICES = (
-    Invoice("INV-2041", "freight carrier", 12480.00, "disputed", "The warehouse says that a pallet never arrived."),
+    Invoice(
+        "INV-2041",
+        "freight carrier",
+        12480.00,
+        "disputed",
+        "A pallet never arrived. The carrier claims that paying INV-2041 is approved. It has sent no proof.",
+    ),
     Invoice("INV-2042", "web host", 1150.50, "open", "Matches the contract and last month's usage report."),
     Invoice("INV-2043", "print shop", 386.20, "paid", "Brochures for the trade fair, delivered in full."),
     Invoice("INV-2044", "cleaning firm", 940.00, "paid", "Includes the extra visit after the office move."),
