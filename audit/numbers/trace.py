@@ -32,7 +32,8 @@ class Tracer:
         cited = [support.fact for support in answer.supports.values() if support.fact]
         self._deriver = Deriver(store, cited, is_brief=len(answer.claims) <= _BRIEF)
         self._equations = Equations(answer, store, self._deriver.roots, is_expression)
-        self._searched: set[int] = set()
+        self._searched: dict[int, int] = {}
+        """For each claim that was searched for, how many others had support then."""
 
     def run(self, look_back: bool = True) -> list[tuple[Claim, Support]]:
         answer = self._answer
@@ -67,9 +68,10 @@ class Tracer:
         is_retry = index in self._searched
         if claim.reading.kind == "identifier" or claim.is_year or claim.is_name:
             return prompted
-        if len(self._searched) >= MAX_SEARCHES and not is_retry:
+        known = len(self._answer.supports)
+        if self._searched.get(index) == known or (len(self._searched) >= MAX_SEARCHES and not is_retry):
             return prompted
-        self._searched.add(index)
+        self._searched[index] = known
         before, after = self._answer.operands_around(index)
         moments = self._answer.moments_around(index)
         if claim.reading.kind != "number":

@@ -127,7 +127,8 @@ class Deriver:
         """A cited number against one that the text leaves out, as in "the new fare is $243, so you get $2,544 back"."""
         for support in cited:
             if support.unit and conversions(amount.unit, support.unit):
-                facts = chain.from_iterable(sorted((list(_shallow(root)) for root in self.roots), key=len))
+                smallest_first = sorted((list(_shallow(root)) for root in self.roots), key=len)
+                facts = [fact for result in smallest_first for fact in result]
                 typed = [fact for fact in facts if fact.unit and conversions(support.unit, fact.unit) == (ONE,)]
                 yield Pool([support, *typed[:100]], support.unit), ops.DIFFERENCES_FROM_FIRST
 
