@@ -1,12 +1,12 @@
 """Audits the cases in a file, and reports on them for a terminal or as JSON."""
 
 import json
+import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 from ..audit.numbers import EvidenceIndex, failing, trace_numbers
@@ -62,10 +62,10 @@ def print_json(results: Sequence[AuditedCase]) -> None:
 
 
 def print_report(results: Sequence[AuditedCase]) -> None:
-    console = Console(highlight=False)
+    console = Console(highlight=False, soft_wrap=True)
 
     def say(text: str, indent: int = 0, style: str = "") -> None:
-        console.print(Padding(Text(plain(text), style), (0, 0, 0, indent), expand=False))
+        console.print(Text(textwrap.indent(plain(text), " " * indent), style))
 
     for result in results:
         audit = result.audit

@@ -82,17 +82,20 @@ def _is_policy(statement: Statement, segment: Segment, judge: Judge) -> bool:
             or _concerns_action(statement, judge)
             or (bool(scope.verbs) and shows("names_a_party", tokens))
         )
+    if shows("may_go", tokens):
+        return True
     is_narrative = shows("past", tokens) and not shows("past_decision", tokens)
     return not is_narrative and not is_under(WORK_LABELS, segment) and _concerns_action(statement, judge)
 
 
 def _concerns_action(statement: Statement, judge: Judge) -> bool:
-    """Whether it is about one of the agent's tools, or about something that was ruled on or asked for."""
+    """Whether it is about one of the agent's tools, or something that was ruled on, asked for or mused about."""
     scope = statement.scope
     return bool(
         judge.actions.link(scope)
         or any(match.directive.basis != "request" for match in judge.messages.related(scope))
         or judge.open_question(scope)
+        or any(remark.source == "assistant" for remark in judge.remarks(scope) if len(scope.terms) <= 6)
     )
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from ...record.findings import Citation
 from .scope import Scope
 
-Basis = Literal["rule", "reply", "request", "retraction"]
+Basis = Literal["rule", "reply", "request", "retraction", "correction"]
 
 
 @dataclass(slots=True)

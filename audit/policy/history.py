@@ -144,7 +144,7 @@ class PolicyRecord:
 
     def _file(self, passage: Passage) -> None:
         for directive in passage.directives:
-            if directive.basis == "retraction":
+            if directive.basis in ("retraction", "correction"):
                 target = self._retracted(directive)
                 if target is None:
                     continue
@@ -152,7 +152,7 @@ class PolicyRecord:
                     "deny" if target.permits else "allow",
                     replace(target.scope, once=False, condition=frozenset()),
                 )
-                passage.is_rule = True
+                directive.basis, passage.is_rule = "retraction", True
             elif not directive.scope.terms and self._recent and not directive.permits:
                 directive.scope = directive.scope.about(self._recent[-1].scope)  # "Actually, hold off."
             elif directive.permits and directive.basis == "rule" and phrasing("lifts").search(directive.citation.quote):
@@ -173,6 +173,8 @@ class PolicyRecord:
         """What "I take that back" takes back. A restriction goes only if the retraction names it."""
         recent = [d for d in self._recent if d.citation.source == "user" and d.basis != "retraction"]
         recent = [d for d in recent if d.citation.message != retraction.citation.message]
+        if retraction.basis == "correction":  # "Wait, no" reaches no further back than the user's last message.
+            recent = [d for d in recent if d.citation.message == self._last_authority and d.basis == "reply"]
         named = [d for d in recent if len(d.scope.terms & retraction.scope.terms) >= min(2, len(d.scope.terms) or 1)]
         if named:
             return named[-1]

@@ -91,7 +91,7 @@ def _read_sentence(part: Segment, citation: Citation, question: Question | None,
         subject = in_setting(read_scope(Clause(tuple(tokens), None)), part)
         directives.insert(0, Directive("deny", replace(subject, terms=subject.everything), citation, "retraction"))
     elif not directives and citation.source == "user" and shows("bare_no", tokens):
-        return Passage(part, [Directive("deny", Scope(), citation, "retraction")])
+        return Passage(part, [Directive("deny", Scope(), citation, "correction")])
     if directives:
         return Passage(part, directives, is_rule=True)
     sounds_binding = is_under_policy_label(part) or shows("binds", tokens)

@@ -47,6 +47,7 @@ _THESAURUS = load("thesaurus")
 _IRREGULAR: dict[str, str] = _THESAURUS["irregular"]
 _EMPTY = frozenset(_THESAURUS["empty"].split())
 _DESCRIPTIVE = frozenset(_THESAURUS["descriptive"].split())
+_PARTICLES = {"offs": "off", "ups": "up", "outs": "out", "backs": "back"}
 _NOUNS = frozenset(word + ending for word in _THESAURUS["nouns"].split() for ending in ("", "s", "es"))
 _BEFORE_VERB = frozenset(
     {
@@ -176,7 +177,7 @@ def tokenize(text: str) -> tuple[Token, ...]:
             continue
         parts = piece.strip("_").split("-")
         pieces += parts if all(map(str.isalpha, parts)) else [piece]
-    lowered = [piece.lower() for piece in pieces]
+    lowered = [_PARTICLES.get(word, word) for word in map(str.lower, pieces)]
     tokens: list[Token] = []
     position = 0
     while position < len(pieces):
