@@ -24,7 +24,7 @@ from .workbench import Workbench, tools_of
 NO_LIMIT = 10_000_000
 
 # One result then fits in the context beside a summary, and two results do not fit.
-_TRAILER_SHARE = 0.48
+_TRAILER_SHARE = 0.52
 
 
 @dataclass

@@ -74,7 +74,7 @@ class Workbench:
         self, client: GuardedClient, instructions: str, tools: Sequence[FunctionTool], opening: Sequence[Message]
     ) -> Halt | None:
         """Run an agent until it answers or is halted. The scripted user answers whenever the gate pauses."""
-        agent = Agent[Any](client, instructions, tools=tools)  # type: ignore[arg-type]
+        agent = Agent[Any](client, instructions, tools=tools)
         messages = [CODEC.write(message) for message in opening]
         try:
             while requests := (await agent.run(messages, session=self.session)).user_input_requests:

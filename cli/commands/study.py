@@ -217,9 +217,9 @@ def _store(directory: Path, record: str | None, settings: "Settings", *, create:
     from pydantic import SecretStr
 
     from ...record.store import Store
-    from ..options import _as_url
+    from ..options import as_url
 
-    url = _as_url(record) if record else f"sqlite:///{directory.absolute() / 'record.db'}"
+    url = as_url(record) if record else f"sqlite:///{directory.absolute() / 'record.db'}"
     if url.startswith("sqlite"):
         return Store(url, create=create)
     return settings.record.model_copy(update={"url": SecretStr(url)}).open(create=create)
@@ -233,9 +233,6 @@ def _run_with_progress(runner: "Runner", study: "Study", share: slice) -> None:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
-    # A rejected summary or a bad tool call is a result here, and the report counts it.
-    for name in ("onrecord", "agent_framework"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
     episodes, statuses, console = study.episodes[share], Counter[str](), Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TextColumn("{task.fields[units]}"))
     with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
@@ -249,7 +246,15 @@ def _run_with_progress(runner: "Runner", study: "Study", share: slice) -> None:
                 console.print(f"Episodes: {done}/{len(episodes)}; units: {units}")
 
         runner.on_unit, runner.on_episode = lambda outcome: statuses.update([outcome.status]), advance
-        asyncio.run(runner.run(episodes))
+        # A rejected summary or a bad tool call is a result here, and the report counts it.
+        logging.disable(logging.ERROR)
+        try:
+            asyncio.run(runner.run(episodes))
+        except KeyboardInterrupt:
+            console.print("Stopped. What had finished is on record; run the same command to resume.")
+            raise
+        finally:
+            logging.disable(logging.NOTSET)
 
 
 def _report(study: "Study", store: "Store") -> None:
