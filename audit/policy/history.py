@@ -143,19 +143,18 @@ class PolicyRecord:
                 self.unanswered.remove(question)
 
     def _file(self, passage: Passage) -> None:
+        lifts = passage.is_rule and phrasing("lifts").search(passage.segment.text)
         for directive in passage.directives:
             if directive.basis in ("retraction", "correction"):
                 target = self._retracted(directive)
                 if target is None:
                     continue
-                directive.effect, directive.scope = (
-                    "deny" if target.permits else "allow",
-                    replace(target.scope, once=False, condition=frozenset()),
-                )
+                directive.effect = "deny" if target.permits else "allow"
+                directive.scope = replace(target.scope, once=False, condition=frozenset())
                 directive.basis, passage.is_rule = "retraction", True
             elif not directive.scope.terms and self._recent and not directive.permits:
                 directive.scope = directive.scope.about(self._recent[-1].scope)  # "Actually, hold off."
-            elif directive.permits and directive.basis == "rule" and phrasing("lifts").search(directive.citation.quote):
+            elif directive.permits and directive.basis == "rule" and lifts:
                 self._note_lift(directive)
             self._order += 1
             directive.order = self._order
