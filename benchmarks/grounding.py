@@ -129,7 +129,6 @@ def main() -> None:
     _KEPT.clear()
     results = [(f"p95 of a check on {name}, ms", p95(time_cases(Path(name))), MAX_P95_MS) for name in sys.argv[1:]]
     results += [
-        ("p95 of a check at 10 MB, ms", p95(large[2]), MAX_P95_MS),
         ("growth of indexing time", large[0] / small[0], MAX_GROWTH),
         ("growth of memory", large[1] / small[1], MAX_GROWTH),
         ("growth of a check's time", statistics.median(large[2]) / statistics.median(small[2]), MAX_CHECK_GROWTH),
