@@ -114,7 +114,7 @@ class GuardedService(Forwarding):
         return self
 
     def __eq__(self, other: object) -> bool:
-        return self is other
+        return self is other  # Comparing fields would never end, since the kernel holds this service.
 
     def _turn(self, history: ChatHistory, kwargs: dict[str, Any]) -> Turn:
         """Start a turn, and put it in the kernel's place among the loop's arguments."""

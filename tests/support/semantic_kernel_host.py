@@ -48,6 +48,7 @@ class Chat:
         self.agent = ChatCompletionAgent(
             kernel=self.kernel,
             service=self.client,
+            id="clerk",
             name="clerk",
             instructions=self._instructions,
             function_choice_behavior=FunctionChoiceBehavior.Auto(maximum_auto_invoke_attempts=100),
