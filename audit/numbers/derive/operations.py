@@ -62,6 +62,13 @@ def _partial_sums(pool: Pool) -> Iterator[Candidate]:
     yield from (Candidate(total, "{all}", members) for total, members in _runs(pool))
 
 
+def _sums_with_first(pool: Pool) -> Iterator[Candidate]:
+    first, *others = pool.members
+    for size in (1, 2, 3):
+        for parts in combinations(others, size):
+            yield Candidate(sum((part.value for part in parts), first.value), "{all}", (first, *parts))
+
+
 def _partial_means(pool: Pool) -> Iterator[Candidate]:
     for total, _, members in _partial_sums(pool):
         yield Candidate(total / len(members), f"({{all}}) / {len(members)}", members)
@@ -95,6 +102,10 @@ def _changes(pool: Pool) -> Iterator[Candidate]:
 def _changes_of_first(pool: Pool) -> Iterator[Candidate]:
     for old in pool.members[1:]:
         yield from (change for change in _changes(Pool((old, pool.members[0]), pool.unit)) if change.operands[1] is old)
+
+
+def _complements(pool: Pool) -> Iterator[Candidate]:
+    return (Candidate(100 - share.value, "100 - {}", (share,)) for share in pool.members if 0 < share.value < 100)
 
 
 def _quotients(pool: Pool) -> Iterator[Candidate]:
@@ -160,6 +171,7 @@ def _dimension(operand: Fact | Support) -> str:
 TOTAL = Operation(_total, "same")
 WEIGHTED_TOTAL = Operation(_weighted_total, "same")
 PARTIAL_SUMS = Operation(_partial_sums, "same")
+SUMS_WITH_FIRST = Operation(_sums_with_first, "same")
 MEAN = Operation(_mean, "same")
 PARTIAL_MEANS = Operation(_partial_means, "same")
 DIFFERENCES = Operation(_differences, "same", is_signed=False)
@@ -167,6 +179,7 @@ DIFFERENCES_FROM_FIRST = Operation(_differences_from_first, "same", is_signed=Fa
 REMAINDER = Operation(_remainder, "same", is_signed=False)
 CHANGES = Operation(_changes, "ratio")
 CHANGES_OF_FIRST = Operation(_changes_of_first, "ratio")
+COMPLEMENTS = Operation(_complements, "any")
 SHARES = Operation(_shares, "ratio")
 SHARES_OF_TOTAL = Operation(_shares_of_total, "ratio")
 RATIOS = Operation(_quotients, "ratio")

@@ -1,5 +1,6 @@
 """Decides where to search for arithmetic that the text does not write out: narrow places first, wide ones last."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -14,7 +15,7 @@ from ..read import vocabulary as cues
 from ..read.claims import Claim
 from ..read.quantities import FRACTION_STEP, is_percent
 from ..read.readings import Amount
-from ..read.units import ONE, Unit, conversions
+from ..read.units import ONE, PERCENT, Unit, conversions
 from . import operations as ops
 from .groups import MIXED, Group, Pool, across_results, groups_of, named_parts, rows_of
 from .operations import Operation
@@ -28,6 +29,8 @@ WIDE = Decimal("0.015")
 Stage = tuple[Iterable[Attempt], Decimal]
 """What to try, and the highest chance of an accidental hit at which to accept."""
 
+_AFTER_ITS_PART = re.compile(r"[0-9](?: out)? of(?: the)?$")
+_THE_REST = cues.cue(r"free\b left\b remain rest\b other\b unused idle available")
 _WHOLE_POOL = (ops.TOTAL, ops.WEIGHTED_TOTAL, ops.MEAN, ops.SHARES_OF_TOTAL)
 
 
@@ -68,6 +71,11 @@ class Deriver:
         asked = [] if claim.label and len(before) + len(after) > 2 else _operations(self._question.lower(), amount)
         is_multiple = claim.written.endswith(("x", "fold"))
         cued = [ops.RATIOS] if is_multiple else list(dict.fromkeys(_operations(claim.sentence.lower(), amount) + asked))
+        if before and before[-1].fact and _AFTER_ITS_PART.search(claim.before):
+            yield _attempts(_with_its_siblings(before[-1].fact), [ops.SUMS_WITH_FIRST]), NARROW
+        if amount.unit is PERCENT and _THE_REST.search(claim.sentence.lower()):
+            shares = [fact for root in self.roots[:2] for fact in _shallow(root) if fact.unit is PERCENT]
+            yield _attempts([Pool(shares, PERCENT)] if 0 < len(shares) <= 3 else [], [ops.COMPLEMENTS]), NARROW
         if claim.reading.in_range or (not cued and is_coarse(amount, interval(amount, claim.hedge))):
             return
         operations, limit = cued or _uncued(amount), NARROW if cued else WIDE
@@ -131,6 +139,14 @@ class Deriver:
                 facts = [fact for result in smallest_first for fact in result]
                 typed = [fact for fact in facts if fact.unit and conversions(support.unit, fact.unit) == (ONE,)]
                 yield Pool([support, *typed[:100]], support.unit), ops.DIFFERENCES_FROM_FIRST
+
+
+def _with_its_siblings(part: Fact) -> Iterator[Pool]:
+    """The whole in "42 of 45 passed" is the part plus other counts of its record, such as the failed ones."""
+    others = [fact for fact in part.node.facts if fact is not part and fact.unit is part.unit and not fact.form]
+    counts = [fact for fact in others if fact.value > 0 and fact.value % 1 == 0]
+    if 0 < len(counts) <= 4:
+        yield Pool([part, *counts], part.unit)
 
 
 def _follows_parts(amount: Amount, before: Sequence[Support], after: Sequence[Support]) -> bool:

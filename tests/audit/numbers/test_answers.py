@@ -284,3 +284,15 @@ def test_true_numbers_pass_and_false_ones_do_not(results, answer):
 @pytest.mark.parametrize(("locale", "answer"), [(key, each) for key, all_ in LOCAL_CASES.items() for each in all_])
 def test_numbers_are_read_by_locale(locale, answer):
     assert_refused_as_marked(answer, evidence_from(ACCOUNT, locale=locale))
+
+
+@pytest.mark.parametrize(
+    "marked", ["42 of 45 tests passed (93%).", "42 out of 47 passed.", "42 of «46» tests passed.", "42 of «51» passed."]
+)
+def test_a_whole_is_its_cited_part_plus_other_counts_of_the_record(marked):
+    assert_refused_as_marked(marked, evidence_from({"passed": 42, "failed": 3, "skipped": 5, "duration_s": 125.4}))
+
+
+@pytest.mark.parametrize("marked", ["That leaves 22% free.", "That leaves «23%» free.", "Usage grew by «22%»."])
+def test_the_rest_of_a_percentage_follows_from_it(marked):
+    assert_refused_as_marked(marked, evidence_from("disk: 78% used"))
