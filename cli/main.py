@@ -1,12 +1,10 @@
 """The entry point: registers the commands and turns the pack's errors into exit status 2."""
 
-import importlib
-import pkgutil
 import sys
 
 import typer
 
-from . import commands
+from .commands import audit, check, demo, export, forget, ground, show, study, trace, verify
 
 app = typer.Typer(
     help="Keep a long-running agent on the record.",
@@ -22,8 +20,8 @@ def _root() -> None:
     pass
 
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    importlib.import_module(f"{commands.__name__}.{_module.name}").register(app)
+for _command in (demo, check, show, trace, audit, ground, verify, export, forget, study):
+    _command.register(app)
 
 
 def main() -> None:

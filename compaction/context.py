@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from ..audit.model import Completion, TextModel
+from ..audit.policy.auditor import MAX_SUMMARY_CHARACTERS
 from ..record.errors import AuditError
 from ..record.events import SummaryRejected
 from ..record.findings import Summary
@@ -143,7 +144,7 @@ def _kind_of(error: Exception) -> str:
 
 def _fit(text: str, tokens: int) -> str:
     """Shorten at the end of a sentence or line, so that no claim loses its condition."""
-    head = head_within(text, tokens)
+    head = head_within(text[:MAX_SUMMARY_CHARACTERS], tokens)
     if head == text:
         return text
     ends = [match.start() for match in _SENTENCE_END.finditer(text, 0, len(head) + 1) if match.start()]
