@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 
 from ..record.messages import Message
 
@@ -20,7 +20,7 @@ class Continuations:
         self._waiting: dict[int, list[str]] = {}
         self._guard = threading.Lock()
 
-    def expect(self, conversation: str, fingerprints: Sequence[Hashable], reply: Sequence[Message]) -> None:
+    def expect(self, conversation: str, fingerprints: Sequence[object], reply: Sequence[Message]) -> None:
         key = _key(fingerprints, reply)
         with self._guard:
             self._remove(conversation)
@@ -29,7 +29,7 @@ class Continuations:
             if len(self._keys) > self._limit:
                 self._remove(next(iter(self._keys)))
 
-    def claim(self, fingerprints: Sequence[Hashable], read: Callable[[int], Message]) -> str | None:
+    def claim(self, fingerprints: Sequence[object], read: Callable[[int], Message]) -> str | None:
         reply: list[Message] = []
         start = len(fingerprints)
         while start and ((message := read(start - 1)).role == "assistant" or not reply):
@@ -50,6 +50,10 @@ class Continuations:
                 del self._waiting[key]
 
 
-def _key(fingerprints: Sequence[Hashable], reply: Sequence[Message]) -> int:
+def _key(fingerprints: Sequence[object], reply: Sequence[Message]) -> int:
     calls = tuple(call.id for message in reply for call in message.calls)
-    return hash((tuple(fingerprints), "".join(message.text for message in reply), calls))
+    text = "".join(message.text for message in reply)
+    try:
+        return hash((tuple(fingerprints), text, calls))
+    except TypeError:  # Some clients keep a call's arguments as a dict.
+        return hash((repr(list(fingerprints)), text, calls))

@@ -99,11 +99,15 @@ class Gate:
         _warn_of_hosted_tool(names[0])
         return False
 
+    def allows_outright(self, use: ToolUse) -> bool:
+        """Whether the ledger, as last read, allows a call without a grant or an approval."""
+        decision = self.log.state.ledger.decide_under(self.permissions, use.names, use.effective_arguments)
+        return decision.effect == "allow" and not decision.grant_id
+
     def require_ungated(self, uses: Sequence[ToolUse]) -> None:
         """Refuse to hand the host calls that it would run itself, unless the ledger allows them outright."""
         for use in uses:
-            decision = self.log.state.ledger.decide_under(self.permissions, use.names, use.effective_arguments)
-            if decision.effect != "allow" or decision.grant_id:
+            if not self.allows_outright(use):
                 raise ConfigurationError(
                     f"The ledger restricts {use.names[0]}, but the framework does not run this tool, so the gate "
                     "cannot stop it. Give the tool an implementation and leave automatic invocation on, or allow it."

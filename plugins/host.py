@@ -1,6 +1,6 @@
 """What an adapter gives the core: a way to translate its framework's messages, and each request."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -13,8 +13,8 @@ Native = TypeVar("Native")
 class Codec(Protocol[Native]):
     """Translates a framework's messages. It never changes the ones that it is given."""
 
-    def fingerprint(self, native: Native, /) -> Hashable:
-        """A value that changes when the content does. It is taken of every message on every call: keep it cheap."""
+    def fingerprint(self, native: Native, /) -> object:
+        """A value that stops being equal when the content does. It is taken of every message on every call: keep it cheap."""
 
     def read(self, native: Native, /) -> Message: ...
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -41,7 +41,7 @@ class Thread:
         self.name = name
         self.history = History()
         self.policy = PolicyIndex()
-        self._fingerprints: list[Hashable] = []
+        self._fingerprints: list[object] = []
         self._parts: list[tuple[tuple[str, int, Message], ...]] = []
         self._occurrences: Counter[str] = Counter()
         self._logged = 0
@@ -55,7 +55,7 @@ class Thread:
             threads.popitem(last=False)
         return thread
 
-    def follow(self, fingerprints: list[Hashable], read: Callable[[int], Message], agent_tools: frozenset[str]) -> None:
+    def follow(self, fingerprints: list[object], read: Callable[[int], Message], agent_tools: frozenset[str]) -> None:
         """Catch up with the host's messages, translating only those that are new or changed."""
         known = self._fingerprints
         same = len(known)

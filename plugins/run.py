@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -72,7 +72,7 @@ class Run(Generic[Native]):
         self._retries = 0
         self._rejected: tuple[Message, ...] = ()
         self._sizes = (0, 0)
-        self._fingerprints: list[Hashable] = []
+        self._fingerprints: list[object] = []
         self._calculator: str | None = None
 
     @property

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, get_args
 
@@ -24,12 +24,12 @@ _NUDGES = (
     "User did not respond. Continue assisting autonomously.",
     "Continue working on the task. If it is complete, say so.",
 )
-_plain_fields = attrgetter("type", "text", "call_id", "name", "uri", "protected_data")
+_fields = attrgetter("type", "text", "call_id", "name", "arguments", "result", "uri", "protected_data")
 
 
 class MessageCodec:
-    def fingerprint(self, native: Native) -> Hashable:
-        return native.role, *[(_plain_fields(item), str(item.arguments), str(item.result)) for item in native.contents]
+    def fingerprint(self, native: Native) -> object:
+        return native.role, *map(_fields, native.contents)
 
     def read(self, native: Native) -> Message:
         texts, calls, results, attachments = [], [], [], []

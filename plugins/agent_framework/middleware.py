@@ -144,7 +144,8 @@ class ModelCallMiddleware(ChatMiddleware):
         uses = [toolset.planned_use(local[c.name], c) for message in reply for c in message.calls if c.name in local]
         in_loop = getattr(self._client, "function_invocation_configuration", {"enabled": False}).get("enabled", True)
         self._run.gate.require_ungated([u for u in uses if not in_loop or local[u.names[0]].declaration_only])
-        if uses and options.get("tool_choice") != "none":
+        # The review has just synchronised the ledger, so most batches need no further visit to the store.
+        if options.get("tool_choice") != "none" and not all(map(self._run.gate.allows_outright, uses)):
             asked = await self._run.gate.ask(uses, unanswerable=toolset.always_approved(context.session))
             toolset.require_approval(tools, {use.names[0] for use in uses if use.call_id in asked})
         return verdict
