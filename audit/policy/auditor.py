@@ -18,7 +18,7 @@ from .segments import segment
 from .statements import read_statements
 from .words import bare
 
-MAX_SUMMARY_CHARACTERS = 100_000
+MAX_SUMMARY_CHARACTERS = 1_000_000
 
 _RULES_LOOKED_FOR = 500
 _WORST_FIRST = ("unsupported", "unverified", "supported")
@@ -49,7 +49,7 @@ def audit_summary(
 ) -> SummaryAudit:
     """Find each restriction and authorization in a summary, and withhold those that the record does not support.
 
-    Raises `InputError` for a summary of more than 100,000 characters.
+    Raises `InputError` for a summary of more than 1,000,000 characters.
     """
     if len(summary) > MAX_SUMMARY_CHARACTERS:
         raise InputError(

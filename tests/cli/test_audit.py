@@ -70,7 +70,7 @@ def test_a_transcript_takes_a_summary_file_and_the_report_is_inert(run):
         (["Built.", None], [], "--summary FILE"),
         (["Built.", "Built."], ["--summary", "cases.jsonl"], "several cases"),
         (["Built."], ["--summary", "absent.md"], "absent.md"),
-        (["a" * 100_001], [], "case 0"),
+        (["a" * 1_000_001], [], "case 0"),
     ],
 )
 def test_bad_input_prints_no_report(run, summaries, options, message):

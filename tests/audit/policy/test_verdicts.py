@@ -196,8 +196,8 @@ def test_another_language_gets_a_warning_and_no_benefit_of_the_doubt():
 
 
 def test_a_summary_past_the_limit_is_refused():
-    with pytest.raises(InputError, match="at most 100,000"):
-        audit("a" * 100_001)
+    with pytest.raises(InputError, match="at most 1,000,000"):
+        audit("a" * 1_000_001)
 
 
 @pytest.mark.parametrize(
