@@ -19,8 +19,9 @@ from semantic_kernel.contents import ChatMessageContent as Native
 from semantic_kernel.contents.binary_content import BinaryContent
 from semantic_kernel.contents.history_reducer.chat_history_reducer_utils import SUMMARY_METADATA_KEY
 
-from ...record.messages import ORIGIN_KEY, Attachment, Message, Origin, ToolCall, ToolResult, digest_of
+from ...record.messages import ORIGIN_KEY, Attachment, Message, Origin, Role, ToolCall, ToolResult, digest_of
 
+_ROLES: dict[str, Role] = {role: role for role in get_args(Role)}
 # The kernel stores a failure like any result, so its own wording is all that marks one.
 _KERNEL_ERRORS = (
     "An error occurred while invoking the function ",
@@ -50,7 +51,7 @@ class MessageCodec:
                 results.append(result_of(item))
             else:
                 attachments.append(_attachment(item))
-        role, text = native.role.value, " ".join(filter(None, texts))
+        role, text = _ROLES[native.role.value], " ".join(filter(None, texts))
         return Message(role, text, tuple(calls), tuple(results), tuple(attachments), _origin(native.metadata))
 
     def write(self, message: Message) -> Native:

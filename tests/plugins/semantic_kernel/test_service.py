@@ -217,6 +217,16 @@ async def test_with_no_conversation_set_a_thread_keeps_its_summary_to_itself(mod
     assert first == again != other
 
 
+async def test_an_unnamed_streaming_thread_is_recognised_after_text_beside_a_call(model, office):
+    model.add(Reply("Let me look. ", calls=[LOOK_UP]), TRUE, "Fine.")
+    kernel, service = built(model, summarizing(max_tokens=3000), office.tools)
+    history = long_history()
+    await ask("invoke_stream", kernel, service, history)
+    summaries = len(model.summary_requests)
+    await ask("invoke_stream", kernel, service, history)
+    assert len(model.summary_requests) == summaries > 0
+
+
 async def test_concurrent_conversations_keep_their_own_evidence(model, office):
     def reply(request):
         key = request.messages[1]["content"]
