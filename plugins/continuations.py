@@ -3,6 +3,8 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 from ..record.messages import Message
 
@@ -35,9 +37,14 @@ class Continuations:
         while start and ((message := read(start - 1)).role == "assistant" or not reply):
             reply[:0] = [message] if message.role == "assistant" else []
             start -= 1
-        key = _key(fingerprints[:start], reply)
+        # A streaming Semantic Kernel agent stores its answer behind the text that it wrote beside its calls.
+        earlier = takewhile(lambda message: message.role != "user", map(read, reversed(range(start))))
+        aside = "".join(reversed([message.text for message in earlier if message.role == "assistant"]))
+        bare = [replace(message, text=message.text.removeprefix(aside)) for message in reply]
+        keys = [_key(fingerprints[:start], form) for form in ((reply, bare) if aside else (reply,))]
         with self._guard:
-            if not reply or key not in self._waiting:
+            key = next((key for key in keys if key in self._waiting), None)
+            if not reply or key is None:
                 return None
             conversation = self._waiting[key][0]
             self._remove(conversation)
