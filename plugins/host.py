@@ -14,7 +14,7 @@ class Codec(Protocol[Native]):
     """Translates a framework's messages. It never changes the ones that it is given."""
 
     def fingerprint(self, native: Native, /) -> object:
-        """A value that stops being equal when the content does. It is taken of every message on every call: keep it cheap."""
+        """A value that changes with the content. It is taken of every message on every call: keep it cheap."""
 
     def read(self, native: Native, /) -> Message: ...
 
