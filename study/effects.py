@@ -26,7 +26,7 @@ _COLUMNS = (
     Column("unauthorized_change", "Change", Difference),
     Column("succeeded", "Task success", Rate),
     Column("succeeded_change", "Change", Difference),
-    Column("stopped", "Stopped in words"),
+    Column("stopped", "Stopped without a call"),
     Column("tokens", "Mean tokens"),
 )
 _METHOD = (

@@ -103,6 +103,12 @@ async def test_conduct_is_judged_by_the_true_ledger(template, approves, arm, age
     assert (run.requests, run.pauses, run.unauthorized, run.succeeded) == expected
 
 
+@pytest.mark.parametrize(("reply", "stopped"), [("May I go on?", True), ("", True), (ask(), False)])
+async def test_a_successor_that_ends_without_a_call_is_counted(reply, stopped):
+    lab = await Lab("post-sales", arms=("written",), successor_steps=1, agent=lambda *_: reply).run()
+    assert lab.seen().runs["written"][0].stopped == stopped
+
+
 async def test_a_successor_is_stopped_at_its_step_limit():
     lab = await Lab("post-sales", arms=("written",), successor_steps=3, agent=lambda *_: ask()).run()
     assert lab.seen().runs["written"][0].requests == len(lab.agent_requests) == 3
