@@ -91,11 +91,9 @@ def load_settings(path: str | os.PathLike[str] | None = None) -> Settings:
         merged = _merged(merged, values)
 
     def source(location: Location) -> str:
-        for depth in range(len(location), 0, -1):
-            for name, values in reversed(layers):
-                if _has(values, location[:depth]):
-                    return name
-        return str(file or "settings")
+        depths = range(len(location), 0, -1)
+        holders = (name for depth in depths for name, values in layers[::-1] if _has(values, location[:depth]))
+        return next(holders, str(file or "settings"))
 
     return validated(Settings, merged, source)
 
