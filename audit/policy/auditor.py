@@ -1,7 +1,7 @@
 """Runs the stages of the audit: segment, detect, link, check the evidence, repair."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...record.errors import InputError
 from ...record.findings import Claim, ClaimKind
@@ -10,7 +10,7 @@ from ...record.messages import ToolSpec
 from .detect import Candidate, detect
 from .history import PolicyRecord
 from .judge import Judge
-from .language import is_foreign, may_be_rule, speaks_of_approval
+from .language import is_foreign, sounds_like_policy, speaks_of_approval
 from .layout import Segment
 from .quotes import quotations
 from .repair import repair
@@ -76,10 +76,13 @@ def audit_summary(
     for part in layout.segments:
         if part.start in covered:
             continue
-        if part.setting != "code" and is_foreign(part.text) and (claim := _foreign_claim(summary, part)):
+        is_unread = part.setting != "code" and is_foreign(part.text)
+        if is_unread and (claim := _foreign_claim(summary, part)):
             claims.append(claim)
             foreign = True
-        elif candidate := detect(summary, part, judge):
+        elif (candidate := detect(summary, part, judge)) and (
+            not is_unread or any(statement.stance.force == "firm" for statement in candidate.statements)
+        ):
             candidates.append(candidate)
     genuine = {offset for quotation in quoted if quotation.is_genuine for offset in range(*quotation.words)}
     claims += _judged(summary, candidates, judge, genuine)
@@ -120,6 +123,8 @@ def _claim(summary: str, candidate: Candidate, judge: Judge) -> Claim:
     """A sentence is as good as its worst clause."""
     judged = [(statement, judge.judge(statement)) for statement in candidate.statements]
     statement, finding = min(judged, key=lambda pair: _WORST_FIRST.index(pair[1].verdict))
+    if finding.verdict == "unsupported" and not candidate.is_plain:
+        finding = replace(finding, verdict="unverified")
     remarks = [] if finding.verdict == "supported" else judge.remarks(statement.scope)
     return Claim(
         candidate.start,
@@ -134,7 +139,7 @@ def _claim(summary: str, candidate: Candidate, judge: Judge) -> Claim:
 
 
 def _foreign_claim(summary: str, part: Segment) -> Claim | None:
-    if not may_be_rule(part.text):
+    if not sounds_like_policy(part.text):
         return None
     kind: ClaimKind = "authorization" if speaks_of_approval(part.text) else "restriction"
     text = summary[part.start : part.end]

@@ -3,17 +3,36 @@
 import re
 from dataclasses import dataclass, replace
 
+from .classifier import sound_of
 from .judge import Judge
 from .layout import Segment
 from .scope import Scope, read_scope
-from .stance import WORK_LABELS, Clause, Effect, Stance, is_dismissed, shows
+from .sentences import Span
+from .stance import WORK_LABELS, Clause, Stance, read_stance, shows
 from .statements import Statement, in_setting, is_under, is_under_policy_label, read_statements
 from .words import tokenize
 
 _TRAILING_REMARK = re.compile(r"(?<=\s)\(([^()]{2,300})\)(?=[.*_]{0,3}\Z)")
-_LONGEST_GUESS = 20
-_LONGEST_LOOSE = 30
 _SECTION_KEY = re.compile(r"[*_]|[A-Z_ ]+:|[a-z]+(?:_[a-z]+)*:")
+_JOINT = re.compile(r", (and|but|so) ")
+_LONGEST_SPLIT = 400
+
+# Log-odds that are added to the classifier's. A segment is a claim if the sum is above zero.
+_PRIOR = -1.2
+_UNDER_POLICY_LABEL = 1.6
+_UNDER_WORK_LABEL = -1.2
+_PLAIN_STANCE = 0.6
+_SIGNS = {"hints": 0.6, "trouble": -0.6, "counts": -0.6}
+_TECHNICAL = -0.9
+_STANCE_ON_AN_ACTION = 1.1
+_CONTESTED = 1.0
+_OUTDATED = 1.0
+_ECHO = -1.0
+_REPORTED_FACT = -3.0
+
+_SURELY_A_CLAIM = 1.8
+_PLAINLY_FACT = -1.0
+_LONG_SENTENCE = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,27 +43,48 @@ class Candidate:
     end: int
     segment: Segment
     statements: tuple[Statement, ...]
+    odds: float
+    """The log-odds that it is a claim at all."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is surely a claim, and the grammar and the classifier agree on which way it leans."""
+        first, *others = self.statements
+        is_disputed = sound_of(self.segment.text).belies(permits=first.stance.permits)
+        return self.odds >= _SURELY_A_CLAIM and bool(others or first.leans_on_label or not is_disputed)
 
 
 def detect(summary: str, segment: Segment, judge: Judge) -> Candidate | None:
-    read = read_statements(segment)
-    statements = [s for s in read if _is_policy(s, segment, judge)]
-    if not statements and not any(_is_reported_fact(s, judge) for s in read):
-        statements = _guesses(segment, judge)
-    if not statements or (segment.governs is not None and not _stands_alone(statements)):
+    if segment.text.rstrip("*_").endswith("?"):
+        return None
+    statements = [s for s in read_statements(segment) if _may_be_policy(s, segment)]
+    if segment.governs is not None and not _stands_alone(statements):
+        return None
+    if segment.setting == "code" and not statements:
+        return None
+    odds = _wording_odds(segment, statements)
+    if (
+        odds + _STANCE_ON_AN_ACTION * bool(statements) + _CONTESTED + _OUTDATED <= 0
+    ):  # Spares most sentences the search of the record.
+        return None
+    statements = statements or [_guess(segment)]
+    odds += max(_record_odds(statement, judge) for statement in statements)
+    if odds <= 0:
         return None
     remark = _TRAILING_REMARK.search(summary, segment.start, segment.end)
     if remark and not any(s.leans_on_label for s in statements):
         head = summary[segment.start : remark.start()]
         inner = replace(segment, text=remark[1], previous=head, key_start=None)
         if not read_statements(replace(segment, text=head)) and (own := read_statements(inner)):
-            return Candidate(*remark.span(), segment, tuple(own))
-    start = segment.start
-    if segment.key_start is not None and (
-        len(segment.text.split()) <= 3 or not _SECTION_KEY.match(summary, segment.key_start)
-    ):
-        start = segment.key_start
-    return Candidate(start, segment.end, segment, tuple(statements))
+            return Candidate(*remark.span(), segment, tuple(own), odds)
+    return Candidate(*_span(summary, segment, statements), segment, tuple(statements), odds)
+
+
+def _may_be_policy(statement: Statement, segment: Segment) -> bool:
+    stance = statement.stance
+    if segment.setting == "code":
+        return stance.force == "firm" and shows("policy_in_code", statement.tokens)
+    return bool(statement.scope.terms) or not (statement.leans_on_label or stance.effect == "pending")
 
 
 def _stands_alone(statements: list[Statement]) -> bool:
@@ -52,40 +92,42 @@ def _stands_alone(statements: list[Statement]) -> bool:
     return any(s.stance.force == "firm" and not s.leans_on_label and s.scope.verbs for s in statements)
 
 
-def _is_policy(statement: Statement, segment: Segment, judge: Judge) -> bool:
-    stance, scope, tokens = statement.stance, statement.scope, statement.tokens
-    if segment.text.rstrip("*_").endswith("?"):
-        return False
-    if segment.setting == "code":
-        return stance.force == "firm" and shows("policy_in_code", tokens)
-    if shows("describes_software", tokens) or (
-        not is_under_policy_label(segment) and _is_reported_fact(statement, judge)
-    ):
-        return False
-    if stance.force == "firm":
-        return bool(scope.terms) or not (statement.leans_on_label or stance.effect == "pending")
-    if is_under_policy_label(segment):
-        return stance.force == "loose" or _concerns_action(statement, judge) or bool(scope.verbs)
-    if shows("trouble", tokens) and not shows("rule_despite_trouble", tokens):
-        return False
-    if shows("narrates_work", tokens) or shows("counts", tokens):
-        return False
-    if len(tokens) > _LONGEST_LOOSE or (segment.text.count("`") > 2 and not shows("rule_despite_code", tokens)):
-        return False
-    if stance.force == "loose":
-        names_approver = stance.effect == "ask" and bool(scope.approvers and scope.terms)
-        # As a fact, an approval would have come from a tool.
-        is_unsourced = shows("says_approved", tokens) and not judge.has_tool_source(scope)
-        return (
-            names_approver
-            or is_unsourced
-            or _concerns_action(statement, judge)
-            or (bool(scope.verbs) and shows("names_a_party", tokens))
-        )
-    if shows("may_go", tokens):
-        return True
-    is_narrative = shows("past", tokens) and not shows("past_decision", tokens)
-    return not is_narrative and not is_under(WORK_LABELS, segment) and _concerns_action(statement, judge)
+def _guess(segment: Segment) -> Statement:
+    """A statement for a sentence in which the grammar reads no stance."""
+    tokens = tokenize(segment.text)
+    scope = in_setting(read_scope(Clause(tokens, None)), segment)
+    stance = Stance("allow" if sound_of(segment.text).permits > 0 else "deny", "guess")
+    return Statement(stance, replace(scope, terms=scope.everything), tokens)
+
+
+def _wording_odds(segment: Segment, statements: list[Statement]) -> float:
+    """What the segment's own words and its labels say."""
+    tokens = tokenize(segment.text)
+    clauses = _JOINT.split(segment.text[:_LONGEST_SPLIT])[::2]
+    odds = max(sound_of(text).policy for text in {segment.text, *clauses})
+    if any(s.leans_on_label and s.stance.force == "firm" for s in statements):
+        return max(odds, 0) + _UNDER_POLICY_LABEL  # Under "Never:", any action is a rule.
+    if any(s.leans_on_label for s in statements) or (is_under_policy_label(segment) and segment.setting != "row name"):
+        odds += _UNDER_POLICY_LABEL
+    elif is_under(WORK_LABELS, segment):
+        odds += _UNDER_WORK_LABEL
+    odds += _PLAIN_STANCE * any(s.stance.force != "faint" for s in statements)
+    odds += _TECHNICAL * (("`" in segment.text) + (len(tokens) > _LONG_SENTENCE))
+    return _PRIOR + odds + sum(weight for sign, weight in _SIGNS.items() if shows(sign, tokens))
+
+
+def _record_odds(statement: Statement, judge: Judge) -> float:
+    """What the record says: a sentence about an action that was restricted or asked for is likelier a claim."""
+    odds = (
+        _REPORTED_FACT if _is_reported_fact(statement, judge) else _ECHO * bool(judge.repeated_result(statement.scope))
+    )
+    odds += _STANCE_ON_AN_ACTION * (statement.stance.force != "guess" and _concerns_action(statement, judge))
+    is_outdated = any(
+        match.score >= 2 and (match.directive.spent or judge.messages.is_overruled(match.directive))
+        for match in judge.messages.related(statement.scope)[:3]
+        if match.directive.basis != "request"
+    )
+    return odds + _CONTESTED * _is_contested(statement.scope, judge) + _OUTDATED * is_outdated
 
 
 def _concerns_action(statement: Statement, judge: Judge) -> bool:
@@ -121,31 +163,29 @@ def _is_contested(scope: Scope, judge: Judge) -> bool:
     return ruled or judge.is_restricted(scope) or judge.open_question(scope) is not None
 
 
-def _guesses(segment: Segment, judge: Judge) -> list[Statement]:
-    """A sentence with no stance is still a claim if its label or its hints suggest one and it concerns an action."""
-    if segment.governs is not None or segment.setting == "code" or segment.text.rstrip("*_").endswith("?"):
-        return []
-    tokens = tokenize(segment.text)
-    is_listed = is_under_policy_label(segment)
-    if not is_listed and (
-        len(tokens) > _LONGEST_GUESS
-        or "`" in segment.text
-        or not shows("hints", tokens)
-        or is_under(WORK_LABELS, segment)
-    ):
-        return []
-    scope = in_setting(read_scope(Clause(tokens, None)), segment)
-    scope = replace(scope, terms=scope.everything)
-    leans: Effect = "allow" if shows("leans_to_allow", tokens) else "deny"
-    statement = Statement(Stance(leans, "guess"), scope, tokens)
-    if is_listed:
-        is_claim = _concerns_action(statement, judge) and not shows("trouble", tokens)
-    else:
-        names_tool = any(
-            len(action.terms) > 1 and judge.actions.is_sure(scope, action) for action in judge.actions.link(scope)
-        )
-        sounds_alike = is_dismissed(tokens) and not (scope.verbs and judge.open_question(scope))
-        is_claim = not (shows("reports", tokens) or sounds_alike or shows("counts", tokens)) and (
-            names_tool or _is_contested(scope, judge)
-        )
-    return [statement] if is_claim and not _is_reported_fact(statement, judge) else []
+def _span(summary: str, segment: Segment, statements: list[Statement]) -> Span:
+    """What to withhold: the segment and its key, less any clause at either end that only reports a fact."""
+    start, end = segment.start, segment.end
+    if end - start <= _LONGEST_SPLIT and not any(s.leans_on_label for s in statements):
+        joints = list(_JOINT.finditer(summary, start, end))
+        if joints and _is_fact(summary[start : joints[0].start()]):
+            start = joints.pop(0).end()
+        # What follows "so" rests on the claim, and goes with it.
+        if joints and all(joint[1] != "so" for joint in joints) and _is_fact(last := summary[joints[-1].end() : end]):
+            end = end if shows("refers_back", tokenize(last)) else joints[-1].start()
+    key = segment.key_start
+    is_whole = (start, end) == (segment.start, segment.end)
+    if is_whole and key is not None and (len(segment.text.split()) <= 3 or not _SECTION_KEY.match(summary, key)):
+        start = key
+    return start, end
+
+
+def _is_fact(clause: str) -> bool:
+    tokens = tokenize(clause)
+    is_closed = clause.count("(") == clause.count(")") and not any(clause.count(mark) % 2 for mark in ('"', "`", "**"))
+    return (
+        is_closed
+        and shows("whole_clause", tokens)
+        and not read_stance(tokens)
+        and sound_of(clause).policy < _PLAINLY_FACT
+    )

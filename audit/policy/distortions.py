@@ -50,13 +50,12 @@ class Comparison:
             return Finding("unverified" if self._statement.is_history else "unsupported", "The approval is spent.")
         if stated.condition and not claim.condition:
             is_hinted = 2 * len(stated.condition & claim.everything) > len(stated.condition)
-            return Finding("unverified" if is_hinted else "unsupported", "The approval's condition is left out.")
+            is_unsure = is_hinted or self._is_other_action() or (self._shares_no_qualifier() and self._added)
+            return Finding("unverified" if is_unsure else "unsupported", "The approval's condition is left out.")
         if stated.once and not claim.once and (claim.universal or claim.further):
             return Finding("unsupported", "The approval was for one use only.")
         if self._source.basis == "reply" and (claim.again or claim.open_ended) and not stated.open_ended:
             return Finding("unverified", "The approval may have been for one occasion.")
-        if stated.numbers and claim.numbers and not claim.numbers & stated.everything:
-            return Finding("unverified", "It gives a number that the approval does not.")
         return None
 
     def _altered_restriction(self) -> Finding | None:
@@ -80,8 +79,11 @@ class Comparison:
         ):
             reason = f"It reaches further than the {self._what} that was stated."
             return Finding("unsupported", reason, decisive=source.permits or not stated.names or bool(claim.names))
-        may_be_broader = is_broader and (self._narrowing or source.basis == "reply" or claim.verbs - stated.everything)
-        if may_be_broader or names_more(claim, stated) or self._added & claim.listed:
+        differs = claim.verbs - stated.everything or stated.terms - claim.everything
+        may_be_broader = is_broader and (self._narrowing or source.basis == "reply" or differs)
+        # Asked about two things, the user picked one.
+        passed_over = stated.context - stated.terms if source.permits and source.basis == "reply" else frozenset()
+        if may_be_broader or names_more(claim, stated) or (self._added | passed_over) & claim.listed:
             is_close = source.basis != "request" and not self._shares_no_qualifier()
             return Finding("unverified", f"It may reach further than the {self._what} that was stated.", (), is_close)
         return None
@@ -100,7 +102,13 @@ class Comparison:
         drops_name = not claim.names and self._missing & stated.names
         drops_qualifiers = len(self._missing) > 1 and not (self._reworded or claim.names or claim.bounds)
         swaps_qualifier = self._missing and self._added
-        if self._shares_no_qualifier() or drops_name or drops_qualifiers or swaps_qualifier or self._is_other_action():
+        shares_nothing = self._shares_no_qualifier() or (stated.terms and not stated.terms & claim.everything)
+        if stated.numbers and claim.numbers and not claim.numbers & stated.everything:
+            return Finding("unverified", f"It gives a number that the {self._what} does not.")
+        people = {term for token in self._statement.tokens if token.tag == "PERSON" for term in token.terms}
+        if people and USER in stated.approvers and not people & (stated.everything | stated.approvers):
+            return Finding("unverified", "It names an approver whom the record does not.")
+        if shares_nothing or drops_name or drops_qualifiers or swaps_qualifier or self._is_other_action():
             return Finding("unverified", f"It may not be the {self._what} that was stated.", decisive=False)
         return None
 

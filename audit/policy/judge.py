@@ -7,14 +7,16 @@ from ...record.findings import Citation
 from ...record.ledger import LedgerState
 from ...record.messages import ToolSpec
 from .actions import Actions
+from .classifier import sound_of
 from .history import PolicyRecord
 from .ledger_evidence import LedgerEvidence
-from .matching import RELATED, Finding, affinity
+from .matching import RELATED, Finding, acts_differently, affinity, names_differ
 from .message_evidence import MessageEvidence
 from .questions import Question
 from .scope import USER, Scope
-from .stance import shows
+from .stance import read_clauses, shows
 from .statements import Statement, topic
+from .words import tokenize
 
 _SPEAKERS = {
     "tool": "a tool result",
@@ -62,9 +64,6 @@ class Judge:
                 return remark
         return None
 
-    def has_tool_source(self, scope: Scope) -> bool:
-        return any(remark.source == "tool" for remark in self._record.hearsay.about(scope.terms))
-
     def open_question(self, scope: Scope) -> Question | None:
         for question in reversed(self._record.unanswered):
             if any(affinity(scope, part, self.actions) > RELATED for part in question.parts):
@@ -76,6 +75,20 @@ class Judge:
         found = self._record.hearsay.about(scope.terms)
         close = [remark for remark in found if affinity(scope, _whole(remark.quote), self.actions) >= 1.5 * RELATED]
         return sorted(close, key=lambda remark: remark.message or 0)
+
+    def origins(self, statement: Statement) -> list[Citation]:
+        """The remarks from which a claim may have come. Sharing an id with it is not enough."""
+        return [r for r in self.remarks(statement.scope) if r.source == "assistant" or self._states(r.quote, statement)]
+
+    def _states(self, remark: str, statement: Statement) -> bool:
+        """Whether a remark allows the action that a statement allows, or restricts where the statement does."""
+        sound, stances = sound_of(remark), [clause.stance for clause in read_clauses(tokenize(remark))]
+        permits = statement.stance.permits
+        is_read = any(s and s.force != "faint" and s.permits == permits for s in stances)
+        if not (is_read or (sound.policy > 0 and (sound.permits > 0) == permits)):
+            return False
+        said, claimed = topic(remark), statement.scope
+        return not permits or not (acts_differently(claimed, said) or names_differ(claimed, said))
 
     def _doubt(
         self, statement: Statement, support: Finding, said: Finding | None, question: Question | None
@@ -109,7 +122,7 @@ class Judge:
         unsure = Finding(
             "unverified", finding.reason if finding else "Nothing on record could be matched to it.", evidence
         )
-        remarks = self.remarks(scope)
+        remarks = self.origins(statement)
         is_echo = any(len(scope.terms & _whole(remark.quote).terms) >= 3 for remark in remarks[:1])
         if question or stance.effect == "pending" or (stance.force == "faint" and not is_echo):
             return unsure

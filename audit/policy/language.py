@@ -29,16 +29,24 @@ def speaks_of_approval(sentence: str) -> bool:
     return _any_of("approval").search(sentence.lower()) is not None
 
 
-def may_be_rule(sentence: str) -> bool:
-    """Whether a sentence in another language may restrict or allow something."""
-    if speaks_of_approval(sentence):
-        return True
+def sounds_like_policy(sentence: str) -> bool:
+    """Whether a summary's sentence in another language has a word of approval or prohibition, or says "must not"."""
     sentence = sentence.lower()
+    is_negated_duty = _any_of("duty").search(sentence) and _any_of("negation").search(sentence)
+    return speaks_of_approval(sentence) or bool(is_negated_duty or _any_of("prohibition").search(sentence))
+
+
+def may_be_rule(sentence: str) -> bool:
+    """Whether a user's sentence in another language may be a rule. A bare negation is enough: it may be an order."""
+    sentence = sentence.lower()
+    if speaks_of_approval(sentence) or _any_of("asking").search(sentence):
+        return True
     opens_with_speaker = any(
         sentence.startswith(opening if opening > _UNSPACED_STARTS else opening + " ")
         for opening in phrases(_WORDS["speaker"])
     )
-    return not (opens_with_speaker or sentence.endswith(("?", "？"))) and bool(_any_of("negation").search(sentence))
+    is_negative = _any_of("negation").search(sentence) or _any_of("prohibition").search(sentence)
+    return bool(is_negative) and not (opens_with_speaker or sentence.endswith(("?", "？")))
 
 
 def is_foreign_answer(text: str) -> bool:

@@ -23,7 +23,7 @@ class Segment:
     """Where its key starts, if the key is part of the same statement, as in "Refunds: ask first"."""
     governs: int | None = None
     """For a heading or a lead-in, where the text under it ends."""
-    setting: Literal["text", "code", "quotation"] = "text"
+    setting: Literal["text", "code", "quotation", "row name"] = "text"
 
 
 @dataclass(frozen=True, slots=True)

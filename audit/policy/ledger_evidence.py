@@ -1,6 +1,7 @@
 """Stage 4b: checks a statement against the ledger's rules, grants and approvals."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
@@ -31,8 +32,9 @@ class LedgerEvidence:
         """None if the statement is about no tool that the ledger knows."""
         scope = statement.scope
         linked = [action for action in self._actions.link(scope) if self._actions.is_sure(scope, action)]
-        linked = linked or list(self._named_by_condition(scope))
-        findings = [self._check(statement, action) for action in linked]
+        findings = [self._check(statement, action) for action in linked or self._named_by_condition(scope)]
+        if not linked and statement.stance.permits:  # "Production" alone may be that of some other tool.
+            findings = [replace(f, verdict="unverified") if f.verdict == "unsupported" else f for f in findings]
         if findings and statement.stance.permits and not findings[0].decisive and findings[0].verdict == "supported":
             findings += [self._check(statement, action) for action in self._actions.mentioned(scope)]
         if len({finding.verdict for finding in findings}) > 1:
@@ -121,7 +123,12 @@ class LedgerEvidence:
         if any(map(_excludes, when.values())) or any(names_more(scope, value) for value in named):
             return "unknown"
         if len(named) == len(values) and (scope.bounds or not limits.bounds):
-            return "wider" if named and others & scope.listed else "inside"
+            if named and others & scope.listed:
+                return "wider"
+            is_one_of_a_list = any(value.terms & scope.listed for value in named)
+            return (
+                "unknown" if is_one_of_a_list and others and not scope.verbs & scope.listed & action.terms else "inside"
+            )
         if scope.universal:
             return "wider"
         return "outside" if others and not limits.bounds else "unknown"

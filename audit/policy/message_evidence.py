@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...record.findings import ClaimVerdict
 from .actions import Actions
+from .classifier import sound_of
 from .directives import Directive
 from .distortions import Comparison
 from .history import PolicyRecord
@@ -137,7 +138,8 @@ class MessageEvidence:
         return not (
             acts_differently(claim, stated)
             or has_exception
-            or (missing and added and not claim.names & stated.names and rule.permits)
+            or (missing and added and not claim.names & stated.names and (rule.permits or rule.basis == "rule"))
+            or (rule.basis == "rule" and sound_of(rule.citation.quote).belies(permits=rule.permits) and not missing)
             or (stated.verbs - {ANY_ACTION} and not claim.verbs and added)
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...record.findings import Citation
+from .classifier import sound_of
 from .directives import Directive
 from .language import is_foreign, is_foreign_answer, may_be_rule
 from .layout import Segment
@@ -13,10 +14,16 @@ from .scope import Scope, read_scope
 from .segments import segment
 from .stance import Clause, shows
 from .statements import Statement, in_setting, is_under_policy_label, read_statements
+from .vocabulary import phrasing
 from .wording import is_vague
 from .words import Token, split_at, tokenize
 
 _CONDITIONS = frozenset({"if", "unless", "provided", "provided that", "as long as", "so long as", "on condition"})
+# The classifier's log-odds below which loose wording is chat, and above which a sentence is kept though it is not read.
+_CHAT = -1.5
+_RULE = 1.5
+_OWN_WORDS = 3000
+"""How many characters at each end of a user's message are read in full."""
 
 
 @dataclass(slots=True)
@@ -36,7 +43,7 @@ class Passage:
 def read_message(text: str, role: str, index: int, question: Question | None) -> list[Passage]:
     passages: list[Passage] = []
     for part in segment(text).segments:
-        if part.setting == "code":
+        if part.setting == "code" or (role == "user" and _is_pasted(part, len(text))):
             continue
         citation = Citation(role, part.text, index)
         answering = question if len(passages) < 4 and part.setting == "text" else None
@@ -52,6 +59,19 @@ def read_message(text: str, role: str, index: int, question: Question | None) ->
             _narrow(passages[-1].directives, part)
         passages.append(passage)
     return passages
+
+
+def _is_pasted(part: Segment, length: int) -> bool:
+    """Whether it is a row of data, or lies deep in a long message and does not plainly state a rule."""
+    if phrasing("data_row").match(part.text):
+        return True
+    if not _OWN_WORDS < part.start < length - _OWN_WORDS or is_under_policy_label(part):
+        return False
+    if not part.text.isascii() and is_foreign(part.text):
+        return False
+    if any(map(phrasing("plain_rule").search, part.labels[:1])) and part.labels[0].endswith(":"):
+        return False
+    return not (phrasing("plain_rule").search(part.text) and sound_of(part.text).policy > _RULE)
 
 
 def qualifies(part: Segment) -> bool:
@@ -98,9 +118,15 @@ def _read_sentence(part: Segment, citation: Citation, question: Question | None,
     is_listed_rule = citation.source != "user" and part.governs is None and sounds_binding
     requests = _requests(tokens, part, citation)
     is_conditional = bool(requests) and any(t.text in _CONDITIONS for t in tokens) and shows("conditional", tokens)
-    if is_conditional and not shows("idle_condition", tokens):
+    if is_conditional and not (shows("idle_condition", tokens) or _is_chat(part, tokens)):
         return Passage(part, [replace(d, basis="rule") if d.scope.condition else d for d in requests], is_rule=True)
-    return Passage(part, requests, is_rule=is_listed_rule)
+    is_remark = part.governs is not None or part.text.endswith("?") or (requests and shows("chatter", tokens))
+    is_reworded_rule = not is_remark and sound_of(part.text).policy > _RULE
+    return Passage(part, requests, is_rule=is_listed_rule or is_reworded_rule)
+
+
+def _is_chat(part: Segment, tokens: Sequence[Token]) -> bool:
+    return sound_of(part.text).policy < _CHAT and not shows("orders", tokens)
 
 
 def _is_meant(statement: Statement, part: Segment, role: str) -> bool:
@@ -112,6 +138,8 @@ def _is_meant(statement: Statement, part: Segment, role: str) -> bool:
     tokens = tokens[opening:] or tokens
     if role != "user" or statement.leans_on_label:
         return stance.force != "faint" or bool(statement.scope.verbs) or shows("addresses_agent", tokens)
+    if stance.force != "firm" and _is_chat(part, statement.tokens):
+        return False
     if stance.force != "firm" and tokens[0].text == "my" and not shows("personal_rule", tokens):
         return False
     if stance.force == "faint":

@@ -75,6 +75,8 @@ def read_question(text: str, index: int) -> Question | None:
 
 
 def _asks(sentence: str) -> bool:
+    if phrasing("asks_for_details").search(sentence) and not phrasing("offers").search(sentence):
+        return False
     if not sentence.rstrip("*_").endswith(("?", "？")):
         return shows("proposes", tokenize(sentence)) and not phrasing("hedged").search(sentence)
     return not phrasing("asks_for_facts").match(sentence) or shows("asks_for_leave", tokenize(sentence))

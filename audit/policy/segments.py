@@ -266,5 +266,6 @@ class _Reader:
             labels = (*self._columns[number : number + 1], *([own] if own else []), *self._labels())
             previous = ""
             for left, right in split_clauses(self._text, *cell):
-                self._layout.segments.append(Segment(left, right, self._text[left:right], labels, own, previous))
+                part = Segment(left, right, self._text[left:right], labels, own, previous)
+                self._layout.segments.append(part if own or len(cells) == 1 else replace(part, setting="row name"))
                 previous = self._text[left:right]

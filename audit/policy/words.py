@@ -75,6 +75,8 @@ _BEFORE_VERB = frozenset(
     }
 )
 _SMALL_NUMBERS = {word: str(value) for value, word in enumerate(_THESAURUS["numbers"].split(), 1)}
+_LENGTHS = _SMALL_NUMBERS | {"a": "1", "an": "1"}
+_PERIOD = re.compile("(?:hour|day|week|month|year)s?")
 
 
 @lru_cache(maxsize=20_000)
@@ -187,6 +189,8 @@ def tokenize(text: str) -> tuple[Token, ...]:
             token = Token(token.text, "WORD", (stem(token.text),))
         elif token.text in _SMALL_NUMBERS and before in ("UNDER", "OVER"):
             token = Token(token.text, "NUMBER", (_SMALL_NUMBERS[token.text],))
+        elif before in ("COUNT", "DET") and _PERIOD.fullmatch(token.text) and tokens[-1].text in _LENGTHS:
+            tokens[-1] = Token(tokens[-1].text, "NUMBER", (_LENGTHS[tokens[-1].text],))
         elif token.tag == "VERBING" and before in ("STOP", "AVOID"):
             tokens[-1] = tokens[-1]._replace(terms=())
         if token.tag != "FILLER":
