@@ -28,7 +28,7 @@ def builder(model):
 
 
 def test_eight_processes_race_for_a_single_use_grant_200_times(store_url):  # noqa: F811
-    command = [sys.executable, ROOT / "tests/support/grant_race.py", store_url, "8", "200"]
+    command = [sys.executable, "-P", ROOT / "tests/support/grant_race.py", store_url, "8", "200"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr
     winners = json.loads(done.stdout)
