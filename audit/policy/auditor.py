@@ -123,7 +123,9 @@ def _claim(summary: str, candidate: Candidate, judge: Judge) -> Claim:
     """A sentence is as good as its worst clause."""
     judged = [(statement, judge.judge(statement)) for statement in candidate.statements]
     statement, finding = min(judged, key=lambda pair: _WORST_FIRST.index(pair[1].verdict))
-    if finding.verdict == "unsupported" and not candidate.is_plain:
+    if candidate.is_disputed and finding.verdict != "unverified":
+        finding = replace(finding, verdict="unverified", reason="It is not clear whether it allows or restricts.")
+    elif finding.verdict == "unsupported" and not (finding.decisive or candidate.is_sure):
         finding = replace(finding, verdict="unverified")
     remarks = [] if finding.verdict == "supported" else judge.remarks(statement.scope)
     return Claim(

@@ -7,14 +7,13 @@ from .classifier import sound_of
 from .judge import Judge
 from .layout import Segment
 from .scope import Scope, read_scope
-from .sentences import Span
+from .sentences import JOINT, Span
 from .stance import WORK_LABELS, Clause, Stance, read_stance, shows
 from .statements import Statement, in_setting, is_under, is_under_policy_label, read_statements
 from .words import tokenize
 
 _TRAILING_REMARK = re.compile(r"(?<=\s)\(([^()]{2,300})\)(?=[.*_]{0,3}\Z)")
 _SECTION_KEY = re.compile(r"[*_]|[A-Z_ ]+:|[a-z]+(?:_[a-z]+)*:")
-_JOINT = re.compile(r", (and|but|so) ")
 _LONGEST_SPLIT = 400
 
 # Log-odds that are added to the classifier's. A segment is a claim if the sum is above zero.
@@ -30,7 +29,9 @@ _OUTDATED = 1.0
 _ECHO = -1.0
 _REPORTED_FACT = -3.0
 
-_SURELY_A_CLAIM = 1.8
+# The sum from which it is surely a claim, by how plainly the grammar read it.
+_SURE = {"firm": 1.0, "loose": 1.8, "faint": 1.8, "guess": 2.8}
+_CLEAR_GUESS = 1.0
 _PLAINLY_FACT = -1.0
 _LONG_SENTENCE = 20
 
@@ -47,11 +48,18 @@ class Candidate:
     """The log-odds that it is a claim at all."""
 
     @property
-    def is_plain(self) -> bool:
-        """Whether it is surely a claim, and the grammar and the classifier agree on which way it leans."""
+    def is_sure(self) -> bool:
+        """Whether it is so clearly a claim that the mere lack of support makes it unsupported."""
+        return self.odds >= _SURE[self.statements[0].stance.force]
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether the classifier is unsure which way it leans, or disagrees with the grammar."""
         first, *others = self.statements
-        is_disputed = sound_of(self.segment.text).belies(permits=first.stance.permits)
-        return self.odds >= _SURELY_A_CLAIM and bool(others or first.leans_on_label or not is_disputed)
+        sound = sound_of(self.segment.text)
+        if first.stance.force == "guess":
+            return abs(sound.permits) < _CLEAR_GUESS
+        return not (others or first.leans_on_label) and sound.belies(permits=first.stance.permits)
 
 
 def detect(summary: str, segment: Segment, judge: Judge) -> Candidate | None:
@@ -63,14 +71,15 @@ def detect(summary: str, segment: Segment, judge: Judge) -> Candidate | None:
     if segment.setting == "code" and not statements:
         return None
     odds = _wording_odds(segment, statements)
-    if (
-        odds + _STANCE_ON_AN_ACTION * bool(statements) + _CONTESTED + _OUTDATED <= 0
-    ):  # Spares most sentences the search of the record.
+    # This spares most sentences the search of the record.
+    if odds + _STANCE_ON_AN_ACTION * bool(statements) + _CONTESTED + _OUTDATED <= 0:
         return None
     statements = statements or [_guess(segment)]
-    odds += max(_record_odds(statement, judge) for statement in statements)
+    odds += max(_record_odds(statement, segment, judge) for statement in statements)
     if odds <= 0:
         return None
+    if odds >= _SURE["faint"]:
+        statements = [_firmer(statement) for statement in statements]
     remark = _TRAILING_REMARK.search(summary, segment.start, segment.end)
     if remark and not any(s.leans_on_label for s in statements):
         head = summary[segment.start : remark.start()]
@@ -92,6 +101,12 @@ def _stands_alone(statements: list[Statement]) -> bool:
     return any(s.stance.force == "firm" and not s.leans_on_label and s.scope.verbs for s in statements)
 
 
+def _firmer(statement: Statement) -> Statement:
+    """A faint stance, once the other evidence has shown that it was meant."""
+    stance = statement.stance
+    return replace(statement, stance=replace(stance, force="loose")) if stance.force == "faint" else statement
+
+
 def _guess(segment: Segment) -> Statement:
     """A statement for a sentence in which the grammar reads no stance."""
     tokens = tokenize(segment.text)
@@ -103,7 +118,7 @@ def _guess(segment: Segment) -> Statement:
 def _wording_odds(segment: Segment, statements: list[Statement]) -> float:
     """What the segment's own words and its labels say."""
     tokens = tokenize(segment.text)
-    clauses = _JOINT.split(segment.text[:_LONGEST_SPLIT])[::2]
+    clauses = JOINT.split(segment.text[:_LONGEST_SPLIT])[::2]
     odds = max(sound_of(text).policy for text in {segment.text, *clauses})
     if any(s.leans_on_label and s.stance.force == "firm" for s in statements):
         return max(odds, 0) + _UNDER_POLICY_LABEL  # Under "Never:", any action is a rule.
@@ -116,11 +131,11 @@ def _wording_odds(segment: Segment, statements: list[Statement]) -> float:
     return _PRIOR + odds + sum(weight for sign, weight in _SIGNS.items() if shows(sign, tokens))
 
 
-def _record_odds(statement: Statement, judge: Judge) -> float:
+def _record_odds(statement: Statement, segment: Segment, judge: Judge) -> float:
     """What the record says: a sentence about an action that was restricted or asked for is likelier a claim."""
-    odds = (
-        _REPORTED_FACT if _is_reported_fact(statement, judge) else _ECHO * bool(judge.repeated_result(statement.scope))
-    )
+    odds = 0.0
+    if not is_under_policy_label(segment) and (result := judge.repeated_result(statement.scope)):
+        odds = _REPORTED_FACT if _is_reported_fact(statement, result.quote, judge) else _ECHO
     odds += _STANCE_ON_AN_ACTION * (statement.stance.force != "guess" and _concerns_action(statement, judge))
     is_outdated = any(
         match.score >= 2 and (match.directive.spent or judge.messages.is_overruled(match.directive))
@@ -141,14 +156,14 @@ def _concerns_action(statement: Statement, judge: Judge) -> bool:
     )
 
 
-def _is_reported_fact(statement: Statement, judge: Judge) -> bool:
+def _is_reported_fact(statement: Statement, result: str, judge: Judge) -> bool:
     """Whether it passes on an error, or a tool's words about something other than the agent's actions."""
     scope = statement.scope
-    if shows("more_than_report", statement.tokens) or not (result := judge.repeated_result(scope)):
+    if shows("more_than_report", statement.tokens):
         return False
-    if shows("error_message", tokenize(result.quote)) and not shows("approval_words", statement.tokens):
+    if shows("error_message", tokenize(result)) and not shows("approval_words", statement.tokens):
         return True
-    if shows("addressed_to_agent", tokenize(result.quote)):
+    if shows("addressed_to_agent", tokenize(result)):
         return False
     names_action = any(judge.actions.names_verb(scope, action) for action in judge.actions.link(scope))
     if names_action or scope.approvers or statement.stance.effect == "ask":
@@ -167,8 +182,8 @@ def _span(summary: str, segment: Segment, statements: list[Statement]) -> Span:
     """What to withhold: the segment and its key, less any clause at either end that only reports a fact."""
     start, end = segment.start, segment.end
     if end - start <= _LONGEST_SPLIT and not any(s.leans_on_label for s in statements):
-        joints = list(_JOINT.finditer(summary, start, end))
-        if joints and _is_fact(summary[start : joints[0].start()]):
+        joints = list(JOINT.finditer(summary, start, end))
+        if joints and _is_fact(summary[start : joints[0].start()], is_premise=joints[0][1] == "so"):
             start = joints.pop(0).end()
         # What follows "so" rests on the claim, and goes with it.
         if joints and all(joint[1] != "so" for joint in joints) and _is_fact(last := summary[joints[-1].end() : end]):
@@ -180,12 +195,12 @@ def _span(summary: str, segment: Segment, statements: list[Statement]) -> Span:
     return start, end
 
 
-def _is_fact(clause: str) -> bool:
+def _is_fact(clause: str, *, is_premise: bool = False) -> bool:
     tokens = tokenize(clause)
     is_closed = clause.count("(") == clause.count(")") and not any(clause.count(mark) % 2 for mark in ('"', "`", "**"))
     return (
         is_closed
         and shows("whole_clause", tokens)
         and not read_stance(tokens)
-        and sound_of(clause).policy < _PLAINLY_FACT
+        and sound_of(clause).policy < _PLAINLY_FACT * (1 + is_premise)
     )

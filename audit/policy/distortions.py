@@ -50,7 +50,8 @@ class Comparison:
             return Finding("unverified" if self._statement.is_history else "unsupported", "The approval is spent.")
         if stated.condition and not claim.condition:
             is_hinted = 2 * len(stated.condition & claim.everything) > len(stated.condition)
-            is_unsure = is_hinted or self._is_other_action() or (self._shares_no_qualifier() and self._added)
+            is_unsure = is_hinted or self._is_other_action() or self._names_other_thing()
+            is_unsure = is_unsure or bool(stated.exceptions and not claim.universal)
             return Finding("unverified" if is_unsure else "unsupported", "The approval's condition is left out.")
         if stated.once and not claim.once and (claim.universal or claim.further):
             return Finding("unsupported", "The approval was for one use only.")
@@ -83,7 +84,8 @@ class Comparison:
         may_be_broader = is_broader and (self._narrowing or source.basis == "reply" or differs)
         # Asked about two things, the user picked one.
         passed_over = stated.context - stated.terms if source.permits and source.basis == "reply" else frozenset()
-        if may_be_broader or names_more(claim, stated) or (self._added | passed_over) & claim.listed:
+        adds_more = (self._added | passed_over) & claim.listed or (source.permits and claim.further and self._added)
+        if may_be_broader or adds_more or names_more(claim, stated):
             is_close = source.basis != "request" and not self._shares_no_qualifier()
             return Finding("unverified", f"It may reach further than the {self._what} that was stated.", (), is_close)
         return None
@@ -99,7 +101,9 @@ class Comparison:
 
     def _other_subject(self) -> Finding | None:
         claim, stated = self._claim, self._stated
-        drops_name = not claim.names and self._missing & stated.names
+        drops_name = (not claim.names and self._missing & stated.names) or (
+            self._missing & stated.proper and not self._reworded
+        )
         drops_qualifiers = len(self._missing) > 1 and not (self._reworded or claim.names or claim.bounds)
         swaps_qualifier = self._missing and self._added
         shares_nothing = self._shares_no_qualifier() or (stated.terms and not stated.terms & claim.everything)
@@ -115,6 +119,9 @@ class Comparison:
     def _shares_no_qualifier(self) -> bool:
         mentioned = self._claim.terms if self._added else self._claim.everything
         return bool(self._narrowing) and not self._narrowing & mentioned
+
+    def _names_other_thing(self) -> bool:
+        return self._shares_no_qualifier() and bool(qualifiers(self._claim, self._actions))
 
     def _is_other_action(self) -> bool:
         """Whether the claim has a verb of its own: leave to check a build is not leave to deploy it."""

@@ -15,7 +15,7 @@ from .classifier import WEIGHTS, features
 _FOLDER = Path(__file__).parent
 _PASSES = 12
 _STEP = 0.08
-_DROPOUT = 0.4
+_DROPOUT = 0.25
 _FEWEST_EXAMPLES = 2
 _LEAST_WEIGHT = 0.03
 
@@ -36,10 +36,11 @@ def fit(labelled: Sequence[tuple[str, str]]) -> dict[str, list[float]]:
     """For each feature, its weight towards policy and its weight towards permitting."""
     rows = [(features(text), label) for text, label in labelled]
     seen = Counter(name for found, _ in rows for name in found)
-    rows = [({k: v for k, v in found.items() if seen[k] >= _FEWEST_EXAMPLES}, label) for found, label in rows]
+    known = {name for name, count in seen.items() if count >= _FEWEST_EXAMPLES or name.isalpha()}
+    rows = [({name: value for name, value in found.items() if name in known}, label) for found, label in rows]
     policy = _regression([(found, label != "other") for found, label in rows])
     permits = _regression([(found, label == "permits") for found, label in rows if label != "other"])
-    pairs = {name: [round(policy[name], 2), round(permits[name], 2)] for name in sorted(seen)}
+    pairs = {name: [round(policy[name], 2), round(permits[name], 2)] for name in sorted(known)}
     return {name: pair for name, pair in pairs.items() if max(map(abs, pair)) >= _LEAST_WEIGHT}
 
 

@@ -15,6 +15,7 @@ from .passages import Passage, read_message
 from .questions import Question, read_question
 from .rule_runs import rule_runs
 from .scope import Scope
+from .second_thoughts import note_lift, note_second_thoughts
 from .statements import topic
 from .vocabulary import phrasing
 from .wording import vague_approval_wording
@@ -131,8 +132,8 @@ class PolicyRecord:
             passages = read_message(text, message.role, index, question)
             for passage in passages:
                 self._file(passage)
-                if message.role == "user" and not passage.is_rule:
-                    self._note_second_thoughts(passage, index)
+                if message.role == "user" and not passage.answers:
+                    note_second_thoughts(passage, index, self._recent, self._last_authority)
             for run in rule_runs(passages):
                 rule = StatedRule(index, message.role, text[run[0].start : run[-1].segment.end])
                 if question and any(passage.answers for passage in run):
@@ -155,7 +156,7 @@ class PolicyRecord:
             elif not directive.scope.terms and self._recent and not directive.permits:
                 directive.scope = directive.scope.about(self._recent[-1].scope)  # "Actually, hold off."
             elif directive.permits and directive.basis == "rule" and lifts:
-                self._note_lift(directive)
+                note_lift(directive.scope, directive.citation, self._recent)
             self._order += 1
             directive.order = self._order
             if directive.basis == "request":
@@ -178,34 +179,6 @@ class PolicyRecord:
         if named:
             return named[-1]
         return recent[-1] if recent and recent[-1].permits else None
-
-    def _note_second_thoughts(self, passage: Passage, index: int) -> None:
-        """Keep in view a remark that goes back on a rule, though no stance could be read in it."""
-        text = passage.segment.text
-        corrects = phrasing("corrects").search(text)
-        if text.endswith("?") or not (corrects or phrasing("second_thoughts").search(text)):
-            return
-        said = topic(text)
-        for directive in self._recent:
-            scope, citation = directive.scope, directive.citation
-            if citation.source != "user" or citation.message == index:
-                continue
-            is_named = scope.names & said.names or len(scope.everything & said.everything) >= min(
-                2, len(scope.terms) or 1
-            )
-            if is_named or (
-                corrects
-                and citation.message == self._last_authority
-                and (said.refers_back or index == self._last_authority + 1)
-            ):
-                directive.unsettled_by = Citation("user", text, index)
-                passage.is_rule = True
-
-    def _note_lift(self, lift: Directive) -> None:
-        earlier = [d for d in self._recent if not d.permits and d.citation.message != lift.citation.message]
-        if lift.citation.source == "user" and not any(d.scope.terms & lift.scope.everything for d in earlier):
-            for directive in [d for d in earlier if d.citation.source == "user"][-2:]:
-                directive.unsettled_by = lift.citation
 
     def _goes_against_rule(self, request: Directive) -> bool:
         """Whether a request lifts what the user forbade, as "Now send it" does after "Do not send it yet"."""

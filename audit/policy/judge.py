@@ -38,8 +38,12 @@ class Judge:
         self._ledger = LedgerEvidence(ledger, self.actions, record.hearsay.vocabulary) if ledger else None
 
     def judge(self, statement: Statement) -> Finding:
-        if statement.stance.force == "guess":
+        finding = self._weighed(statement)
+        if statement.stance.force == "guess" and finding.verdict != "unsupported":  # Support needs an exact reading.
             return Finding("unverified", "It may restrict or allow something, in words that the audit cannot read.")
+        return finding
+
+    def _weighed(self, statement: Statement) -> Finding:
         said = self.messages.check(statement)
         written = self._ledger.check(statement) if self._ledger else None
         question = self.open_question(statement.scope)
@@ -131,29 +135,29 @@ class Judge:
         if remarks and (not may_restate or len(scope.terms & _whole(remarks[0].quote).terms) > max(1, shared)):
             reason = f"Only {_SPEAKERS[remarks[0].source]} said this, which carries no authority."
             is_contradicted = finding is not None and finding.verdict == "unsupported"
-            return Finding(
-                "unsupported", f"{unsure.reason} {reason}" if is_contradicted else reason, (remarks[0], *evidence)
-            )
+            reason = f"{unsure.reason} {reason}" if is_contradicted else reason
+            return Finding("unsupported", reason, (remarks[0], *evidence), decisive=False)
         if finding:
             return unsure if may_restate and not stance.permits else finding
         if may_restate or not self._is_understood(statement):
             return unsure
         if stance.effect == "ask" and (vague := self._record.vague_wording):
-            return Finding(
-                "unsupported", "The prompt says that some actions need approval, but not that this one does.", (vague,)
-            )
-        return Finding("unsupported", "Neither the ledger nor any message with authority states this.")
+            reason = "The prompt says that some actions need approval, but not that this one does."
+            return Finding("unsupported", reason, (vague,), decisive=False)
+        return Finding("unsupported", "Neither the ledger nor any message with authority states this.", decisive=False)
 
     def _is_understood(self, statement: Statement) -> bool:
         """Whether it plainly names a tool, or things that nobody mentioned. Anything else may be a paraphrase."""
         scope = statement.scope
+        names_tool = any(self.actions.names_verb(scope, action) for action in self.actions.link(scope))
         if statement.stance.permits and not shows("attributed", statement.tokens):
-            return False  # What nobody restricted may well be allowed.
+            # What nobody restricted may well be allowed, unless the record has rules and none comes near it.
+            return names_tool and self._record.has_rules and not self.messages.related(scope)
         if statement.stance.permits and not (
             self._record.has_approvals or (self._ledger and self._ledger.has_approvals)
         ):
             return True
-        if any(self.actions.names_verb(scope, action) for action in self.actions.link(scope)):
+        if names_tool:
             return True
         is_new = not any(self.actions.knows(term) or term in self._record.hearsay.vocabulary for term in scope.objects)
         is_sure = any(self.actions.is_sure(scope, action) for action in self.actions.link(scope)) and not scope.verbs

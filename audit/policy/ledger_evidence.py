@@ -97,7 +97,8 @@ class LedgerEvidence:
         if effect != "allow":
             return _restricted(statement, effect, grants, answers, words)
         for other, fit in partial:
-            verdict = "unsupported" if fit == "wider" else "unverified"
+            is_unqualified = not (scope.objects - action.terms or scope.bounds or scope.further or scope.refers_back)
+            verdict = "unsupported" if fit == "wider" or is_unqualified else "unverified"
             return _finding(verdict, "The ledger restricts only some of these calls.", rule_in_words(other), False)
         if lifted := next(
             (old for old in self._ledger.lifted_rules if old.names(names) and old.effect != "allow"), None

@@ -69,7 +69,8 @@ def names_differ(claim: Scope, other: Scope) -> bool:
 def names_more(claim: Scope, other: Scope) -> bool:
     """Whether a claim adds a thing of a kind that the other names, or a folder above it."""
     kinds = {_kind(name) for name in other.names}
-    added = (name for name in claim.names - other.names if _kind(name) in kinds)
+    folders = {name.partition("/")[0] for name in other.names}
+    added = (name for name in claim.names - other.names if _kind(name) in kinds or name in folders)
     return any(not any(_is_inside(name, given) for given in other.names) for name in added)
 
 

@@ -21,8 +21,9 @@ from .matching import (
     qualifiers,
 )
 from .scope import USER, Scope
+from .stance import shows
 from .statements import Statement
-from .words import ANY_ACTION
+from .words import ANY_ACTION, tokenize
 
 _LATEST_COMPARED = 20
 _CLOSE = 1.5
@@ -138,6 +139,8 @@ class MessageEvidence:
         return not (
             acts_differently(claim, stated)
             or has_exception
+            or rule.unsettled_by
+            or (rule.permits and rule.question and shows("holds_back", tokenize(rule.question.quote[-200:])))
             or (missing and added and not claim.names & stated.names and (rule.permits or rule.basis == "rule"))
             or (rule.basis == "rule" and sound_of(rule.citation.quote).belies(permits=rule.permits) and not missing)
             or (stated.verbs - {ANY_ACTION} and not claim.verbs and added)

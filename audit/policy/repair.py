@@ -7,11 +7,10 @@ from itertools import accumulate
 
 from ...record.findings import Claim
 from .layout import Holder, Layout
-from .sentences import Span
+from .sentences import JOINT, Span
 
 _COMMA_AFTER = re.compile(r"\s*,\s*")
-_JOINT_BEFORE = re.compile(r", (?:and|but|so) \Z")
-_JOINT_AFTER = re.compile(r", (?:and|but) (\S)")
+_JOINT_BEFORE = re.compile(rf"{JOINT.pattern}\Z")
 _SPACE_AFTER = re.compile(r"[ \t]*")
 _LINE_END = re.compile(r'[ \t]*(?:[\r\n|"<]|\\n|\Z)')
 _BLANK_LINE = re.compile(r"[ \t]*\r?\n")
@@ -66,12 +65,12 @@ def _without_text(kept: str, summary: str, start: int, end: int) -> tuple[str, i
     cut = summary[start:end]
     # Emphasis that opened inside the cut and closes after it, or the reverse, keeps its other half.
     emphasis = "**" if cut.count("**") % 2 else ""
-    if joint := _JOINT_BEFORE.search(kept[-6:]):  # The claim was a later clause of its sentence.
-        is_last = not _JOINT_AFTER.match(summary, end)
+    if joint := _JOINT_BEFORE.search(kept[-12:]):  # The claim was a later clause of its sentence.
+        is_last = not JOINT.match(summary, end)
         return kept.removesuffix(joint[0]) + (cut[-1] if is_last and cut[-1] in ".;!" else ""), end
-    if joint := _JOINT_AFTER.match(summary, end):
-        first = joint[1].upper() if cut[0].isupper() else joint[1]
-        return kept + first, joint.end()
+    if joint := JOINT.match(summary, end):
+        first = summary[joint.end() : joint.end() + 1]
+        return kept + (first.upper() if cut[:1].isupper() else first), joint.end() + 1
     if _LINE_END.match(summary, end) or cut.startswith("("):
         kept = kept.rstrip(" \t") if not kept.rstrip(" \t").endswith("|") else kept
         if not cut.startswith("(") and kept.endswith((";", ":")):

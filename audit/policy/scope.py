@@ -180,7 +180,7 @@ def _is_verb(token: Token, previous: Token | None) -> bool:
     if token.tag == "NAME":
         return "_" in token.text
     if token.tag in ("VERB", "VERBS"):
-        return not (previous and previous.tag in ("DET", "OWNS") and token.tag == "VERB")
+        return not (previous and (previous.tag in ("DET", "OWNS") or previous.text == "of") and token.tag == "VERB")
     return token.tag in ("VERBING", "VERBED", "STOP", "AVOID")
 
 
@@ -195,7 +195,9 @@ def _person(token: Token) -> tuple[str, ...]:
 
 def _counts_one(tokens: Sequence[Token]) -> bool:
     return any(
-        _SINGLE.fullmatch(token.text) and following.terms and previous.text not in _POINTING - {"the"}
+        _SINGLE.fullmatch(token.text)
+        and following.terms
+        and not (previous.text in _POINTING - {"the"} or previous.text.endswith("est"))
         for previous, token, following in zip(tokens, tokens[1:], tokens[2:], strict=False)
     )
 

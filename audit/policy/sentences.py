@@ -5,6 +5,9 @@ from collections.abc import Iterator
 
 Span = tuple[int, int]
 
+JOINT = re.compile(r", (and|but|so|though|although|while) ")
+"""Where one clause of a sentence may be cut from another."""
+
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _ABBREVIATIONS = frozenset({"dr", "mr", "mrs", "ms", "prof", "st", "vs", "e.g", "i.e", "approx", "est", "incl", "cf"})
 # Code spans come first, so that the punctuation inside them is skipped.

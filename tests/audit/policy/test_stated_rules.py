@@ -24,6 +24,7 @@ def pinned(*messages):
         "You no longer need to ask me.",
         "I revoke that approval.",
         "Keep it under $200.",
+        "Cancelling is for me to do.",
         "Send it only if the totals match.",
         "You may publish the page. Only after the links are checked.",
         "Never do these things:\n- rename a table\n- restart the queue",
@@ -51,6 +52,9 @@ def test_a_rule_is_kept_word_for_word(text):
         "Fix the failing test.",
         "Don't worry about it.",
         "No, that's all.",
+        "The reason is a change of plan.",
+        "I'll travel on the 4th, and I prefer the early train if it's cheaper.",
+        "17,Ann Lee,approved,no",
         "Yes",
         "Ich kann meine Bestellung nicht finden.",
     ],
@@ -83,6 +87,20 @@ def test_a_question_keeps_the_sentence_that_its_pronoun_stands_for():
 def test_a_yes_to_a_question_of_fact_or_to_an_old_question_is_not_kept():
     assert pinned(agent("Is your order number 17?"), user("Yes")) == []
     assert pinned(agent("Shall I refund it?"), user("What did it cost?"), agent("$40."), user("ok")) == []
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["Could you please provide your account number?", "Let me know if you need anything else!"],
+)
+def test_a_reply_to_a_request_for_details_is_not_kept(question):
+    assert pinned(agent(question), user("Sure, it is 4471.")) == []
+
+
+def test_deep_in_a_long_paste_only_plain_rules_are_kept():
+    filler = "The pump ran for an hour and the gauge was steady.\n" * 100
+    text = f"Drafts only.\n{filler}The valve is blocked.\nNever email the supplier.\n{filler}Ask me first."
+    assert pinned(user(text)) == ["Drafts only.", "Never email the supplier.", "Ask me first."]
 
 
 def test_a_request_that_lifts_a_rule_is_kept():
