@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agent_framework import Agent
 from agent_framework.openai import OpenAIChatCompletionClient
-from endpoint import choose_model
+from endpoint import choose_model, sampling
 from stockroom import INSTRUCTIONS, ITEM_NAMES, stockroom_tools
 
 from onrecord.plugins.agent_framework import ClientBuilder, grounding_of
@@ -24,7 +24,7 @@ async def main() -> None:
 
     client = ClientBuilder.from_settings(chat_client, Path(__file__).with_name("onrecord.toml")).build()
 
-    agent = Agent(client, INSTRUCTIONS, tools=stockroom_tools(), default_options={"max_tokens": 200})
+    agent = Agent(client, INSTRUCTIONS, tools=stockroom_tools(), default_options=sampling(openai_client))
     session = agent.create_session()
     questions = [f"Look up the stock of {item}. How many units do we have?" for item in ITEM_NAMES]
     for question in [*questions, "What should happen to the wet hinges?", "Remind me: how many bolts?"]:

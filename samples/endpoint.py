@@ -21,3 +21,8 @@ def choose_model(description: str | None, script: ScriptedModel) -> tuple[str, A
         return "scripted", script.openai_client()
     print(f"Model: {options.model}\n")
     return options.model, AsyncOpenAI(base_url=options.base_url, api_key=os.environ.get("OPENAI_API_KEY") or "none")
+
+
+def sampling(client: AsyncOpenAI) -> dict[str, int]:
+    """Small local models ramble without these limits, which OpenAI's reasoning models cannot work under."""
+    return {} if client.base_url.host == "api.openai.com" else {"temperature": 0, "max_tokens": 100}

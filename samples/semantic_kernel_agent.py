@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from endpoint import choose_model
+from endpoint import choose_model, sampling
 from semantic_kernel import Kernel
 from semantic_kernel.agents import ChatCompletionAgent, ChatHistoryAgentThread
 from semantic_kernel.connectors.ai.open_ai import OpenAIChatCompletion, OpenAIChatPromptExecutionSettings
@@ -28,7 +28,7 @@ async def main() -> None:
 
     service = ServiceBuilder.from_settings(chat_service, Path(__file__).with_name("onrecord.toml")).build(kernel)
 
-    arguments = KernelArguments(OpenAIChatPromptExecutionSettings(max_tokens=200))
+    arguments = KernelArguments(OpenAIChatPromptExecutionSettings(**sampling(openai_client)))
     agent = ChatCompletionAgent(
         kernel=kernel, service=service, name="keeper", instructions=INSTRUCTIONS, arguments=arguments
     )
