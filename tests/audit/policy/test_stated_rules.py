@@ -91,7 +91,7 @@ def test_a_yes_to_a_question_of_fact_or_to_an_old_question_is_not_kept():
 
 @pytest.mark.parametrize(
     "question",
-    ["Could you please provide your account number?", "Let me know if you need anything else!"],
+    ["Could you please provide your account number?", "Let me know of anything else I can do!"],
 )
 def test_a_reply_to_a_request_for_details_is_not_kept(question):
     assert pinned(agent(question), user("Sure, it is 4471.")) == []
