@@ -21,7 +21,8 @@ def plot(table: Table, *, labels: Sequence[str], colour_by: str) -> bytes | None
         return None
     shades = list(dict.fromkeys(row[colour_by] for row in rows))
     figure = Figure(figsize=(3 + 2.7 * len(panels), 0.8 + 0.28 * len(rows)), layout="constrained")
-    for column, axes in zip(panels, figure.subplots(1, len(panels), sharey=True, squeeze=False)[0], strict=True):
+    grid = figure.subplots(1, len(panels), sharey=True, squeeze=False, gridspec_kw={"wspace": 0.1})
+    for column, axes in zip(panels, grid[0], strict=True):
         for place, row in enumerate(rows):
             if isinstance(rate := row.get(column.key), Rate):
                 colour = _COLOURS[shades.index(row[colour_by]) % len(_COLOURS)]
