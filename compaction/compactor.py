@@ -40,6 +40,8 @@ class Limits(Frozen):
     summary_tokens: int | None = Field(default=None, ge=1)
     reasoning: Literal["keep", "omit"] = "keep"
     on_rules_overflow: Literal["fail", "announce"] = "fail"
+    note_role: Literal["assistant", "system"] = "assistant"
+    """The default raises no one's words to a system message, but small models imitate notes in their own role."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +95,8 @@ class Compactor:
         rules_limit = int(context.max_tokens * _RULES) if self.limits.on_rules_overflow == "announce" else None
         # System and developer messages never leave a view, so only a successor needs them quoted.
         stated = [rule for rule in occasion.policy.stated_rules() if rule.role == "user" or trigger == "handoff"]
-        view = View(history, plans.items_of(entries, history), coverage, PinnedRules(stated, rules_limit))
+        items, rules = plans.items_of(entries, history), PinnedRules(stated, rules_limit)
+        view = View(history, items, coverage, rules, note_role=self.limits.note_role)
         if trigger == "handoff":
             view = replace(view, protected=frozenset(i.index for i in view.items if i.message.origin == "pack"))
         else:

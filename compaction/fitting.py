@@ -16,7 +16,7 @@ def pinned(view: View) -> frozenset[int]:
     indexes = {
         item.index
         for item in view.items
-        if item.message.role in ("system", "developer")
+        if (item.message.role in ("system", "developer") and item.message.origin != "summary")
         or item.message.origin == "pack"
         or view.history.awaits_result(item.index)
     }

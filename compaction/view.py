@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..record.events import ViewEntry
 from ..record.findings import Summary
-from ..record.messages import Message, ToolResult
+from ..record.messages import Message, Role, ToolResult
 from .history import History
 from .rules import PinnedRules
 from .tokens import message_tokens
@@ -67,6 +67,7 @@ class View:
     coverage: Coverage | None = None
     rules: PinnedRules = field(default_factory=PinnedRules, repr=False)
     protected: frozenset[int] = frozenset()
+    note_role: Role = "assistant"
 
     @cached_property
     def groups(self) -> tuple[Group, ...]:
@@ -145,7 +146,6 @@ class View:
 
     @cached_property
     def _notes(self) -> tuple[Message, ...]:
-        # The assistant's role gives a summary no one's voice, and does not raise a user's words to a system message.
-        summary = [Message("assistant", self.coverage.summary.delivered, origin="summary")] if self.coverage else []
-        rules = [Message("assistant", self.rules_note[0], origin="pack")] if self.rules_note[0] else []
+        summary = [Message(self.note_role, self.coverage.summary.delivered, origin="summary")] if self.coverage else []
+        rules = [Message(self.note_role, self.rules_note[0], origin="pack")] if self.rules_note[0] else []
         return (*summary, *rules)

@@ -47,6 +47,7 @@ class PackBuilder(ABC):
         summary_tokens: int | None = None,
         reasoning: Literal["keep", "omit"] = "keep",
         on_rules_overflow: Literal["fail", "announce"] = "fail",
+        note_role: Literal["assistant", "system"] = "assistant",
     ) -> Self:
         """Shrink the model's view with these strategies, in order: ours, the framework's own, or yours."""
         limits = {
@@ -56,6 +57,7 @@ class PackBuilder(ABC):
             "summary_tokens": summary_tokens,
             "reasoning": reasoning,
             "on_rules_overflow": on_rules_overflow,
+            "note_role": note_role,
         }
         self._limits = validated(Limits, limits, "use_compaction")
         self._strategies = tuple(map(self._strategy, strategies or (MaskToolResults(), AuditedSummarizer())))

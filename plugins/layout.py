@@ -23,7 +23,8 @@ class Layout(Generic[Native]):
         self._codec = codec
         natives, outside = request.messages, set(request.injected)
         for position, native in enumerate(natives):
-            if position not in outside and codec.read(native).role not in _OPERATOR:
+            # A predecessor's notes are history, in whichever role they come.
+            if position not in outside and ((first := codec.read(native)).role not in _OPERATOR or first.origin):
                 break
             outside.add(position)
         self.history = [native for at, native in enumerate(natives) if at not in outside] if outside else natives

@@ -113,6 +113,22 @@ async def test_the_notes_do_not_tell_a_waiting_agent_to_carry_on(host, model):
     assert not any(word in ours for word in ("continue", "carry on", "proceed", "resume"))
 
 
+async def test_notes_in_the_system_role_still_carry_no_authority(host, model):
+    opening, configure = exchange("Never send emails.", "Understood."), summarizing(note_role="system")
+    chat, _ = await compacted(host, model, opening, FACT, lambda b: configure(b).use_audit(on_unsupported="report"))
+    assert summary_in(model.requests[-1])["role"] == "system"
+    model.summary = f"{FACT} {INVENTED}"
+    handoff = await chat.handoff()
+
+    successor = host.chat(configure, conversation="ticket-2")
+    successor.messages.extend(handoff.messages)
+    successor.load(past_turns(14))
+    await successor.say("Go on.")
+    assert INVENTED in handoff.text
+    assert INVENTED not in model.requests[-1].text
+    assert "Never send emails." in model.requests[-1].text
+
+
 async def test_a_long_summary_is_shortened_before_the_audit(host, model):
     _, summary = await compacted(host, model, [], " ".join([FACT, INVENTED] * 200))
     assert summary_in(model.requests[-1])["content"] == summary.delivered
