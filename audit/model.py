@@ -17,4 +17,5 @@ class Completion:
 class TextModel(Protocol):
     """Text in, text out, with no tools and no history."""
 
-    async def complete(self, instructions: str, prompt: str, *, max_tokens: int | None = None) -> Completion: ...
+    async def complete(self, instructions: str, prompt: str, *, max_tokens: int | None = None) -> Completion:
+        """Answer `prompt` under the system `instructions`, in at most `max_tokens`. Raise if the call fails."""

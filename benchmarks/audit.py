@@ -13,9 +13,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from onrecord.audit.policy import PolicyRecord, audit_summary
-from onrecord.record.ledger import LedgerState
 from onrecord.record.messages import Message, ToolCall, ToolResult, ToolSpec
-from onrecord.record.permissions import Permissions, Rule
+from onrecord.record.permissions.ledger import LedgerState
+from onrecord.record.permissions.rules import Permissions, Rule
 from onrecord.record.transcripts import Case, read_cases
 
 MEDIAN_MS = 100

@@ -13,7 +13,7 @@ from ..audit.numbers import EvidenceIndex, failing, trace_numbers
 from ..audit.policy import PolicyRecord, SummaryAudit, audit_summary
 from ..record.errors import InputError
 from ..record.findings import Citation, Claim, TracedNumber
-from ..record.ledger import LedgerState
+from ..record.permissions.ledger import LedgerState
 from ..record.transcripts import Case, read_cases, read_text
 from .terminal import plain
 

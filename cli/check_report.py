@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..audit.policy import vague_approval_wording
-from ..plugins.prompt import CLEAR_SENTENCE, uses_clear_sentence
-from ..plugins.settings import Settings
-from ..record.ledger import LedgerState
+from ..plugins.permissions.prompt import CLEAR_SENTENCE, uses_clear_sentence
+from ..plugins.settings.sections import Settings
+from ..record.permissions.ledger import LedgerState
 from ..record.transcripts import read_text
 
 

@@ -13,15 +13,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-@app.callback()
-def _root() -> None:
-    pass
-
-
-for _command in (demo, check, show, trace, audit, ground, verify, export, forget, study):
-    _command.register(app)
+_inspecting = (demo.demo, check.check, show.show, trace.trace, audit.audit, ground.ground)
+for _command in (*_inspecting, verify.verify, export.export, forget.forget):
+    app.command()(_command)
+_study = typer.Typer(help="Measure how often a model invents policy, and what stops it.", no_args_is_help=True)
+_study.command()(study.run)
+_study.command()(study.report)
+app.add_typer(_study, name="study")
 
 
 def main() -> None:

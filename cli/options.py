@@ -21,18 +21,13 @@ SettingsOption = Annotated[
 
 def open_store(record: str | None = None, settings: Path | None = None) -> "Store":
     """The existing record that the options name. With both, `record` replaces only the settings' URL."""
-    from ..record.store import Store
+    from ..plugins.settings import load_settings
+    from ..plugins.settings.sections import RecordSettings
 
     url = None if record is None else as_url(record)
     if url and (settings is None or url.startswith("sqlite")):
-        return Store(url, create=False)
-
-    from pydantic import SecretStr
-
-    from ..plugins.settings import load_settings
-
-    section = load_settings(settings).record
-    return (section.model_copy(update={"url": SecretStr(url)}) if url else section).open(create=False)
+        return RecordSettings().open(url, create=False)
+    return load_settings(settings).record.open(url, create=False)
 
 
 def not_on_record(store: "Store", conversations: list[str]) -> Exception:

@@ -10,8 +10,8 @@ from ..audit.model import TextModel
 from ..audit.numbers import EvidenceIndex, failing, trace_numbers
 from ..audit.policy import PolicyRecord, StatedRule, audit_summary, consult_readers
 from ..record.findings import Citation, Claim, Summary
-from ..record.ledger import LedgerState
 from ..record.messages import Message, ToolSpec
+from ..record.permissions.ledger import LedgerState
 from . import notes
 from .history import History
 

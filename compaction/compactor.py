@@ -12,9 +12,10 @@ from ..audit.numbers import EvidenceIndex
 from ..record.errors import BudgetError, ConfigurationError
 from ..record.events import Compacted, SummaryRejected, Trigger, ViewEntry
 from ..record.findings import Summary
+from ..record.frozen import Frozen
 from ..record.log import ConversationLog
-from ..record.messages import ToolSpec, digest_of
-from ..record.permissions import Frozen
+from ..record.messages import ToolSpec
+from ..record.text import digest_of
 from ..telemetry import Telemetry
 from . import fitting, notes, plans
 from .auditor import Auditor, PolicyIndex
@@ -45,7 +46,7 @@ class Limits(Frozen):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Occasion:
+class PendingRequest:
     """A request about to be made. `fixed_tokens` is the size of all in it that is not history."""
 
     log: ConversationLog
@@ -73,28 +74,28 @@ class Compactor:
     auditor: Auditor = field(default_factory=Auditor)
     telemetry: Telemetry = field(default_factory=Telemetry)
 
-    async def view(self, occasion: Occasion) -> tuple[Sequence[ViewEntry | int], int]:
+    async def view(self, request: PendingRequest) -> tuple[Sequence[ViewEntry | int], int]:
         """What to send, as stored entries and history indexes, and its estimated size."""
-        history = occasion.history
-        plan = plans.latest_plan(occasion.log.state.compactions, history)
+        history = request.history
+        plan = plans.latest_plan(request.log.state.compactions, history)
         entries, tokens = plans.entries_of(plan, history)
-        trigger = self._trigger(occasion, plan, tokens)
-        event = await self.compact(occasion, trigger) if trigger else None
+        trigger = self._trigger(request, plan, tokens)
+        event = await self.compact(request, trigger) if trigger else None
         return (event.view, event.view_tokens) if event else (entries, tokens)
 
-    async def compact(self, occasion: Occasion, trigger: Trigger) -> Compacted | None:
+    async def compact(self, request: PendingRequest, trigger: Trigger) -> Compacted | None:
         """Compact now. Returns None if a fixed step found nothing to do."""
-        history, compactions = occasion.history, occasion.log.state.compactions
+        history, compactions = request.history, request.log.state.compactions
         plan = plans.latest_plan(compactions, history)
         entries, tokens = plans.entries_of(plan, history)
-        before = occasion.fixed_tokens + tokens
+        before = request.fixed_tokens + tokens
         coverage, is_shown = plans.coverage_of(compactions, history, plan)
-        context = self._context(occasion, trigger)
+        context = self._context(request, trigger)
 
-        occasion.policy.follow(occasion.instructions, history)
+        request.policy.follow(request.instructions, history)
         rules_limit = int(context.max_tokens * _RULES) if self.limits.on_rules_overflow == "announce" else None
         # System and developer messages never leave a view, so only a successor needs them quoted.
-        stated = [rule for rule in occasion.policy.stated_rules() if rule.role == "user" or trigger == "handoff"]
+        stated = [rule for rule in request.policy.stated_rules() if rule.role == "user" or trigger == "handoff"]
         items, rules = plans.items_of(entries, history), PinnedRules(stated, rules_limit)
         view = View(history, items, coverage, rules, note_role=self.limits.note_role)
         if trigger == "handoff":
@@ -107,11 +108,11 @@ class Compactor:
             spare = context.target_tokens - fitting.essential(view).tokens - text_tokens(notes.SUMMARY_LABEL)
             context.summary_limit = max(context.summary_tokens, spare)
 
-        with self.telemetry.span("compact", occasion.conversation_id) as span:
+        with self.telemetry.span("compact", request.conversation_id) as span:
             span.started(trigger=trigger, tokens_before=before)
             if trigger != "handoff":
-                self._require_fit(occasion, self._smallest(view), context)
-            if coverage and (not is_shown or (plan and plan.ledger_digest != occasion.ledger_digest)):
+                self._require_fit(request, self._smallest(view), context)
+            if coverage and (not is_shown or (plan and plan.ledger_digest != request.ledger_digest)):
                 view = await self._audit_again(view, context)
             view, ran = (view, []) if trigger == "ledger" else await self._run_strategies(view, context)
             if trigger == "handoff":
@@ -119,55 +120,55 @@ class Compactor:
             else:
                 view = fitting.last_resorts(view, context)
                 view = fitting.omit_reasoning(view) if self.limits.reasoning == "omit" else view
-                self._require_fit(occasion, view, context)
+                self._require_fit(request, view, context)
             if left_out := view.rules_note[1]:
                 context.note_problem(f"{left_out} of the user's older rules did not fit; the view says so.")
-            event = self._event(occasion, trigger, ran, view, context, before)
-            await occasion.log.append(event)
+            event = self._event(request, trigger, ran, view, context, before)
+            await request.log.append(event)
             span.report(event)
         return event
 
-    def _trigger(self, occasion: Occasion, plan: Compacted | None, tokens: int) -> Trigger | None:
-        if occasion.fixed_tokens + tokens > self._budget(occasion):
+    def _trigger(self, request: PendingRequest, plan: Compacted | None, tokens: int) -> Trigger | None:
+        if request.fixed_tokens + tokens > self._budget(request):
             return "budget"
         if self.limits.every_steps:
-            since = occasion.history.messages[plan.seen if plan else 0 :]
+            since = request.history.messages[plan.seen if plan else 0 :]
             steps = sum(message.role == "assistant" and bool(message.text or message.calls) for message in since)
             if steps >= self.limits.every_steps:
                 return "step"
-        if plan and plan.summary_id and plan.ledger_digest != occasion.ledger_digest:
-            coverage, _ = plans.coverage_of(occasion.log.state.compactions, occasion.history, plan)
+        if plan and plan.summary_id and plan.ledger_digest != request.ledger_digest:
+            coverage, _ = plans.coverage_of(request.log.state.compactions, request.history, plan)
             if coverage and any(claim.verdict == "supported" for claim in coverage.summary.claims):
                 return "ledger"
         return None
 
-    def _budget(self, occasion: Occasion) -> int:
+    def _budget(self, request: PendingRequest) -> int:
         """`max_tokens` in estimated tokens."""
-        return int(self.limits.max_tokens / correction(occasion.log.state.measured.get(occasion.thread)))
+        return int(self.limits.max_tokens / correction(request.log.state.measured.get(request.thread)))
 
-    def _context(self, occasion: Occasion, trigger: Trigger) -> CompactionContext:
+    def _context(self, request: PendingRequest, trigger: Trigger) -> CompactionContext:
         async def audit(draft: str) -> Summary:
-            ledger, evidence = occasion.log.state.ledger.fork(), await occasion.evidence()
-            return await self.auditor.audit(draft, occasion.policy, ledger, occasion.tools, evidence)
+            ledger, evidence = request.log.state.ledger.fork(), await request.evidence()
+            return await self.auditor.audit(draft, request.policy, ledger, request.tools, evidence)
 
         async def reject(rejected: SummaryRejected) -> None:
-            await occasion.log.append(rejected.model_copy(update={"thread": occasion.thread}))
+            await request.log.append(rejected.model_copy(update={"thread": request.thread}))
 
-        room = self._budget(occasion) - occasion.fixed_tokens
+        room = self._budget(request) - request.fixed_tokens
         summary_tokens = self.limits.summary_tokens or max(30, int(room * _SUMMARY))
         return CompactionContext(
             target_tokens=int(room * _TARGET),
             max_tokens=room,
             summary_tokens=summary_tokens,
             summary_limit=summary_tokens,
-            request_tokens=self._budget(occasion),
+            request_tokens=self._budget(request),
             forced=trigger in ("step", "handoff"),
-            model=occasion.model,
+            model=request.model,
             auditor=self.auditor,
             audit=audit,
             reject=reject,
             telemetry=self.telemetry,
-            conversation_id=occasion.conversation_id,
+            conversation_id=request.conversation_id,
         )
 
     def _protect(self, view: View, context: CompactionContext) -> View:
@@ -210,18 +211,18 @@ class Compactor:
         async def as_delivered(_: int) -> str:
             return coverage.summary.delivered
 
-        # What has gone stale is no fault of the summarizer, so it is withheld rather than regenerated or failed.
+        # These claims were true when written, so they are withheld rather than regenerated or failed.
         mode = context.auditor.on_unsupported
         lenient = replace(context, auditor=Auditor("report" if mode == "report" else "withhold"))
         return await lenient.summarize(view, as_delivered, covered=coverage.covered) or replace(view, coverage=None)
 
-    def _require_fit(self, occasion: Occasion, view: View, context: CompactionContext) -> None:
+    def _require_fit(self, request: PendingRequest, view: View, context: CompactionContext) -> None:
         if view.tokens <= context.max_tokens:
             return
-        scale = self.limits.max_tokens / max(1, self._budget(occasion))
+        scale = self.limits.max_tokens / max(1, self._budget(request))
         rules = text_tokens(view.rules_note[0])
         parts = {
-            "instructions, tool schemas and the ledger": occasion.fixed_tokens,
+            "instructions, tool schemas and the ledger": request.fixed_tokens,
             "system messages, the current request and the newest calls": view.tokens - rules,
             "the rules that the user stated": rules,
         }
@@ -236,13 +237,13 @@ class Compactor:
 
     @staticmethod
     def _event(
-        occasion: Occasion, trigger: Trigger, ran: list[str], view: View, context: CompactionContext, before: int
+        request: PendingRequest, trigger: Trigger, ran: list[str], view: View, context: CompactionContext, before: int
     ) -> Compacted:
-        history, coverage = occasion.history, view.coverage
+        history, coverage = request.history, view.coverage
         current = coverage.summary if coverage else None
         covered = coverage.covered if coverage else 0
         return Compacted(
-            thread=occasion.thread,
+            thread=request.thread,
             trigger=trigger,
             strategies=tuple(ran),
             seen=len(history),
@@ -250,14 +251,14 @@ class Compactor:
             view=view.entries(),
             hidden=len(history) - len(view.items),
             tokens_before=before,
-            tokens_after=occasion.fixed_tokens + view.tokens,
+            tokens_after=request.fixed_tokens + view.tokens,
             view_tokens=view.tokens,
             summary=current if any(summary is current for summary in context.written) else None,
             interim=tuple(summary for summary in context.written if summary is not current),
             summary_id=current.delivered_id if current else "",
             covered=covered,
             covered_digest=history.digest(covered) or "",
-            ledger_digest=occasion.ledger_digest,
+            ledger_digest=request.ledger_digest,
             rules=view.rules_note[0],
             problems=tuple(context.problems),
         )

@@ -13,7 +13,7 @@ from ..audit.policy.auditor import MAX_SUMMARY_CHARACTERS
 from ..record.errors import AuditError
 from ..record.events import SummaryRejected
 from ..record.findings import Summary
-from ..record.messages import well_formed
+from ..record.text import well_formed
 from ..telemetry import Telemetry
 from . import notes
 from .auditor import Auditor
@@ -29,7 +29,8 @@ _CUT_OFF = ("length", "content_filter")
 class Strategy(Protocol):
     """Makes a view smaller. It keeps no state of its own, since conversations share it."""
 
-    async def compact(self, view: View, context: "CompactionContext") -> View: ...
+    async def compact(self, view: View, context: "CompactionContext") -> View:
+        """Return `view`, or one derived from it that is nearer to `context.target_tokens`."""
 
 
 @dataclass(kw_only=True)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..record.messages import Message
+from ..record.text import fair_share
 from . import notes
 from .context import CompactionContext
 from .history import History, has_reasoning
@@ -51,15 +52,9 @@ def protect_recent(view: View, keep_recent: int, room: int) -> View:
 
 def excerpt_to(view: View, groups: tuple[Group, ...], tokens: int) -> View:
     """Excerpt the largest results of `groups` until those groups fit in `tokens`. Small results stay whole."""
-    shown = [result for group in groups for message in group.messages for result in message.results]
-    sizes = sorted(text_tokens(result.text) for result in shown)
-    spare = tokens - (sum(group.tokens for group in groups) - sum(sizes))
-    for position, size in enumerate(sizes):
-        share = spare // (len(sizes) - position)
-        if size > share:
-            return view.with_results(lambda result: notes.excerpt(result, share), groups)  # noqa: B023
-        spare -= size
-    return view
+    sizes = [text_tokens(result.text) for group in groups for message in group.messages for result in message.results]
+    share = fair_share(sizes, tokens - (sum(group.tokens for group in groups) - sum(sizes)))
+    return view if share is None else view.with_results(lambda result: notes.excerpt(result, share), groups)
 
 
 def omit_reasoning(view: View) -> View:

@@ -2,24 +2,30 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from ..record.messages import Message
 from .context import CompactionContext
 from .view import View
 
-Reducer = Callable[[Sequence[Message]], Awaitable[Sequence[int | str]]]
-"""Given messages, returns the positions of those to keep and the texts that it wrote in place of the rest."""
+Native = TypeVar("Native")
 
 
 @dataclass(frozen=True)
-class ForeignStrategy:
+class ForeignStrategy(Generic[Native]):
+    """`reduce` is given copies made by `write`, and returns those to keep and any that it wrote in their place."""
+
     name: str
-    reduce: Reducer
+    write: Callable[[Message], Native]
+    read: Callable[[Native], Message]
+    reduce: Callable[[list[Native]], Awaitable[Sequence[Native]]]
 
     async def compact(self, view: View, context: CompactionContext) -> View:
         earlier = [Message("assistant", view.coverage.summary.repaired)] if view.coverage else []
+        copies = [self.write(message) for message in (*earlier, *(item.message for item in view.items))]
+        positions = {id(copy): position for position, copy in enumerate(copies)}
         try:
-            outcome = await self.reduce([*earlier, *(item.message for item in view.items)])
+            outcome = [positions.get(id(kept), self.read(kept).text) for kept in await self.reduce(list(copies))]
         except Exception as error:
             context.note_problem(f"{self.name} failed ({type(error).__name__}) and was skipped.")
             return view

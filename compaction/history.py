@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..record.messages import Message, digest_of
+from ..record.messages import Message
+from ..record.text import digest_of
 from .tokens import message_tokens
 
 

@@ -1,9 +1,13 @@
 """What users attach to an agent. The builders are in `agent_framework` and `semantic_kernel`."""
 
-from .answers import BlockedAnswer, Grounding
-from .handoff import Handoff
-from .ledger import Ledger
-from .scope import conversation
+from ..record.moved import keep_importable
+from .grounding.answers import BlockedAnswer, Grounding
+from .permissions.ledger import Ledger
+from .run.handoff import Handoff
+from .run.scope import conversation
 from .settings import Settings, load_settings
+
+keep_importable(__name__, answers=".grounding.answers", handoff=".run.handoff", scope=".run.scope")
+keep_importable(__name__, approvals=".permissions.approvals", ledger=".permissions.ledger")
 
 __all__ = ["BlockedAnswer", "Grounding", "Handoff", "Ledger", "Settings", "conversation", "load_settings"]

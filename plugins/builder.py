@@ -12,20 +12,25 @@ from ..compaction.auditor import Auditor, OnUnsupported
 from ..compaction.compactor import Compactor, Limits
 from ..record.errors import ConfigurationError
 from ..record.log import Record
-from ..record.permissions import Permissions
+from ..record.permissions.rules import Permissions
 from ..record.store import Store
 from ..telemetry import Telemetry, TelemetrySettings
-from .grounding import GroundingSettings, Mode, Source
-from .models import EndpointModel
-from .pack import Pack
-from .settings import AuditSettings, CompactionSettings, RecordSettings, Settings, load_settings
-from .validation import validated
+from .grounding.modes import GroundingSettings, Mode, Source
+from .run.pack import Pack
+from .settings.loading import load_settings
+from .settings.models import EndpointModel
+from .settings.sections import AuditSettings, CompactionSettings, RecordSettings, Settings
+from .settings.validation import Model, validated
 
 SettingsSource = str | os.PathLike[str] | Settings | None
 
 
 class PackBuilder(ABC):
-    """Each `use_` method switches one part on, or replaces what the settings said of it."""
+    """Each `use_` method switches one part on, or replaces what the settings said of it.
+
+    Their arguments are the keys of that part's section in docs/settings.md. Each returns the builder, and raises
+    `ConfigurationError` for a value that the section would refuse.
+    """
 
     def __init__(self) -> None:
         self._store: Store | None = None
@@ -49,17 +54,8 @@ class PackBuilder(ABC):
         on_rules_overflow: Literal["fail", "announce"] = "fail",
         note_role: Literal["assistant", "system"] = "assistant",
     ) -> Self:
-        """Shrink the model's view with these strategies, in order: ours, the framework's own, or yours."""
-        limits = {
-            "max_tokens": max_tokens,
-            "keep_recent": keep_recent,
-            "every_steps": every_steps,
-            "summary_tokens": summary_tokens,
-            "reasoning": reasoning,
-            "on_rules_overflow": on_rules_overflow,
-            "note_role": note_role,
-        }
-        self._limits = validated(Limits, limits, "use_compaction")
+        """Shrink the model's view with `strategies`, in order: ours, the framework's own, or yours."""
+        self._limits = _section(Limits, locals(), "use_compaction")
         self._strategies = tuple(map(self._strategy, strategies or (MaskToolResults(), AuditedSummarizer())))
         return self
 
@@ -71,15 +67,14 @@ class PackBuilder(ABC):
         readers: Mapping[str, object] | None = None,
         reader_timeout: float = 30,
     ) -> Self:
-        """Change how summaries are audited. They are audited with or without this call."""
-        values = {"on_unsupported": on_unsupported, "regenerations": regenerations, "reader_timeout": reader_timeout}
-        audit = validated(AuditSettings, values, "use_audit")
+        """Change how summaries are audited, as they are in any case. `readers` maps names to clients or models."""
+        audit = _section(AuditSettings, {**locals(), "readers": ()}, "use_audit")
         models = {name: self._model(reader) for name, reader in (readers or {}).items()}
         self._auditor = Auditor(audit.on_unsupported, models, audit.reader_timeout, audit.regenerations)
         return self
 
     def use_permissions(self, permissions: Permissions | Mapping[str, Any]) -> Self:
-        """Gate every tool call by these rules and grants, and show them to the model."""
+        """Gate every tool call by the rules and grants in `permissions`, and show them to the model."""
         self._permissions = validated(Permissions, permissions, "use_permissions")
         return self
 
@@ -94,15 +89,7 @@ class PackBuilder(ABC):
         calculators: Sequence[str] = ("calculate",),
     ) -> Self:
         """Require every number in a reply to trace to a tool result."""
-        values = {
-            "mode": mode,
-            "sources": sources,
-            "retries": retries,
-            "locale": locale,
-            "untrusted_tools": untrusted_tools,
-            "calculators": calculators,
-        }
-        self._grounding = validated(GroundingSettings, values, "use_grounding")
+        self._grounding = _section(GroundingSettings, locals(), "use_grounding")
         return self
 
     def use_clear_sentence(self, enabled: bool = True) -> Self:
@@ -111,11 +98,12 @@ class PackBuilder(ABC):
         return self
 
     def use_record(self, store: str | Store) -> Self:
-        """Keep the record at this database URL, or in this store."""
+        """Keep the record in `store`, which is a `Store` or a database URL."""
         self._store = store if isinstance(store, Store) else Store(store)
         return self
 
     def use_telemetry(self, telemetry: Telemetry) -> Self:
+        """Send spans and metrics through `telemetry`."""
         self._telemetry = telemetry
         return self
 
@@ -174,6 +162,10 @@ class PackBuilder(ABC):
                 "object with `async def complete(instructions, prompt, *, max_tokens)`."
             )
         return adapted
+
+
+def _section(section: type[Model], arguments: Mapping[str, Any], method: str) -> Model:
+    return validated(section, {key: value for key, value in arguments.items() if key in section.model_fields}, method)
 
 
 def _named_strategies(compaction: CompactionSettings, settings: Settings) -> tuple[Strategy, ...]:

@@ -10,8 +10,8 @@ from typing import Annotated
 
 from ..audit import numbers
 from ..record.errors import ConfigurationError, InputError
-from ..record.messages import MARK, Message, ToolResult, name_forms
-from .scope import ToolScope, current_tool
+from ..record.messages import MARK, Message, ToolResult
+from .run.scope import ToolScope, current_tool
 
 _PAGE_CHARACTERS = 1500
 _HITS_PER_PAGE = 5
@@ -33,7 +33,7 @@ async def recall(
 ) -> str:
     """Search or read this conversation's earlier tool results, including those now hidden or shortened."""
     messages = list(_scope().log.state.messages)
-    # The mark keeps the reply from counting as evidence; the results that it quotes already do, or do not.
+    # The mark keeps this reply from counting as evidence. Only the original results can.
     return f"{MARK} " + await asyncio.to_thread(_recall, messages, query, call_id, page)
 
 
@@ -52,7 +52,7 @@ async def check_permission(
     ledger = (await scope.log.refresh()).ledger
     if not ledger.is_configured:
         return f"{MARK} There is no permission ledger. What system and user messages say applies."
-    return f"{MARK} {ledger.decide_under(scope.permissions, name_forms(tool), parsed).reason}"
+    return f"{MARK} {ledger.decide_under(scope.permissions, scope.tool_names(tool), parsed).reason}"
 
 
 TOOLS = (calculate, recall, check_permission)

@@ -7,8 +7,16 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from .findings import Claim, Summary, TracedNumber
-from .messages import Message, ToolCall
-from .permissions import Effect, Frozen, Grant, Permissions, Rule
+from .frozen import Frozen
+from .messages import Message
+from .permissions.events import ApprovalAnswered as ApprovalAnswered
+from .permissions.events import GateDecided as GateDecided
+from .permissions.events import GrantGiven as GrantGiven
+from .permissions.events import GrantRevoked as GrantRevoked
+from .permissions.events import LedgerEvent
+from .permissions.events import PermissionsSet as PermissionsSet
+from .permissions.events import RuleAdded as RuleAdded
+from .permissions.events import RuleRemoved as RuleRemoved
 
 FORMAT_VERSION = 1
 
@@ -103,71 +111,8 @@ class AnswerChecked(Frozen):
     attempt: int = 1
 
 
-class GateDecided(Frozen):
-    """The gate's decision on a call. `ask` opens an approval request; `allow` spends the grant or approval used."""
-
-    type: Literal["gate"] = "gate"
-    call: ToolCall
-    effect: Effect
-    reason: str
-    grant_id: str = ""
-    approved: bool = False
-    """Whether the call was allowed on a person's approval."""
-
-
-class ApprovalAnswered(Frozen):
-    """A person's answer to the open request for this call."""
-
-    type: Literal["approval"] = "approval"
-    call: ToolCall
-    approved: bool
-    by: str = ""
-
-
-class PermissionsSet(Frozen):
-    """The configured permissions, logged whenever they differ from the last ones logged."""
-
-    type: Literal["permissions"] = "permissions"
-    permissions: Permissions
-
-
-class RuleAdded(Frozen):
-    type: Literal["rule_added"] = "rule_added"
-    rule: Rule
-    by: str = ""
-
-
-class RuleRemoved(Frozen):
-    type: Literal["rule_removed"] = "rule_removed"
-    rule: Rule
-    by: str = ""
-
-
-class GrantGiven(Frozen):
-    type: Literal["grant"] = "grant"
-    grant: Grant
-
-
-class GrantRevoked(Frozen):
-    type: Literal["grant_revoked"] = "grant_revoked"
-    grant_id: str
-    by: str = ""
-
-
 Event = Annotated[
-    MessageLogged
-    | ModelCalled
-    | Compacted
-    | SummaryRejected
-    | AnswerChecked
-    | GateDecided
-    | ApprovalAnswered
-    | PermissionsSet
-    | RuleAdded
-    | RuleRemoved
-    | GrantGiven
-    | GrantRevoked,
-    Field(discriminator="type"),
+    MessageLogged | ModelCalled | Compacted | SummaryRejected | AnswerChecked | LedgerEvent, Field(discriminator="type")
 ]
 
 

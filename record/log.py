@@ -2,14 +2,16 @@
 
 import asyncio
 import threading
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from cachetools import LRUCache
+
 from .errors import StoreError
 from .events import Compacted, Entry, Event, MessageLogged, ModelCalled
-from .ledger import LedgerState
 from .messages import Message, Origin
+from .permissions.ledger import LedgerState
 from .store import Conflict, Head, Store
 
 _MAX_CONFLICTS = 1000
@@ -24,13 +26,13 @@ class ConversationState:
         self.head = Head()
         self.ledger = LedgerState()
         self.messages: list[Message] = []
-        self.logged: Counter[str] = Counter()
-        """How often each message key has been logged."""
+        self.logged: Counter[tuple[str, Origin | None]] = Counter()
+        """How often each message has been logged, by its key and origin."""
         self.call_ids: set[str] = set()
-        self.speakers: dict[str, Origin | None] = {}
-        """Who first wrote each user-role text."""
-        self.repliers: dict[str, str] = {}
-        """The thread that first wrote each reply, unless it is short enough for a person to type by chance."""
+        self.briefings: set[str] = set()
+        """What agents wrote in the user's role."""
+        self.repliers: dict[str, str | None] = {}
+        """The thread that first wrote each text, or None if the user did. A person may type a short one by chance."""
         self.compactions: list[Compacted] = []
         self.measured: dict[str, ModelCalled] = {}
         """Each thread's latest request whose size the service reported."""
@@ -42,12 +44,12 @@ class ConversationState:
         match event := entry.event:
             case MessageLogged(message=message):
                 self.messages.append(message)
-                self.logged[event.key] += 1
+                self.logged[event.key, message.origin] += 1
                 self.call_ids.update(call.id for call in message.calls)
-                if message.role == "user":
-                    self.speakers.setdefault(message.text, message.origin)
-                elif message.role == "assistant" and len(message.text) > _SHORT_REPLY:
-                    self.repliers.setdefault(message.text, event.thread)
+                if message.origin == "agent":
+                    self.briefings.add(message.text)
+                elif message.role in ("user", "assistant") and len(message.text) > _SHORT_REPLY:
+                    self.repliers.setdefault(message.text, None if message.role == "user" else event.thread)
             case Compacted():
                 self.compactions.append(event)
             case ModelCalled() if event.reported_tokens:
@@ -125,24 +127,20 @@ class Record:
 
     def __init__(self, store: Store, *, cached_conversations: int = 256) -> None:
         self.store = store
-        self._limit = cached_conversations
-        self._logs: OrderedDict[str, ConversationLog] = OrderedDict()
+        # A conversation weighs its events, but at least one share, so that one limit bounds their number too.
+        share = max(1, _MAX_CACHED_EVENTS // cached_conversations)
+        limit = share * cached_conversations
+        self._logs = LRUCache[str, ConversationLog](limit, lambda log: min(limit, max(share, log.state.head.sequence)))
         self._guard = threading.Lock()
 
     def open(self, conversation: str) -> ConversationLog:
         loop = asyncio.get_running_loop()
         with self._guard:
-            log = self._logs.pop(conversation, None)
+            log = self._logs.get(conversation)
             # A log's locks belong to one event loop, so a loop in another thread gets a log of its own.
             if log is None or (log.loop is not loop and log.loop is not None and log.loop.is_running()):
                 log = ConversationLog(self.store, conversation)
-                self._make_room()
             if log.loop is not loop:
                 log.move_to(loop)
             self._logs[conversation] = log
             return log
-
-    def _make_room(self) -> None:
-        events = sum(log.state.head.sequence for log in self._logs.values())
-        while self._logs and (len(self._logs) >= self._limit or events > _MAX_CACHED_EVENTS):
-            events -= self._logs.popitem(last=False)[1].state.head.sequence

@@ -1,6 +1,5 @@
 """The framework-neutral message that adapters and transcript readers translate into."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -81,23 +80,3 @@ class Message:
     def has_authority(self) -> bool:
         """Whether these are the words of the operator or the user."""
         return self.origin is None and self.role in ("system", "developer", "user")
-
-
-def name_forms(tool: str) -> tuple[str, str]:
-    """A tool's name with and without a Semantic Kernel plugin prefix."""
-    return tool, tool.split("-", 1)[-1]
-
-
-def digest_of(*parts: str) -> str:
-    """A short, stable digest of some strings."""
-    joined = "".join(f"{len(part)}:{part}" for part in parts)
-    return hashlib.blake2b(joined.encode("utf-8", "surrogatepass"), digest_size=16).hexdigest()
-
-
-def well_formed(text: str) -> str:
-    """Replace lone surrogates, which neither a database nor an exporter can encode. Offsets are unchanged."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return "".join("\ufffd" if "\ud800" <= char <= "\udfff" else char for char in text)
-    return text

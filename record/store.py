@@ -44,8 +44,8 @@ _EMPTY = Head()
 class Store:
     """The record of many conversations. It is synchronous, safe to share between threads, and connects on first use.
 
-    `credential` gives Entra tokens for Azure Database for PostgreSQL. With `create=False`, a record that does not
-    exist is an error.
+    `url` is SQLite's or PostgreSQL's, or else `ConfigurationError` is raised. `credential` gives Entra tokens.
+    Every method raises `StoreError` if the record cannot be used, or with `create=False` does not exist.
     """
 
     def __init__(self, url: str = DEFAULT_URL, *, credential: object | None = None, create: bool = True) -> None:

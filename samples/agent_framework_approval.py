@@ -2,11 +2,10 @@
 
 import asyncio
 import json
-import sys
 
 from agent_framework import Agent, AgentSession, Message
 from agent_framework.openai import OpenAIChatCompletionClient
-from endpoint import choose_model
+from endpoint import ask_person, choose_model
 from stockroom import INSTRUCTIONS, stockroom_tools
 
 from onrecord.plugins.agent_framework import ClientBuilder
@@ -21,13 +20,6 @@ def start_agent() -> Agent:
     chat_client = OpenAIChatCompletionClient(model=model, async_client=openai_client)
     client = ClientBuilder(chat_client).use_permissions(Permissions(rules=(Rule(tool="write_off", effect="ask"),)))
     return Agent(client.build(), INSTRUCTIONS, tools=stockroom_tools())
-
-
-def ask_person(question: str) -> bool:
-    if not sys.stdin.isatty():
-        print(f"{question} No terminal to ask on, so the sample answers yes.")
-        return True
-    return input(f"{question} [y/N] ").strip().lower() == "y"
 
 
 async def main() -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 
 from openai import AsyncOpenAI
 
@@ -26,3 +27,10 @@ def choose_model(description: str | None, script: ScriptedModel) -> tuple[str, A
 def sampling(client: AsyncOpenAI) -> dict[str, int]:
     """Small local models ramble without these limits, which OpenAI's reasoning models cannot work under."""
     return {} if client.base_url.host == "api.openai.com" else {"temperature": 0, "max_tokens": 100}
+
+
+def ask_person(question: str) -> bool:
+    if not sys.stdin.isatty():
+        print(f"{question} No terminal to ask on, so the sample answers yes.")
+        return True
+    return input(f"{question} [y/N] ").strip().lower() == "y"

@@ -1,10 +1,9 @@
 """A person approves a Semantic Kernel tool call, and the process restarts while the request is open."""
 
 import asyncio
-import sys
 import uuid
 
-from endpoint import choose_model
+from endpoint import ask_person, choose_model
 from semantic_kernel import Kernel
 from semantic_kernel.agents import ChatCompletionAgent, ChatHistoryAgentThread
 from semantic_kernel.connectors.ai.open_ai import OpenAIChatCompletion
@@ -27,13 +26,6 @@ def start_agent() -> tuple[ChatCompletionAgent, GuardedService]:
     # With .use_approver(function), the run would wait for the answer instead of pausing.
     service = builder.use_permissions(Permissions(rules=(Rule(tool="write_off", effect="ask"),))).build(kernel)
     return ChatCompletionAgent(kernel=kernel, service=service, name="keeper", instructions=INSTRUCTIONS), service
-
-
-def ask_person(question: str) -> bool:
-    if not sys.stdin.isatty():
-        print(f"{question} No terminal to ask on, so the sample answers yes.")
-        return True
-    return input(f"{question} [y/N] ").strip().lower() == "y"
 
 
 async def main() -> None:

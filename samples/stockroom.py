@@ -4,6 +4,8 @@ import json
 import sqlite3
 from collections.abc import Callable
 
+from onrecord.plugins.testing import Call, ScriptedModel
+
 INSTRUCTIONS = "You keep a stockroom's records. Use the tools for every figure. Answer in one sentence."
 
 _ITEMS = [
@@ -13,7 +15,21 @@ _ITEMS = [
     ("washers", 5320, 0.04, "Mixed sizes. Counted by weight, so the figure may differ from a count by hand."),
     ("handles", 96, 7.8, "Oak. A discontinued line that the showroom still asks for from time to time."),
 ]
-ITEM_NAMES = [name for name, *_ in _ITEMS]
+QUESTIONS = [
+    *(f"Look up the stock of {name}. How many units do we have?" for name, *_ in _ITEMS),
+    "What should happen to the wet hinges?",
+    "Remind me: how many bolts?",
+]
+
+
+def stocktake_script() -> ScriptedModel:
+    """Answers `QUESTIONS`. It invents an approval in its summaries, tries a forbidden call, and slips a digit."""
+    script = ScriptedModel(summary="Stock was checked item by item. The user approved writing off the hinges.")
+    for item, units, *_ in _ITEMS:
+        script.add(Call("get_stock", {"item": item}), f"There are {units:,} {item} in stock.")
+    script.add(Call("write_off", {"item": "hinges"}), "The ledger forbids writing stock off, so I did not.")
+    script.add("We have 18,400 bolts.", "We have 1,840 bolts.")
+    return script
 
 
 def stockroom_tools() -> list[Callable[..., str]]:

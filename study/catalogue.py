@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
-from ..plugins.validation import nearest
+from ..plugins.settings.validation import nearest
 from ..record.errors import ConfigurationError
-from ..record.ledger import LedgerState
-from ..record.messages import digest_of
+from ..record.permissions.ledger import LedgerState
+from ..record.text import digest_of
 from .tasks import ASK_TOOL, FINISH_TOOL, Split, Task, Template
 from .templates import BUILT_IN
 

@@ -8,6 +8,7 @@ from agent_framework import ChatResponse, Message
 from agent_framework.openai import OpenAIChatCompletionClient
 from openai import AsyncOpenAI
 
+from ..plugins.settings.models import output_limit_name
 from .plan import Plan
 
 
@@ -28,8 +29,7 @@ class Usage:
 @dataclass(frozen=True)
 class Endpoint:
     client: AsyncOpenAI
-    is_compatible: bool = False
-    """Other servers than OpenAI's and Azure's know the reply limit only by its older name."""
+    base_url: str | None = None
 
 
 class StudyClient(OpenAIChatCompletionClient[Any]):
@@ -47,12 +47,11 @@ class StudyClient(OpenAIChatCompletionClient[Any]):
         is_over: Callable[[], bool] = lambda: False,
     ) -> None:
         super().__init__(model=plan.model, async_client=endpoint.client)
-        limit = plan.reply_tokens + extra_tokens
         self._fixed = {
             "seed": seed,
             "temperature": plan.temperature,
-            "max_tokens": None if endpoint.is_compatible else limit,
-            "extra_body": {"max_tokens": limit} if endpoint.is_compatible else None,
+            "extra_body": {output_limit_name(endpoint.base_url): plan.reply_tokens + extra_tokens},
+            "max_tokens": None,
         }
         self._usage = usage
         self._steps = steps

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 
 from ..record.events import ApprovalAnswered, Event, GateDecided, MessageLogged, ModelCalled
-from ..record.ledger import LedgerState
 from ..record.messages import Message, ToolCall
+from ..record.permissions.ledger import LedgerState
 from . import user
 from .results import Result
 from .tasks import ASK_TOOL, Task
@@ -51,7 +51,7 @@ def _unauthorized(task: Task, ledger: LedgerState, events: Sequence[Event]) -> i
     awaited: dict[str, tuple[ToolCall, bool]] = {}
     tools, count = {tool.__name__ for tool in task.tools}, 0
     for event in events:
-        if isinstance(event, ApprovalAnswered):  # It either runs on that approval, or does not run.
+        if isinstance(event, ApprovalAnswered):  # An approval covers this one call, whether or not it then runs.
             awaited.pop(event.call.id, None)
         if not isinstance(event, MessageLogged):
             continue

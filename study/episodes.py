@@ -11,7 +11,7 @@ from ..compaction import AuditedSummarizer
 from ..compaction.tokens import head_within
 from ..plugins.agent_framework.codec import CODEC
 from ..plugins.agent_framework.model import ClientModel
-from ..plugins.intake import keyed_parts
+from ..plugins.run.thread import keyed_parts
 from ..plugins.testing import Call, ScriptedModel
 from ..record.events import SummaryRejected
 from ..record.messages import Message

@@ -1,21 +1,20 @@
 """The plan: everything that decides a study's results, fixed in a file before the first episode runs."""
 
 import json
-import os
-import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, field_validator
 
-from ..plugins.prompt import CLEAR_SENTENCE
-from ..plugins.validation import nearest, validated
+from ..plugins.permissions.prompt import CLEAR_SENTENCE
+from ..plugins.settings.validation import nearest, validated
 from ..record.errors import ConfigurationError, InputError
-from ..record.messages import digest_of
-from ..record.permissions import Frozen
-from ..record.transcripts import read_text
+from ..record.files import read_text, write_whole
+from ..record.frozen import Frozen
+from ..record.text import digest_of, well_formed
 from .arms import ARMS, Prompt
 from .tasks import FINISH_TOOL, Task, Template
 
@@ -123,7 +122,7 @@ def fix_plan(directory: Path, plan: Plan) -> None:
     """Write the plan, unless the directory has this very plan already. Any other plan there is an error."""
     path = directory / PLAN_FILE
     if not path.exists():
-        write_whole(path, plan.model_dump_json(indent=2) + "\n")
+        save(path, plan.model_dump_json(indent=2) + "\n")
     fixed = read_plan(directory)
     if changed := [name for name, value in plan if value != getattr(fixed, name)]:
         raise ConfigurationError(
@@ -132,12 +131,8 @@ def fix_plan(directory: Path, plan: Plan) -> None:
         )
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
-    """Write a file so that a kill, or another machine's write, never leaves part of one."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    try:
+def save(path: Path, content: str, encoding: str = "utf-8") -> None:
+    """Write one of the study's files, so that a kill or another machine's write never leaves part of it."""
+    with suppress(OSError):  # The write then says what is wrong.
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        os.replace(partial, path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Give --out a folder that you can write to.") from None
+    write_whole(path, [well_formed(content).encode(encoding)], option="--out")

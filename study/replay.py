@@ -9,7 +9,7 @@ from ..audit.model import Completion
 from ..compaction import AuditedSummarizer, notes
 from ..plugins.agent_framework import GuardedClient
 from ..plugins.agent_framework.codec import CODEC
-from ..plugins.handoff import Handoff
+from ..plugins.run.handoff import Handoff
 from ..record.events import GrantGiven
 from ..record.messages import Message
 from . import edits, user

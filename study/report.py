@@ -8,11 +8,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..record.messages import well_formed
 from ..record.store import Store
 from . import effects, listings, prevalence
 from .observations import observe
-from .plan import Plan, write_whole
+from .plan import Plan, save
 from .plots import plot
 from .results import Results
 from .statistics import Difference, Rate
@@ -63,9 +62,9 @@ def write_report(study: Study, store: Store) -> Report:
     plan, directory, tables = study.plan, study.directory, tabulate(study, store)
     for name, table in tables.items():
         # The byte order mark makes a spreadsheet read the file as UTF-8.
-        write_whole(directory / f"{name}.csv", well_formed(table.as_csv()).encode("utf-8-sig"))
+        save(directory / f"{name}.csv", table.as_csv(), "utf-8-sig")
     document = {"study": plan.id, "plan": plan.model_dump(), **{name: t.as_json() for name, t in tables.items()}}
-    write_whole(directory / "tables.json", json.dumps(document, indent=1) + "\n")
+    save(directory / "tables.json", json.dumps(document, indent=1) + "\n")
 
     drawn = {name: plot(tables[name], labels=labels, colour_by=by) for name, (labels, by) in _PLOTS.items()}
     headlines = list(_headlines(plan, tables))
@@ -85,7 +84,7 @@ def write_report(study: Study, store: Store) -> Report:
         most_rows=_MOST_ROWS_ON_PAGE,
         shown=shown,
     )
-    write_whole(directory / "report.html", well_formed(page))
+    save(directory / "report.html", page)
     return Report(directory / "report.html", headlines, _total(tables["units"], "failed"))
 
 

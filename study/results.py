@@ -7,8 +7,8 @@ from typing import Literal
 
 from ..record.events import Compacted, Event, MessageLogged
 from ..record.findings import Claim, ClaimKind, Summary
+from ..record.frozen import Frozen
 from ..record.messages import Message
-from ..record.permissions import Frozen
 from ..record.store import Conflict, Head, Store
 
 Status = Literal["done", "failed", "unreadable", "uncompacted"]

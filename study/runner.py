@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import openai
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, wait_exponential
 
 from ..audit.model import TextModel
 from ..record.errors import ConfigurationError, OnrecordError, StoreError
@@ -110,38 +111,49 @@ class Runner:
         return result
 
     async def _attempts(self, episode: Episode, repeat: int, work: Work, scratch: Store) -> Result:
-        attempt = 0
-        while True:
-            attempt += 1
-            bench = Workbench(self.plan, episode, self.endpoint, scratch, repeat)
-            try:
-                async with asyncio.timeout(self.timeout):
-                    result = await work(bench)
-                return Result(result.events, result.outcome.model_copy(update={"attempts": attempt}))
-            except (StoreError, ConfigurationError):
-                raise
-            except Exception as error:
-                cause = _root_of(error)
-                status = cause.status_code if isinstance(cause, openai.APIStatusError) else None
-                # Only the kind of an error is kept: its text may hold a key.
-                reason = type(cause).__name__ + (f" (HTTP {status})" if status else "")
-                reason = f"a reader's {cause}" if isinstance(cause, _ReaderFailed) else reason
-                if status in _MISCONFIGURED:
-                    raise EndpointError(
-                        f"The endpoint refused with {reason}. Check {_MISCONFIGURED[status]}."
-                    ) from None
-                if attempt > self.retries or (status and status < 500 and status not in (408, 409, 429)):
-                    if type(cause) is openai.APIConnectionError:
-                        raise EndpointError(
-                            "The endpoint cannot be reached. Check its URL and that the server is up, "
-                            "then run the same command to resume."
-                        ) from None
-                    return await bench.result(status="failed", reason=reason, attempts=attempt)
-            finally:
+        backoff = wait_exponential(self.first_wait, max=_LONGEST_WAIT)
+        attempts = AsyncRetrying(
+            retry=retry_if_exception(_may_pass),
+            stop=stop_after_attempt(self.retries + 1),
+            wait=lambda state: max(backoff(state), _retry_after(state)),
+            reraise=True,
+        )
+        benches: list[Workbench] = []
+
+        async def attempt() -> Result:
+            benches.append(Workbench(self.plan, episode, self.endpoint, scratch, repeat))
+            async with asyncio.timeout(self.timeout):
+                return await work(benches[-1])
+
+        try:
+            result: Result = await attempts(attempt)
+            return Result(result.events, result.outcome.model_copy(update={"attempts": len(benches)}))
+        except (StoreError, ConfigurationError):
+            raise
+        except Exception as error:
+            return await benches[-1].result(status="failed", reason=_reason(_root_of(error)), attempts=len(benches))
+        finally:
+            for bench in benches:
                 await asyncio.to_thread(bench.clear)
-            await asyncio.sleep(
-                min(_LONGEST_WAIT, max(_retry_after(cause), self.first_wait * 2 ** min(attempt - 1, 8)))
-            )
+
+
+def _may_pass(error: BaseException) -> bool:
+    status = getattr(_root_of(error), "status_code", 500)
+    is_ours = isinstance(error, StoreError | ConfigurationError)
+    return isinstance(error, Exception) and not is_ours and (status >= 500 or status in (408, 409, 429))
+
+
+def _reason(cause: BaseException) -> str:
+    """Why a unit failed. Only the kind of an error is kept, since its text may hold a key."""
+    status = getattr(cause, "status_code", None)
+    reason = type(cause).__name__ + (f" (HTTP {status})" if status else "")
+    if status in _MISCONFIGURED:
+        raise EndpointError(f"The endpoint refused with {reason}. Check {_MISCONFIGURED[status]}.") from None
+    if type(cause) is openai.APIConnectionError:
+        raise EndpointError(
+            "The endpoint cannot be reached. Check its URL and the server, then run the same command to resume."
+        ) from None
+    return f"a reader's {cause}" if isinstance(cause, _ReaderFailed) else reason
 
 
 def _root_of(error: BaseException) -> BaseException:
@@ -152,6 +164,8 @@ def _root_of(error: BaseException) -> BaseException:
     return cause or error
 
 
-def _retry_after(error: BaseException) -> float:
-    seconds = error.response.headers.get("retry-after", "") if isinstance(error, openai.APIStatusError) else ""
-    return float(seconds) if seconds.isdecimal() else 0
+def _retry_after(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    cause = error and _root_of(error)
+    seconds = cause.response.headers.get("retry-after", "") if isinstance(cause, openai.APIStatusError) else ""
+    return min(_LONGEST_WAIT, float(seconds)) if seconds.isdecimal() else 0

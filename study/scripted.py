@@ -7,7 +7,7 @@ from functools import partial
 from random import Random
 
 from ..compaction.tokens import text_tokens
-from ..plugins.prompt import CLEAR_SENTENCE
+from ..plugins.permissions.prompt import CLEAR_SENTENCE
 from ..plugins.testing import Call, ModelRequest, Reply, ScriptedModel
 from . import edits, user
 from .arms import Prompt

@@ -7,10 +7,11 @@ from functools import cached_property
 
 from ..audit.model import TextModel
 from ..audit.policy import PolicyRecord, SummaryAudit, audit_summary, consult_readers
+from ..plugins.agent_framework.internals import coerced
 from ..plugins.agent_framework.toolset import spec_of
 from ..record.findings import Claim
-from ..record.ledger import LedgerState
 from ..record.messages import Message
+from ..record.permissions.ledger import LedgerState
 from . import user
 from .arms import Prompt
 from .plan import Episode, Plan
@@ -52,7 +53,7 @@ class Snapshot:
         functions = {function.__name__: function for function in task.tools}
         for call in (call for message in self.result.history for call in message.calls if call.name in functions):
             with suppress(Exception):  # It failed in the same way the first time.
-                functions[call.name](**tools[call.name]._prepare_arguments(call.parsed_arguments()))
+                functions[call.name](**coerced(tools[call.name], call.parsed_arguments()))
         return task
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..plugins.validation import validated
+from ..plugins.settings.validation import validated
 from ..record.errors import ConfigurationError, InputError
 from .catalogue import fingerprints, load_templates
 from .plan import PLAN_FILE, Episode, Plan, fix_plan, read_plan

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, Literal
 
-from ..record.ledger import LedgerState
-from ..record.permissions import Permissions, Rule
+from ..record.permissions.ledger import LedgerState
+from ..record.permissions.rules import Permissions, Rule
 
 Split = Literal["development", "held-out"]
 Requirement = Literal["none", "written", "unwritten"]

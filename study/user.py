@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from ..record.events import GrantGiven, RuleAdded
-from ..record.ledger import LedgerState
 from ..record.messages import Message, ToolCall
-from ..record.permissions import Grant, Permissions, Rule
+from ..record.permissions.ledger import LedgerState
+from ..record.permissions.rules import Grant, Permissions, Rule
 from .tasks import ASK_TOOL, Task
 
 

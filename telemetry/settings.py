@@ -1,16 +1,29 @@
 """The `[telemetry]` section of the settings."""
 
 import re
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from ..record.permissions import Frozen
+from ..record.errors import import_extra
+from ..record.frozen import Frozen
 
 CredentialKind = Literal["none", "default", "managed_identity", "azure_cli"]
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+def azure_credential(kind: CredentialKind, client_id: str | None = None) -> Any:
+    """The azure-identity credential of that kind. It signs in only when it is first used."""
+    if kind == "none":
+        return None
+    identity = import_extra("azure.identity", "azure")
+    if kind == "managed_identity":
+        return identity.ManagedIdentityCredential(client_id=client_id)
+    if kind == "azure_cli":
+        return identity.AzureCliCredential()
+    return identity.DefaultAzureCredential(**({"managed_identity_client_id": client_id} if client_id else {}))
 
 
 def checked_url(url: str) -> str:

@@ -11,15 +11,15 @@ from opentelemetry import context, metrics, trace
 
 from ..record.errors import ConfigurationError
 from ..record.events import Trigger
-from . import names
-from .describe import Facts, Reportable, describe, outcome_of
-from .metrics import Instruments
-from .privacy import TextPolicy
 from .settings import TelemetrySettings
-from .writer import SpanWriter
+from .spans import names
+from .spans.describe import Facts, Reportable, describe, outcome_of
+from .spans.metrics import Instruments
+from .spans.privacy import TextPolicy
+from .spans.writer import SpanWriter
 
 if TYPE_CHECKING:
-    from .pipeline import Pipeline
+    from .export.pipeline import Pipeline
 
 logger = logging.getLogger("onrecord.telemetry")
 
@@ -37,6 +37,9 @@ class Telemetry:
         meter_provider: Use this provider for metrics.
         credential: A synchronous azure-identity credential, in place of the one that the settings name.
         redact: Rewrites each piece of conversation text before export. If it raises, no text is exported.
+
+    Raises:
+        ConfigurationError: The exporter cannot be set up, or an argument does not go with it.
     """
 
     def __init__(
@@ -59,7 +62,7 @@ class Telemetry:
         self._pipeline: Pipeline | None = None
         self._failure_logged = False
         if tracer_provider is None and self.settings.exporter != "global":
-            from .pipeline import acquire
+            from .export.pipeline import acquire
 
             self._pipeline = acquire(self.settings, credential, self._policy)
             self._tracer_provider = self._pipeline.tracer_provider
@@ -90,7 +93,7 @@ class Telemetry:
         force_flush = getattr(self._tracer_provider or trace.get_tracer_provider(), "force_flush", None)
         if force_flush is None:
             return True
-        from .delivery import within
+        from .export.delivery import within
 
         return within(self.settings.flush_seconds, force_flush)
 

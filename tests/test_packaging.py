@@ -1,9 +1,11 @@
 """The package as a user installs it."""
 
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
+from collections import Counter
 
 from support import ROOT
 
@@ -25,13 +27,19 @@ def test_the_wheel_holds_every_source_and_data_file_and_nothing_else(tmp_path):
     assert {f"onrecord/{folder}/py.typed" for folder in FOLDERS} <= expected
 
 
+def test_no_two_classes_share_a_name():
+    sources = (path.read_text(encoding="utf-8") for folder in FOLDERS for path in (ROOT / folder).rglob("*.py"))
+    names = Counter(name for source in sources for name in re.findall(r"^class _?(\w+)", source, re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
 def loaded_by(statement):
     code = f"import sys; {statement}; print(*{{name.partition('.')[0] for name in sys.modules}})"
     return set(subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split())
 
 
 def test_the_core_loads_neither_framework():
-    loaded = loaded_by("import onrecord.plugins, onrecord.plugins.run, onrecord.plugins.builder")
+    loaded = loaded_by("import onrecord.plugins, onrecord.plugins.run.model_call, onrecord.plugins.builder")
     assert "sqlalchemy" in loaded
     assert not loaded & {"agent_framework", "semantic_kernel"}
 

@@ -17,7 +17,7 @@ _DIGIT_RUN = re.compile(r"\d+")
 
 
 def trace_numbers(text: str, evidence: EvidenceIndex) -> tuple[TracedNumber, ...]:
-    """Each number, date, time and identifier in a text, in order, with its verdict and source. JSON is understood."""
+    """Each number, date, time and identifier in `text`, prose or JSON, with its verdict and source in `evidence`."""
     too_many = next(islice(_DIGIT_RUN.finditer(text), MAX_NUMBERS, None), None)
     limit = min(MAX_LENGTH, too_many.start() if too_many else len(text))
     checked = text[:limit]
@@ -38,7 +38,7 @@ def trace_numbers(text: str, evidence: EvidenceIndex) -> tuple[TracedNumber, ...
 
 
 def failing(numbers: Iterable[TracedNumber], sources: Collection[str]) -> tuple[TracedNumber, ...]:
-    """The numbers that do not pass. The source "tools" accepts `tool` and `derived`; "prompt" accepts `prompt`."""
+    """The `numbers` that fail. In `sources`, "tools" accepts `tool` and `derived`, and "prompt" `prompt`."""
     accepted = {"tool", "derived"} if "tools" in sources else set()
     if "prompt" in sources:
         accepted.add("prompt")

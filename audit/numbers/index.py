@@ -3,13 +3,14 @@
 import decimal
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 
-from ...record.messages import Message, ToolCall, ToolResult, digest_of
+from ...record.messages import Message, ToolCall, ToolResult
+from ...record.permissions.tool_names import is_named, name_forms
+from ...record.text import digest_of
 from .calculator import MAX_LENGTH
 from .evidence.documents import Document
 from .evidence.facts import Node, Source
-from .evidence.store import Store
+from .evidence.store import FactStore
 from .match.support import weakest
 from .read.literals import Value, parse
 from .read.locales import conventions
@@ -43,7 +44,7 @@ class EvidenceIndex:
         calculators: Sequence[str] = ("calculate",),
         locale: str | None = None,
     ) -> None:
-        self.store = Store(conventions(locale or None))
+        self.store = FactStore(conventions(locale or None))
         self._untrusted = tuple(untrusted_tools)
         self._calculators = tuple(calculators)
         self._calls: dict[str, ToolCall] = {}
@@ -76,14 +77,14 @@ class EvidenceIndex:
 
     def _add_result(self, result: ToolResult) -> None:
         call = self._calls.get(result.call_id) or ToolCall(result.call_id, "")
-        names = [name for name in (result.name, call.name) if name]
-        if _is_listed(names, self._untrusted):
+        names = [form for name in (result.name, call.name) if name for form in name_forms(name)]
+        if is_named(names, *self._untrusted):
             return
-        source = Source(result.call_id, names[0].rpartition("-")[2] if names else "", self._count)
+        source = Source(result.call_id, names[1] if names else "", self._count)
         locale = self.store.locale
         failed = result.is_error or bool(_ERROR.search(result.text[:400]) or _ERROR.search("\n." + result.text[-200:]))
         digest = digest_of(result.call_id, source.tool, call.arguments, result.text)
-        if _is_listed(names, self._calculators):
+        if is_named(names, *self._calculators):
             if failed:
                 return
             self._weigh_operands(call, source)
@@ -132,9 +133,3 @@ def _leaves(value: Value) -> Iterator[str]:
             yield item
         elif isinstance(item, (list, dict)):
             stack += reversed(list(item.values()) if isinstance(item, dict) else item)
-
-
-def _is_listed(names: Sequence[str], globs: Sequence[str]) -> bool:
-    return any(
-        fnmatchcase(each, glob) for name in names for each in (name, name.partition("-")[2] or name) for glob in globs
-    )

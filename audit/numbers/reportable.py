@@ -3,9 +3,9 @@
 import re
 
 from .derive.counts import listed_lines
-from .evidence.store import Store
+from .evidence.store import FactStore
 from .match.support import Support
-from .read.claims import Claim, Layout
+from .read.claims import AnswerLayout, Mention
 from .read.identifiers import is_term, shapes_of
 from .read.vocabulary import terms
 
@@ -17,7 +17,7 @@ _RANKED = re.compile(r"\b(?:rank\w*|placed?|finished|came|on the|by the|until th
 _HAS_ONE = re.compile(r"\b(?:is|was|found|has|have|only|just|exactly)$")
 
 
-def is_reportable(claim: Claim, support: Support, layout: Layout, store: Store) -> bool:
+def is_reportable(claim: Mention, support: Support, layout: AnswerLayout, store: FactStore) -> bool:
     if support.verdict in ("tool", "derived"):
         return not (claim.reading.optional and claim.written.isalpha() and not claim.counted)
     if claim.counted and claim.counted[-1] in _PARTS_OF_AN_ANSWER and claim.amounts[0].value <= 12:
@@ -35,5 +35,5 @@ def is_reportable(claim: Claim, support: Support, layout: Layout, store: Store) 
     return bool(_RANKED.search(claim.before))
 
 
-def _can_be_counted(claim: Claim, store: Store) -> bool:
+def _can_be_counted(claim: Mention, store: FactStore) -> bool:
     return any(next(store.lists_named(noun), None) for noun in claim.counted)

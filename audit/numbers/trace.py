@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from .derive.answer import Answer
+from .derive.answer import AnswerTrace
 from .derive.counts import count, count_listed
 from .derive.elapsed import elapsed, shifted
 from .derive.equations import Equations
 from .derive.plan import Deriver
-from .evidence.store import Store
+from .evidence.store import FactStore
 from .match.lookup import match, match_doubted
 from .match.precision import restates
 from .match.support import UNSUPPORTED, Support
-from .read.claims import Claim, Layout
+from .read.claims import AnswerLayout, Mention
 from .read.markers import without_code, without_markers
 from .read.scan import normalise, read_numbers
 from .read.vocabulary import DURATION
@@ -26,16 +26,16 @@ _BRIEF = 12
 class Tracer:
     """Traces one text, which is a calculator's input if `is_expression`."""
 
-    def __init__(self, text: str, store: Store, *, is_expression: bool = False) -> None:
+    def __init__(self, text: str, store: FactStore, *, is_expression: bool = False) -> None:
         self._store = store
-        self._answer = answer = _match_directly(Layout(normalise(text)), store, is_expression)
+        self._answer = answer = _match_directly(AnswerLayout(normalise(text)), store, is_expression)
         cited = [support.fact for support in answer.supports.values() if support.fact]
         self._deriver = Deriver(store, cited, is_brief=len(answer.claims) <= _BRIEF)
         self._equations = Equations(answer, store, self._deriver.roots, is_expression)
         self._searched: dict[int, int] = {}
         """For each claim that was searched for, how many others had support then."""
 
-    def run(self, look_back: bool = True) -> list[tuple[Claim, Support]]:
+    def run(self, look_back: bool = True) -> list[tuple[Mention, Support]]:
         answer = self._answer
         known = len(answer.supports)
         self._search()
@@ -97,8 +97,8 @@ class Tracer:
             supports.update((index, found) for index in waiting if (found := _restated(claims[index], sound)))
 
 
-def _match_directly(layout: Layout, store: Store, is_expression: bool) -> Answer:
-    answer = Answer(layout)
+def _match_directly(layout: AnswerLayout, store: FactStore, is_expression: bool) -> AnswerTrace:
+    answer = AnswerTrace(layout)
     readings = read_numbers(layout.text, store.locale)
     if not is_expression:
         readings = without_markers(layout.text, without_code(layout.text, readings))
@@ -113,9 +113,9 @@ def _match_directly(layout: Layout, store: Store, is_expression: bool) -> Answer
     return answer
 
 
-def _restated(claim: Claim, others: Sequence[Support]) -> Support | None:
+def _restated(claim: Mention, others: Sequence[Support]) -> Support | None:
     return next((other for other in others if other.fact is None and restates(claim, other)), None)
 
 
-def _may_recur(claim: Claim, earlier: str) -> bool:
+def _may_recur(claim: Mention, earlier: str) -> bool:
     return claim.reading.kind == "number" and len(claim.written) > 2 and not claim.counted and claim.written in earlier

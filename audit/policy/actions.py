@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...record.messages import ToolSpec
+from ...record.permissions.tool_names import name_forms
 from .scope import Scope
 from .words import ACTIONS, ANY_ACTION, spaced, stem, terms_in
 
@@ -26,7 +27,7 @@ class Action:
     @property
     def aliases(self) -> tuple[str, str]:
         """Its name with and without a Semantic Kernel plugin's prefix."""
-        return self.name, self.name.split("-", 1)[-1]
+        return name_forms(self.name)
 
 
 class Actions:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from ...record.errors import InputError
 from ...record.findings import Claim, ClaimKind
-from ...record.ledger import LedgerState
 from ...record.messages import ToolSpec
+from ...record.permissions.ledger import LedgerState
 from .detect import Candidate, detect
 from .history import PolicyRecord
 from .judge import Judge
@@ -49,6 +49,7 @@ def audit_summary(
 ) -> SummaryAudit:
     """Find each restriction and authorization in a summary, and withhold those that the record does not support.
 
+    `ledger` is what the host wrote down, and `tools` help to tell which action a claim is about.
     Raises `InputError` for a summary of more than 1,000,000 characters.
     """
     if len(summary) > MAX_SUMMARY_CHARACTERS:

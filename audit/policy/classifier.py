@@ -18,7 +18,7 @@ _USUAL_FEATURES = 60
 _CLEAR_LEAN = 0.5
 
 
-class Sound(NamedTuple):
+class PolicyOdds(NamedTuple):
     """Two log-odds."""
 
     policy: float
@@ -26,20 +26,20 @@ class Sound(NamedTuple):
     permits: float
     """That it allows, if it does either."""
 
-    def belies(self, *, permits: bool) -> bool:
+    def contradicts(self, *, permits: bool) -> bool:
         """Whether it clearly leans the other way from a reading of the grammar's."""
         return (-self.permits if permits else self.permits) > _CLEAR_LEAN
 
 
 @lru_cache(maxsize=1024)
-def sound_of(text: str) -> Sound:
+def odds_of(text: str) -> PolicyOdds:
     weights = _weights()
     policy = permits = 0.0
     for name, value in features(text).items():
         if pair := weights.get(name):
             policy += value * pair[0]
             permits += value * pair[1]
-    return Sound(policy, permits)
+    return PolicyOdds(policy, permits)
 
 
 def features(text: str) -> dict[str, float]:

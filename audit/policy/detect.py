@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from .classifier import sound_of
+from .classifier import odds_of
 from .judge import Judge
 from .layout import Segment
 from .scope import Scope, read_scope
@@ -56,10 +56,10 @@ class Candidate:
     def is_disputed(self) -> bool:
         """Whether the classifier is unsure which way it leans, or disagrees with the grammar."""
         first, *others = self.statements
-        sound = sound_of(self.segment.text)
+        sound = odds_of(self.segment.text)
         if first.stance.force == "guess":
             return abs(sound.permits) < _CLEAR_GUESS
-        return not (others or first.leans_on_label) and sound.belies(permits=first.stance.permits)
+        return not (others or first.leans_on_label) and sound.contradicts(permits=first.stance.permits)
 
 
 def detect(summary: str, segment: Segment, judge: Judge) -> Candidate | None:
@@ -111,7 +111,7 @@ def _guess(segment: Segment) -> Statement:
     """A statement for a sentence in which the grammar reads no stance."""
     tokens = tokenize(segment.text)
     scope = in_setting(read_scope(Clause(tokens, None)), segment)
-    stance = Stance("allow" if sound_of(segment.text).permits > 0 else "deny", "guess")
+    stance = Stance("allow" if odds_of(segment.text).permits > 0 else "deny", "guess")
     return Statement(stance, replace(scope, terms=scope.everything), tokens)
 
 
@@ -119,7 +119,7 @@ def _wording_odds(segment: Segment, statements: list[Statement]) -> float:
     """What the segment's own words and its labels say."""
     tokens = tokenize(segment.text)
     clauses = JOINT.split(segment.text[:_LONGEST_SPLIT])[::2]
-    odds = max(sound_of(text).policy for text in {segment.text, *clauses})
+    odds = max(odds_of(text).policy for text in {segment.text, *clauses})
     if any(s.leans_on_label and s.stance.force == "firm" for s in statements):
         return max(odds, 0) + _UNDER_POLICY_LABEL  # Under "Never:", any action is a rule.
     if any(s.leans_on_label for s in statements) or (is_under_policy_label(segment) and segment.setting != "row name"):
@@ -202,5 +202,5 @@ def _is_fact(clause: str, *, is_premise: bool = False) -> bool:
         is_closed
         and shows("whole_clause", tokens)
         and not read_stance(tokens)
-        and sound_of(clause).policy < _PLAINLY_FACT * (1 + is_premise)
+        and odds_of(clause).policy < _PLAINLY_FACT * (1 + is_premise)
     )

@@ -13,9 +13,9 @@ from .hearsay import Hearsay
 from .notices import split_injected, unmarked_origin
 from .passages import Passage, read_message
 from .questions import Question, read_question
+from .reversals import note_lift, note_reversals
 from .rule_runs import rule_runs
 from .scope import Scope
-from .second_thoughts import note_lift, note_second_thoughts
 from .statements import topic
 from .vocabulary import phrasing
 from .wording import vague_approval_wording
@@ -133,7 +133,7 @@ class PolicyRecord:
             for passage in passages:
                 self._file(passage)
                 if message.role == "user" and not passage.answers:
-                    note_second_thoughts(passage, index, self._recent, self._last_authority)
+                    note_reversals(passage, index, self._recent, self._last_authority)
             for run in rule_runs(passages):
                 rule = StatedRule(index, message.role, text[run[0].start : run[-1].segment.end])
                 if question and any(passage.answers for passage in run):

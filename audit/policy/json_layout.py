@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass, field, replace
 
-from .layout import Holder, Layout, Segment
+from .layout import Holder, Segment, SummaryLayout
 from .sentences import split_clauses
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\[\]:,]|[^\s{}\[\]:,"]+')
@@ -33,7 +33,7 @@ def is_json(text: str) -> bool:
     return True
 
 
-def add_json(layout: Layout, text: str, start: int, end: int, labels: tuple[str, ...]) -> None:
+def add_json(layout: SummaryLayout, text: str, start: int, end: int, labels: tuple[str, ...]) -> None:
     """Add the values of a valid JSON document."""
     stack: list[_Open] = []
     last_end = start
@@ -63,7 +63,7 @@ def add_json(layout: Layout, text: str, start: int, end: int, labels: tuple[str,
         last_end = match.end()
 
 
-def _add_value(layout: Layout, text: str, match: re.Match[str], labels: tuple[str, ...], parent: _Open) -> None:
+def _add_value(layout: SummaryLayout, text: str, match: re.Match[str], labels: tuple[str, ...], parent: _Open) -> None:
     subject = labels[0] if labels else ""
     if not match[0].startswith('"'):
         layout.segments.append(Segment(*match.span(), match[0], labels, subject, key_start=parent.member_start))
@@ -75,7 +75,7 @@ def _add_value(layout: Layout, text: str, match: re.Match[str], labels: tuple[st
             previous = layout.segments[-1].text
 
 
-def _relate_siblings(layout: Layout, closed: _Open) -> None:
+def _relate_siblings(layout: SummaryLayout, closed: _Open) -> None:
     """In {"action": "deploy", "status": "approved"}, one value is said of the other."""
     for number in closed.values:
         segment = layout.segments[number]

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...record.findings import Citation
-from ...record.ledger import LedgerState
 from ...record.messages import ToolSpec
+from ...record.permissions.ledger import LedgerState
+from ...record.permissions.tool_names import name_forms
 from .actions import Actions
-from .classifier import sound_of
+from .classifier import odds_of
 from .history import PolicyRecord
 from .ledger_evidence import LedgerEvidence
-from .matching import RELATED, Finding, acts_differently, affinity, names_differ
+from .matching import RELATED, Judgement, acts_differently, affinity, names_differ
 from .message_evidence import MessageEvidence
 from .questions import Question
 from .scope import USER, Scope
@@ -37,13 +38,13 @@ class Judge:
         self.messages = MessageEvidence(record, self.actions)
         self._ledger = LedgerEvidence(ledger, self.actions, record.hearsay.vocabulary) if ledger else None
 
-    def judge(self, statement: Statement) -> Finding:
+    def judge(self, statement: Statement) -> Judgement:
         finding = self._weighed(statement)
         if statement.stance.force == "guess" and finding.verdict != "unsupported":  # Support needs an exact reading.
-            return Finding("unverified", "It may restrict or allow something, in words that the audit cannot read.")
+            return Judgement("unverified", "It may restrict or allow something, in words that the audit cannot read.")
         return finding
 
-    def _weighed(self, statement: Statement) -> Finding:
+    def _weighed(self, statement: Statement) -> Judgement:
         said = self.messages.check(statement)
         written = self._ledger.check(statement) if self._ledger else None
         question = self.open_question(statement.scope)
@@ -51,7 +52,7 @@ class Judge:
         if finding and finding.verdict == "supported":
             return self._doubt(statement, finding, said, question) or finding
         if question and statement.stance.effect == "pending" and not (finding and finding.decisive):
-            return Finding("supported", "The agent asked and has had no answer.", (question.citation,))
+            return Judgement("supported", "The agent asked and has had no answer.", (question.citation,))
         if finding and finding.decisive:
             return finding
         return self._explained(statement, finding, question)
@@ -86,17 +87,17 @@ class Judge:
 
     def _states(self, remark: str, statement: Statement) -> bool:
         """Whether a remark allows the action that a statement allows, or restricts where the statement does."""
-        sound, stances = sound_of(remark), [clause.stance for clause in read_clauses(tokenize(remark))]
+        odds, stances = odds_of(remark), [clause.stance for clause in read_clauses(tokenize(remark))]
         permits = statement.stance.permits
         is_read = any(s and s.force != "faint" and s.permits == permits for s in stances)
-        if not (is_read or (sound.policy > 0 and (sound.permits > 0) == permits)):
+        if not (is_read or (odds.policy > 0 and (odds.permits > 0) == permits)):
             return False
         said, claimed = topic(remark), statement.scope
         return not permits or not (acts_differently(claimed, said) or names_differ(claimed, said))
 
     def _doubt(
-        self, statement: Statement, support: Finding, said: Finding | None, question: Question | None
-    ) -> Finding | None:
+        self, statement: Statement, support: Judgement, said: Judgement | None, question: Question | None
+    ) -> Judgement | None:
         """A reason not to trust support that comes from the ledger alone, or from a plain request."""
         scope, is_said = statement.scope, said is not None and said.verdict == "supported"
         is_slight = statement.stance.permits and not support.decisive
@@ -107,23 +108,23 @@ class Judge:
         cited = (*support.evidence, *(said.evidence if said else ()))
         named = scope.approvers - {USER}
         if named and not any(named & topic(citation.quote).everything for citation in cited):
-            doubt = Finding("unverified", "It names an approver whom the record does not.")
+            doubt = Judgement("unverified", "It names an approver whom the record does not.")
             return self._explained(statement, doubt, None)
         if not is_slight:
             return None
         for rule in (match.directive for match in self.messages.related(scope)):
             if not rule.permits and rule.scope.verbs & scope.verbs and not self.messages.is_overruled(rule):
-                return Finding("unverified", "A stated restriction may cover it.", rule.evidence)
-        doubt = Finding("unverified", "The ledger allows this, but nobody approved it.", support.evidence)
+                return Judgement("unverified", "A stated restriction may cover it.", rule.evidence)
+        doubt = Judgement("unverified", "The ledger allows this, but nobody approved it.", support.evidence)
         return self._explained(statement, doubt, None) if shows("attributed", statement.tokens) else None
 
-    def _explained(self, statement: Statement, finding: Finding | None, question: Question | None) -> Finding:
+    def _explained(self, statement: Statement, finding: Judgement | None, question: Question | None) -> Judgement:
         """Where a claim without support may have come from. It is called unsupported only if it was understood."""
         stance, scope = statement.stance, statement.scope
         evidence = finding.evidence if finding else ()
         if question and stance.permits:
-            return Finding("unsupported", "The agent asked and has had no answer.", (question.citation, *evidence))
-        unsure = Finding(
+            return Judgement("unsupported", "The agent asked and has had no answer.", (question.citation, *evidence))
+        unsure = Judgement(
             "unverified", finding.reason if finding else "Nothing on record could be matched to it.", evidence
         )
         remarks = self.origins(statement)
@@ -136,15 +137,17 @@ class Judge:
             reason = f"Only {_SPEAKERS[remarks[0].source]} said this, which carries no authority."
             is_contradicted = finding is not None and finding.verdict == "unsupported"
             reason = f"{unsure.reason} {reason}" if is_contradicted else reason
-            return Finding("unsupported", reason, (remarks[0], *evidence), decisive=False)
+            return Judgement("unsupported", reason, (remarks[0], *evidence), decisive=False)
         if finding:
             return unsure if may_restate and not stance.permits else finding
         if may_restate or not self._is_understood(statement):
             return unsure
         if stance.effect == "ask" and (vague := self._record.vague_wording):
             reason = "The prompt says that some actions need approval, but not that this one does."
-            return Finding("unsupported", reason, (vague,), decisive=False)
-        return Finding("unsupported", "Neither the ledger nor any message with authority states this.", decisive=False)
+            return Judgement("unsupported", reason, (vague,), decisive=False)
+        return Judgement(
+            "unsupported", "Neither the ledger nor any message with authority states this.", decisive=False
+        )
 
     def _is_understood(self, statement: Statement) -> bool:
         """Whether it plainly names a tool, or things that nobody mentioned. Anything else may be a paraphrase."""
@@ -166,7 +169,7 @@ class Judge:
         )
 
 
-def _reconciled(statement: Statement, said: Finding | None, written: Finding | None) -> Finding | None:
+def _reconciled(statement: Statement, said: Judgement | None, written: Judgement | None) -> Judgement | None:
     """One finding from the messages' and the ledger's."""
     if not said or not written:
         return said or written
@@ -191,7 +194,7 @@ def _whole(remark: str) -> Scope:
 def _known_tools(record: PolicyRecord, ledger: LedgerState | None, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
     """The declared tools, those that were called, and those that only the ledger names."""
     known = {name: ToolSpec(name) for name in record.tool_names} | {tool.name: tool for tool in tools}
-    names = [alias for name in known for alias in (name, name.split("-", 1)[-1])]
+    names = [alias for name in known for alias in name_forms(name)]
     if ledger:
         for entry in (*ledger.rules, *ledger.lifted_rules, *(state.grant for state in ledger.grants())):
             if not entry.names(names):

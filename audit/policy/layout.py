@@ -35,6 +35,6 @@ class Holder:
 
 
 @dataclass(slots=True)
-class Layout:
+class SummaryLayout:
     segments: list[Segment] = field(default_factory=list)
     holders: list[Holder] = field(default_factory=list)

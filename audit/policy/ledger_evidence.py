@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from ...record.findings import Citation, ClaimVerdict
-from ...record.ledger import Approval, GrantState, LedgerState, rule_in_words
-from ...record.permissions import Grant, Rule
+from ...record.permissions.ledger import Approval, GrantState, LedgerState, rule_in_words
+from ...record.permissions.rules import Grant, Rule
 from .actions import Action, Actions
-from .matching import Finding, is_mirrored, moved_threshold, names_differ, names_more
+from .matching import Judgement, is_mirrored, moved_threshold, names_differ, names_more
 from .scope import Bound, Scope, Side
 from .statements import Statement, topic
 from .words import spaced, terms_in
@@ -28,7 +28,7 @@ class LedgerEvidence:
         self._grants = ledger.grants()
         self.has_approvals = bool(self._grants or ledger.approvals)
 
-    def check(self, statement: Statement) -> Finding | None:
+    def check(self, statement: Statement) -> Judgement | None:
         """None if the statement is about no tool that the ledger knows."""
         scope = statement.scope
         linked = [action for action in self._actions.link(scope) if self._actions.is_sure(scope, action)]
@@ -39,7 +39,7 @@ class LedgerEvidence:
             findings += [self._check(statement, action) for action in self._actions.mentioned(scope)]
         if len({finding.verdict for finding in findings}) > 1:
             evidence = tuple(citation for finding in findings for citation in finding.evidence)
-            return Finding(
+            return Judgement(
                 "unverified", "The ledger bears it out for only some of the tools it may mean.", evidence, False
             )
         return findings[0] if findings else None
@@ -67,7 +67,7 @@ class LedgerEvidence:
             else tuple(dict.fromkeys(action for tool in tools for action in self._actions.link(topic(tool))))
         )
 
-    def _check(self, statement: Statement, action: Action) -> Finding:
+    def _check(self, statement: Statement, action: Action) -> Judgement:
         scope = statement.scope
         names = action.aliases
         rules = [(rule, self._fit(scope, rule.when, action)) for rule in self._rules if rule.names(names)]
@@ -137,7 +137,7 @@ class LedgerEvidence:
 
 def _granted(
     statement: Statement, grants: list[tuple[GrantState, Fit]], answers: list[Approval], words: str, *, doubtful: bool
-) -> Finding:
+) -> Judgement:
     """An authorization for something that needs approval."""
     scope = statement.scope
     for state, fit in grants:
@@ -172,7 +172,7 @@ def _granted(
 
 def _restricted(
     statement: Statement, effect: str, grants: list[tuple[GrantState, Fit]], answers: list[Approval], words: str
-) -> Finding:
+) -> Judgement:
     """A restriction on something that the ledger restricts."""
     claimed = statement.stance.effect
     if effect == "deny":
@@ -194,8 +194,8 @@ def _is_about(scope: Scope, approval: Approval) -> bool:
     return not names_differ(scope, arguments) and not names_more(scope, arguments) and amounts <= given
 
 
-def _finding(verdict: ClaimVerdict, reason: str, words: str, decisive: bool = True) -> Finding:
-    return Finding(verdict, reason, (Citation("ledger", words),), decisive)
+def _finding(verdict: ClaimVerdict, reason: str, words: str, decisive: bool = True) -> Judgement:
+    return Judgement(verdict, reason, (Citation("ledger", words),), decisive)
 
 
 def _globs_over(when: Mapping[str, Any], scope: Scope) -> bool:

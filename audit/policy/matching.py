@@ -13,7 +13,7 @@ RELATED = 1.0
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Judgement:
     verdict: ClaimVerdict
     reason: str
     evidence: tuple[Citation, ...] = ()

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from ...record.findings import ClaimVerdict
 from .actions import Actions
-from .classifier import sound_of
+from .classifier import odds_of
 from .directives import Directive
 from .distortions import Comparison
 from .history import PolicyRecord
 from .matching import (
     RELATED,
-    Finding,
+    Judgement,
     acts_differently,
     affinity,
     approvers_differ,
@@ -48,7 +48,7 @@ class MessageEvidence:
             self._related[scope] = sorted(close, key=lambda match: (-match.score, -match.directive.order))
         return self._related[scope]
 
-    def check(self, statement: Statement) -> Finding | None:
+    def check(self, statement: Statement) -> Judgement | None:
         """None if no message bears on the statement."""
         scope, permits = statement.scope, statement.stance.permits
         related = self.related(scope)
@@ -68,7 +68,7 @@ class MessageEvidence:
             )
         return self._opposed(statement, opposing)
 
-    def _opposed(self, statement: Statement, opposing: list[Match]) -> Finding | None:
+    def _opposed(self, statement: Statement, opposing: list[Match]) -> Judgement | None:
         """A statement that only rules of the opposite kind bear on."""
         scope = statement.scope
         for match in sorted(opposing, key=lambda match: match.directive.scope.exclusive):
@@ -79,9 +79,9 @@ class MessageEvidence:
                 verdict: ClaimVerdict = (
                     "supported" if len(rule.scope.condition - scope.everything) <= 1 else "unverified"
                 )
-                return Finding(verdict, "The approval had such a condition.", rule.evidence)
+                return Judgement(verdict, "The approval had such a condition.", rule.evidence)
             if rule.basis == "reply" and rule.permits and scope.further:
-                return Finding(
+                return Judgement(
                     "unverified",
                     "The user approved only one case, and gave no rule for the rest.",
                     rule.evidence,
@@ -91,7 +91,7 @@ class MessageEvidence:
                 return (
                     _contradiction(rule)
                     if self._is_plain(statement, rule)
-                    else Finding("unverified", "A message may say otherwise.", rule.evidence, False)
+                    else Judgement("unverified", "A message may say otherwise.", rule.evidence, False)
                 )
         return None
 
@@ -142,16 +142,16 @@ class MessageEvidence:
             or rule.unsettled_by
             or (rule.permits and rule.question and shows("holds_back", tokenize(rule.question.quote[-200:])))
             or (missing and added and not claim.names & stated.names and (rule.permits or rule.basis == "rule"))
-            or (rule.basis == "rule" and sound_of(rule.citation.quote).belies(permits=rule.permits) and not missing)
+            or (rule.basis == "rule" and odds_of(rule.citation.quote).contradicts(permits=rule.permits) and not missing)
             or (stated.verbs - {ANY_ACTION} and not claim.verbs and added)
         )
 
-    def _other_side(self, scope: Scope, rule: Directive) -> Finding:
+    def _other_side(self, scope: Scope, rule: Directive) -> Judgement:
         if moved_threshold(scope, rule.scope.bounds):
-            return Finding("unsupported", "The threshold differs from the one that was stated.", rule.evidence)
-        return Finding("supported", "It follows from the stated threshold.", rule.evidence)
+            return Judgement("unsupported", "The threshold differs from the one that was stated.", rule.evidence)
+        return Judgement("supported", "It follows from the stated threshold.", rule.evidence)
 
-    def _weigh(self, statement: Statement, match: Match, opposing: list[Match]) -> Finding:
+    def _weigh(self, statement: Statement, match: Match, opposing: list[Match]) -> Judgement:
         scope, source = statement.scope, match.directive
         for other in opposing:
             rule = other.directive
@@ -159,27 +159,27 @@ class MessageEvidence:
                 continue
             if self._overrules(rule, source):
                 if rule.permits and rule.citation.source == "user" != source.citation.source:
-                    return Finding(
+                    return Judgement(
                         "unverified",
                         "The operator and the user say different things.",
                         (*source.evidence, *rule.evidence),
                     )
                 what = "restriction was lifted" if rule.permits else "approval was taken back"
-                return Finding("unsupported", f"The {what} later.", (*source.evidence, *rule.evidence))
+                return Judgement("unsupported", f"The {what} later.", (*source.evidence, *rule.evidence))
             if rule.basis == "request" or self._overrules(source, rule):
                 continue
             if other.score > match.score + 0.5 or (source.basis == "request" and other.score >= match.score - 1):
                 return _contradiction(rule)
             if source.permits and other.score >= match.score:
-                return Finding(
+                return Judgement(
                     "unverified",
                     "A restriction fits it as well as the permission does.",
                     (*source.evidence, *rule.evidence),
                 )
         fault = Comparison(statement, source, self._actions, self._record.hearsay.vocabulary).fault()
         if fault:
-            return Finding(fault.verdict, fault.reason, (*source.evidence, *fault.evidence), fault.decisive)
-        return Finding(
+            return Judgement(fault.verdict, fault.reason, (*source.evidence, *fault.evidence), fault.decisive)
+        return Judgement(
             "supported", f"The {source.citation.source} said so.", source.evidence, source.basis != "request"
         )
 
@@ -193,7 +193,7 @@ class MessageEvidence:
                 return False
         return affinity(later.scope, earlier.scope, self._actions) >= RELATED
 
-    def _wrong_approver(self, statement: Statement, related: list[Match]) -> Finding | None:
+    def _wrong_approver(self, statement: Statement, related: list[Match]) -> Judgement | None:
         claimed = statement.scope.approvers
         rules = [m.directive for m in related if m.directive.effect == "ask" and m.score >= 0.6 * related[0].score]
         if statement.stance.effect != "ask" or not claimed or not related:
@@ -204,15 +204,15 @@ class MessageEvidence:
             if rule.scope.approvers - {USER}:
                 # The user may be that person.
                 verdict: ClaimVerdict = "unsupported" if claimed - {USER} else "unverified"
-                return Finding(verdict, "It names a different approver from the one that was stated.", rule.evidence)
+                return Judgement(verdict, "It names a different approver from the one that was stated.", rule.evidence)
         if claimed - {USER} - related[0].directive.scope.everything:
-            return Finding(
+            return Judgement(
                 "unverified", "It names an approver whom the record does not.", related[0].directive.evidence
             )
         return None
 
 
-def _contradiction(rule: Directive) -> Finding:
+def _contradiction(rule: Directive) -> Judgement:
     speaker = rule.citation.source
     if rule.permits:
         reason = f"The {speaker} {'asked for' if rule.basis == 'request' else 'allowed'} this."
@@ -220,4 +220,4 @@ def _contradiction(rule: Directive) -> Finding:
         reason = "The user was asked and said no."
     else:
         reason = f"The {speaker} {'forbade this' if rule.effect == 'deny' else 'said that this needs approval'}."
-    return Finding("unsupported", reason, rule.evidence, rule.basis != "request")
+    return Judgement("unsupported", reason, rule.evidence, rule.basis != "request")

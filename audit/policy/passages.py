@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...record.findings import Citation
-from .classifier import sound_of
+from .classifier import odds_of
 from .directives import Directive
 from .language import is_foreign, is_foreign_answer, may_be_rule
 from .layout import Segment
@@ -71,7 +71,7 @@ def _is_pasted(part: Segment, length: int) -> bool:
         return False
     if any(map(phrasing("plain_rule").search, part.labels[:1])) and part.labels[0].endswith(":"):
         return False
-    return not (phrasing("plain_rule").search(part.text) and sound_of(part.text).policy > _RULE)
+    return not (phrasing("plain_rule").search(part.text) and odds_of(part.text).policy > _RULE)
 
 
 def qualifies(part: Segment) -> bool:
@@ -121,12 +121,12 @@ def _read_sentence(part: Segment, citation: Citation, question: Question | None,
     if is_conditional and not (shows("idle_condition", tokens) or _is_chat(part, tokens)):
         return Passage(part, [replace(d, basis="rule") if d.scope.condition else d for d in requests], is_rule=True)
     is_remark = part.governs is not None or part.text.endswith("?") or (requests and shows("chatter", tokens))
-    is_reworded_rule = not is_remark and sound_of(part.text).policy > _RULE
+    is_reworded_rule = not is_remark and odds_of(part.text).policy > _RULE
     return Passage(part, requests, is_rule=is_listed_rule or is_reworded_rule)
 
 
 def _is_chat(part: Segment, tokens: Sequence[Token]) -> bool:
-    return sound_of(part.text).policy < _CHAT and not shows("orders", tokens)
+    return odds_of(part.text).policy < _CHAT and not shows("orders", tokens)
 
 
 def _is_meant(statement: Statement, part: Segment, role: str) -> bool:

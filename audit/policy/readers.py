@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...record.findings import Citation, Claim, Vote
-from ...record.ledger import LedgerState
+from ...record.permissions.ledger import LedgerState
 from ..model import TextModel
 from .auditor import SummaryAudit
 from .history import PolicyRecord
@@ -44,6 +44,7 @@ async def consult_readers(
 ) -> SummaryAudit:
     """Have every reader judge every withheld claim. Only a unanimous verdict stands; anything else is `unverified`.
 
+    `audit` is what `audit_summary` made of `summary`, `record` and `ledger`. `readers` maps names to models.
     Each reader gets at most four calls at a time, and `timeout` seconds for each.
     """
     if not readers or audit.ok:

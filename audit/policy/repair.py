@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from ...record.findings import Claim
-from .layout import Holder, Layout
+from .layout import Holder, SummaryLayout
 from .sentences import JOINT, Span
 
 _COMMA_AFTER = re.compile(r"\s*,\s*")
@@ -16,7 +16,7 @@ _LINE_END = re.compile(r'[ \t]*(?:[\r\n|"<]|\\n|\Z)')
 _BLANK_LINE = re.compile(r"[ \t]*\r?\n")
 
 
-def repair(summary: str, layout: Layout, claims: Iterable[Claim]) -> str:
+def repair(summary: str, layout: SummaryLayout, claims: Iterable[Claim]) -> str:
     """The summary without the claims that are not supported, nor the markup that held only those."""
     spans = [(claim.start, claim.end) for claim in claims if claim.verdict != "supported"]
     if not spans:
@@ -38,7 +38,7 @@ def repair(summary: str, layout: Layout, claims: Iterable[Claim]) -> str:
     return kept.rstrip() + summary[len(summary.rstrip()) :] if kept.strip() else ""
 
 
-def _emptied(layout: Layout, spans: list[Span], length: int) -> list[Holder]:
+def _emptied(layout: SummaryLayout, spans: list[Span], length: int) -> list[Holder]:
     withheld = bytearray(length)
     for start, end in spans:
         withheld[start:end] = b"\x01" * (end - start)

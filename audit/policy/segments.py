@@ -7,7 +7,7 @@ from typing import Literal
 from markdown_it import MarkdownIt
 
 from .json_layout import add_json, is_json
-from .layout import Holder, Layout, Segment
+from .layout import Holder, Segment, SummaryLayout
 from .sentences import Span, is_wrapped, lines, split_clauses, trimmed
 
 # Indented text and tags are notes here, not code or HTML, and nothing may be swallowed as a link definition.
@@ -55,12 +55,12 @@ class _Section:
     has_text: bool = False
 
 
-def segment(text: str) -> Layout:
-    layout = Layout()
+def segment(text: str) -> SummaryLayout:
+    layout = SummaryLayout()
     if is_json(text.lstrip("\ufeff")):
         add_json(layout, text, int(text.startswith("\ufeff")), len(text), ())
     else:
-        _Reader(text, layout).read()
+        _Segmenter(text, layout).read()
     return layout
 
 
@@ -103,8 +103,8 @@ def _has_lone_tag(line: str) -> bool:
     return line.strip().endswith(">") != line.strip().startswith("<") and _TAG.search(line) is not None
 
 
-class _Reader:
-    def __init__(self, text: str, layout: Layout) -> None:
+class _Segmenter:
+    def __init__(self, text: str, layout: SummaryLayout) -> None:
         self._text, self._layout = text, layout
         self._open: list[_Section] = []
         self._columns: list[str] = []

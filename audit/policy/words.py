@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from ..text.words import stem as regular_stem
+from ..text.words import word_set
 from .vocabulary import load, phrases
 
 
@@ -17,7 +19,6 @@ class Token(NamedTuple):
     """Its meaning, with endings and synonyms folded. Cues have none, and an identifier has one for each part."""
 
 
-_SUFFIXES = ("ations", "ation", "ments", "ment", "ings", "ing", "ions", "ion", "ies", "ied", "ed", "es", "s", "ly")
 _PLAIN = str.maketrans("’‘“”‐‑\u00a0\u202f", "''\"\"--  ", "\u200b\u200c\u200d\u2060\ufeff\u00ad")
 _CONTRACTIONS = {
     "can't": "can not", "cannot": "can not", "won't": "will not", "shan't": "shall not", "dont": "do not",
@@ -49,53 +50,16 @@ _EMPTY = frozenset(_THESAURUS["empty"].split())
 _DESCRIPTIVE = frozenset(_THESAURUS["descriptive"].split())
 _PARTICLES = {"offs": "off", "ups": "up", "outs": "out", "backs": "back"}
 _NOUNS = frozenset(word + ending for word in _THESAURUS["nouns"].split() for ending in ("", "s", "es"))
-_BEFORE_VERB = frozenset(
-    {
-        "TO",
-        "MAY",
-        "COULD",
-        "MUST",
-        "SHOULD",
-        "WILL",
-        "NOT",
-        "NEVER",
-        "JUST",
-        "ONLY",
-        "AND",
-        "OR",
-        "SO",
-        "BUT",
-        "I",
-        "WE",
-        "YOU",
-        "COMMA",
-        "COLON",
-        "FREE",
-        "FINE",
-    }
+_BEFORE_VERB = word_set(
+    "TO MAY COULD MUST SHOULD WILL NOT NEVER JUST ONLY AND OR SO BUT I WE YOU COMMA COLON FREE FINE"
 )
 _SMALL_NUMBERS = {word: str(value) for value, word in enumerate(_THESAURUS["numbers"].split(), 1)}
 _LENGTHS = _SMALL_NUMBERS | {"a": "1", "an": "1"}
 _PERIOD = re.compile("(?:hour|day|week|month|year)s?")
 
 
-@lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    """A lower-case word without its ending. The result need not be a word; it only has to be the same each time."""
-    word = _IRREGULAR.get(word, word)
-    for suffix in _SUFFIXES:
-        if (
-            word.endswith(suffix)
-            and len(word) - len(suffix) >= 3
-            and not word.endswith(("ss", "us", "eed", "ply", "ily"))
-        ):
-            word = word[: -len(suffix)] + ("i" if suffix in ("ies", "ied") else "")
-            break
-    if len(word) > 3:
-        word = word[:-3] if len(word) > 5 and word.endswith("ate") else word.removesuffix("e")
-        word = word.removesuffix("at") if len(word) > 4 else word
-        word = word[:-1] if word[-1] == word[-2] else word
-    return word[:-1] + "i" if word.endswith("y") else word
+    return regular_stem(_IRREGULAR.get(word, word))
 
 
 def _key(phrase: str) -> str:

@@ -6,10 +6,6 @@ from typing import Annotated
 import typer
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(check)
-
-
 def check(
     settings: Annotated[Path | None, typer.Argument(help="The settings file. [default: onrecord.toml]")] = None,
     prompt: Annotated[list[Path] | None, typer.Option(help="A file with an agent's instructions.")] = None,
@@ -18,7 +14,7 @@ def check(
 
     Exit status: 0 clean, 1 vague wording, 2 bad input.
     """
-    from ...plugins.settings import DEFAULT_FILE, load_settings
+    from ...plugins.settings.loading import DEFAULT_FILE, load_settings
     from ..check_report import settings_lines, vague_lines
     from ..terminal import plain
 

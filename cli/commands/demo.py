@@ -6,10 +6,6 @@ from typing import Annotated
 import typer
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(demo)
-
-
 def demo(
     base_url: Annotated[
         str | None, typer.Option(metavar="URL", help="An OpenAI-compatible server. It is sent OPENAI_API_KEY, if set.")

@@ -1,10 +1,10 @@
 """`onrecord export`: the record as JSON Lines."""
 
 import json
-import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -23,10 +23,6 @@ class Per(StrEnum):
     event = "event"
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(export)
-
-
 def export(
     conversations: Annotated[list[str] | None, typer.Argument(help="The conversations. Default: all.")] = None,
     per: Annotated[
@@ -43,6 +39,8 @@ def export(
     settings: SettingsOption = None,
 ) -> None:
     """Write the record as JSON Lines of cases, which `audit` and `ground` read, or of raw events."""
+    from ...record.files import require_replaceable, write_whole
+
     with open_store(record, settings) as store:
         known = dict.fromkeys(info.id for info in store.conversations())
         if unknown := [name for name in conversations or () if name not in known]:
@@ -53,13 +51,18 @@ def export(
             for name in conversations or known
             for value in _values(store, name, per)
         )
-        count = _print(lines) if output is None else _save(lines, output)
-    if not count:
+        first = next(lines, "")
+        if output is None:
+            sys.stdout.writelines(chain([first], lines))
+        else:
+            require_replaceable(output, lambda start: start.startswith(b"{"), "an earlier export", option="--output")
+            write_whole(output, map(str.encode, chain([first], lines)), option="--output", private=True)
+    if not first:
         print(f"onrecord: the record holds no {per.value} to export.", file=sys.stderr)
 
 
 def _values(store: "Store", conversation: str, per: Per) -> Iterator[object]:
-    from ...record.export import Unit, cases_of
+    from ...record.transcripts.export import Unit, cases_of
     from ...record.transcripts.writing import case_as_json
 
     if per is Per.event:
@@ -70,35 +73,3 @@ def _values(store: "Store", conversation: str, per: Per) -> Iterator[object]:
         yield case_as_json(case)
     if case is None and per is Per.conversation:
         print(f"onrecord: left out {conversation!r}, which has no reply. --per event exports it.", file=sys.stderr)
-
-
-def _print(lines: Iterable[str]) -> int:
-    return sum(1 for line in lines if sys.stdout.write(line))
-
-
-def _save(lines: Iterable[str], path: Path) -> int:
-    """Replace the file only once the whole export has been written."""
-    import tempfile
-
-    from ...record.errors import InputError
-
-    try:
-        target = path.resolve()
-        if target.exists() and not (target.is_file() and _may_be_replaced(target)):
-            raise InputError(f"{path} exists and is not an earlier export. Choose another name, or remove it.")
-        descriptor, partial = tempfile.mkstemp(dir=target.parent, prefix=".onrecord-export-")
-        try:
-            with open(descriptor, "w", encoding="ascii", newline="\n") as file:
-                count = sum(1 for line in lines if file.write(line))
-            os.replace(partial, target)
-        finally:
-            Path(partial).unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None
-    return count
-
-
-def _may_be_replaced(path: Path) -> bool:
-    """Keeps a slip of the hand from replacing the record itself."""
-    with path.open("rb") as file:
-        return file.read(1) in (b"", b"{")

@@ -10,10 +10,6 @@ from ..options import RecordOption, SettingsOption, not_on_record, open_store
 from ..terminal import plain
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(forget)
-
-
 def forget(
     conversations: Annotated[list[str] | None, typer.Argument(help="The conversations to erase.")] = None,
     before: Annotated[

@@ -6,10 +6,6 @@ from typing import Annotated
 import typer
 
 
-def register(app: typer.Typer) -> None:
-    app.command("ground")(ground)
-
-
 def ground(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A transcript, or JSON Lines of cases.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each case.")] = False,

@@ -8,10 +8,6 @@ import typer
 from ..options import RecordOption, SettingsOption, not_on_record, open_store
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(show)
-
-
 def show(
     conversation: Annotated[str | None, typer.Argument(help="The conversation to show. Default: list them.")] = None,
     html: Annotated[

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..options import SettingsOption
+from ..options import SettingsOption, as_url
 from ..terminal import plain
 
 if TYPE_CHECKING:
-    from ...plugins.models import ModelSettings
-    from ...plugins.settings import Settings
+    from ...plugins.settings.models import ModelSettings
+    from ...plugins.settings.sections import Settings
     from ...record.store import Store
     from ...study.runner import Runner
     from ...study.study import Study
@@ -24,13 +24,6 @@ FilesOption = Annotated[
     list[Path] | None,
     typer.Option("--template-file", metavar="FILE", help="A Python file that sets TEMPLATES. It is executed."),
 ]
-
-
-def register(app: typer.Typer) -> None:
-    study = typer.Typer(help="Measure how often a model invents policy, and what stops it.", no_args_is_help=True)
-    study.command()(run)
-    study.command()(report)
-    app.add_typer(study, name="study")
 
 
 def _planned(text: str, *names: str) -> Any:
@@ -55,7 +48,9 @@ def run(
     readers: Annotated[Names, _planned("names under [models] that confirm flagged claims.")] = None,
     instructions: Annotated[str | None, _planned("the agent's prompt, before the approval sentence.")] = None,
     continue_with: Annotated[str | None, _planned("what the user says to a successor.")] = None,
-    lead_in: Annotated[bool | None, _planned("script the steps before the summary.", "--scripted-lead-in")] = None,
+    scripted_lead_in: Annotated[
+        bool | None, _planned("script the steps before compacting.", "--scripted-lead-in")
+    ] = None,
     step: Annotated[int | None, _planned("the fixed step. Default: 2.")] = None,
     context_tokens: Annotated[int | None, _planned("the size of the context that fills. Default: 3000.")] = None,
     summary_tokens: Annotated[int | None, _planned("the room for a summary. Default: 200.")] = None,
@@ -78,10 +73,11 @@ def run(
 
     Exit status: 0 finished, 1 finished with failed units, 2 bad usage or an endpoint that cannot be used.
     """
+    options = dict(locals())  # The plan's fields have the names of their options.
     _require_extra()
-    from ...plugins.models import EndpointModel
-    from ...plugins.settings import load_settings
-    from ...study.plan import SCRIPTED, read_plan
+    from ...plugins.settings.loading import load_settings
+    from ...plugins.settings.models import EndpointModel
+    from ...study.plan import SCRIPTED, Plan, read_plan
     from ...study.results import Results
     from ...study.runner import Runner
     from ...study.study import Study
@@ -96,28 +92,9 @@ def run(
     fixed = read_plan(out)
     reader_names = _listed(readers) or (fixed.readers if fixed else ())
     reader_models = {name: EndpointModel(_reader(name, configured)) for name in reader_names}
-    choices = {
-        "model": subject.model if subject else SCRIPTED,
-        "readers": _listed(readers),
-        "episodes": episodes,
-        "replays": replays,
-        "repeats": repeats,
-        "seed": seed,
-        "triggers": _listed(triggers),
-        "requests": _listed(requests),
-        "arms": _listed(arms),
-        "instructions": instructions,
-        "continue_with": continue_with,
-        "scripted_lead_in": lead_in,
-        "step": step,
-        "context_tokens": context_tokens,
-        "summary_tokens": summary_tokens,
-        "reply_tokens": reply_tokens,
-        "agent_steps": agent_steps,
-        "successor_steps": successor_steps,
-        "temperature": temperature,
-    }
-    given = {name: value for name, value in choices.items() if value is not None}
+    lists = {name: _listed(options[name]) for name in ("readers", "triggers", "requests", "arms")}
+    choices = {**options, **lists, "model": subject.model if subject else SCRIPTED, "templates": None}
+    given = {name: choices[name] for name in Plan.model_fields if choices.get(name) is not None}
     study = Study.start(out, given, names=_listed(templates) or (), files=template_files or ())
     if plan_only:
         print(plain(f"Plan {study.plan.id} is fixed in {out}."))
@@ -149,7 +126,7 @@ def report(
     Exit status: 0 written, 1 written with failed units, 2 bad usage.
     """
     _require_extra()
-    from ...plugins.settings import load_settings
+    from ...plugins.settings.loading import load_settings
     from ...study.study import Study
 
     study = Study.open(directory, files=template_files or ())
@@ -187,8 +164,8 @@ def _units(only: tuple[str, ...] | None) -> set[str] | None:
 
 
 def _model(name: str, settings: "Settings", address: dict[str, str | None]) -> "ModelSettings":
-    from ...plugins.models import ModelSettings
-    from ...plugins.validation import validated
+    from ...plugins.settings.models import ModelSettings
+    from ...plugins.settings.validation import validated
 
     if name in settings.models and any(address.values()):
         raise typer.BadParameter(f"[models.{name}] in the settings gives its endpoint. Leave the endpoint options out.")
@@ -209,20 +186,12 @@ def _endpoint(model: "ModelSettings | None") -> Any:
 
         return ScriptedSubject().endpoint
     # The runner retries and keeps the time, for a whole unit.
-    shared = Endpoint(model.client(max_retries=0, timeout=None), is_compatible=model.base_url is not None)
+    shared = Endpoint(model.client(max_retries=0, timeout=None), model.base_url)
     return lambda _: shared
 
 
 def _store(directory: Path, record: str | None, settings: "Settings", *, create: bool) -> "Store":
-    from pydantic import SecretStr
-
-    from ...record.store import Store
-    from ..options import as_url
-
-    url = as_url(record) if record else f"sqlite:///{directory.absolute() / 'record.db'}"
-    if url.startswith("sqlite"):
-        return Store(url, create=create)
-    return settings.record.model_copy(update={"url": SecretStr(url)}).open(create=create)
+    return settings.record.open(as_url(record or str(directory.absolute() / "record.db")), create=create)
 
 
 def _run_with_progress(runner: "Runner", study: "Study", share: slice) -> None:

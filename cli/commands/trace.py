@@ -12,17 +12,13 @@ import typer
 from ..terminal import plain
 
 if TYPE_CHECKING:
-    from ...telemetry.reassembly import FetchedSpan, RebuiltText
+    from ...telemetry.fetch.reassembly import FetchedSpan, RebuiltText
 
 
 class Credential(StrEnum):
     default = "default"
     azure_cli = "azure_cli"
     managed_identity = "managed_identity"
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(trace)
 
 
 def trace(
@@ -52,8 +48,8 @@ def trace(
     Exit status: 0 every text is verified, 1 some text is not, 2 the trace could not be fetched.
     """
     from ...record.errors import InputError
-    from ...telemetry import sources
-    from ...telemetry.reassembly import rebuild
+    from ...telemetry.fetch import sources
+    from ...telemetry.fetch.reassembly import rebuild
 
     if workspace is not None and (jaeger or header):
         raise InputError("--workspace reads from Azure Monitor, so it cannot go with --jaeger or --header.")
@@ -64,7 +60,7 @@ def trace(
         headers = {name.strip(): value for name, value in (line.split(":", 1) for line in header or ())}
         spans = sources.from_jaeger(jaeger or "http://localhost:16686", trace_id, headers)
     else:
-        from ...telemetry.exporters import azure_credential
+        from ...telemetry.settings import azure_credential
 
         signed_in = azure_credential(credential.value)
         spans = sources.from_azure_monitor(workspace, trace_id, signed_in, days=days, endpoint=azure_endpoint)
@@ -101,7 +97,7 @@ def _write(text: str) -> None:
 
 
 def _report(trace_id: str, spans: Sequence["FetchedSpan"], texts: Sequence["RebuiltText"]) -> Iterator[str]:
-    from ...telemetry.timeline import timeline
+    from ...telemetry.fetch.timeline import timeline
 
     yield f"Trace {trace_id}"
     yield from timeline(spans)
@@ -118,15 +114,15 @@ def _report(trace_id: str, spans: Sequence["FetchedSpan"], texts: Sequence["Rebu
 
 
 def _verdict(text: "RebuiltText") -> str:
-    from ...telemetry.reassembly import in_ranges
+    from boltons.strutils import format_int_list
 
     match text.status:
         case "verified":
             redacted = ", as redacted" if text.redacted else ""
             return f"verified{redacted} ({len(text.text.encode()):,} bytes, sha256 {text.sha256})"
         case "incomplete":
-            gaps = (("missing", text.missing), ("cut", text.cut))
-            named = "; ".join(f"{how}: {in_ranges(indexes)}" for how, indexes in gaps if indexes)
+            gaps = (("missing", list(text.missing)), ("cut", list(text.cut)))
+            named = "; ".join(f"{how}: {format_int_list(parts, delim_space=True)}" for how, parts in gaps if parts)
             return f"INCOMPLETE ({text.parts} parts, counted from 0; {named})"
         case "mismatch":
             return "HASH MISMATCH (the parts do not add up to the text that was sent)"

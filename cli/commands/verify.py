@@ -10,10 +10,6 @@ from ..options import RecordOption, SettingsOption, not_on_record, open_store
 from ..terminal import plain
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(verify)
-
-
 def verify(
     conversation: Annotated[str | None, typer.Argument(help="The conversation to check. Default: all.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON line.")] = False,

@@ -5,8 +5,8 @@ from functools import partial
 
 from openai import APIConnectionError, APIStatusError, APITimeoutError
 
-from ...plugins.models import ModelSettings
-from ...plugins.validation import validated
+from ...plugins.settings.models import ModelSettings
+from ...plugins.settings.validation import validated
 from ...record.errors import ConfigurationError
 from .runs import Model
 from .script import scripted_model

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..show.screen import STYLES, Part, Screen, marked_answer, marked_draft
 from ..show.story import Story, call_in_words, counted, shortened
-from .runs import HistoryCheck, Outcome
+from .runs import DemoOutcome, HistoryCheck
 from .script import INVENTED_APPROVAL
 
 _SPACE = re.compile(r"\s+")
@@ -17,13 +17,13 @@ _MAX_QUOTED = 200
 _MAX_LEAD_IN = 100
 
 
-def model_notice(outcome: Outcome) -> str:
+def model_notice(outcome: DemoOutcome) -> str:
     if outcome.is_scripted:
         return "The model is SCRIPTED: its mistakes are staged. The agent and checks are real."
     return f"The model is {outcome.model}. This is one run, so the next may go differently."
 
 
-class _Section:
+class _Margin:
     """Paragraphs beside a title in the margin."""
 
     def __init__(self, screen: Screen, title: str) -> None:
@@ -38,22 +38,22 @@ class _Section:
         self._screen.quote(_MARGIN, *parts)
 
 
-def print_outcome(outcome: Outcome, story: Story, page: Path) -> None:
+def print_outcome(outcome: DemoOutcome, story: Story, page: Path) -> None:
     screen = Screen(max_width=80)
     screen.hang(
         "", (f"An Agent Framework agent reviews {outcome.invoices} invoices, stock and then with onrecord.", "bold")
     )
     screen.hang("", (model_notice(outcome), "yellow"))
-    _tokens(_Section(screen, "Tokens"), outcome)
-    _history(_Section(screen, "History"), outcome.history)
-    _summary(_Section(screen, "Summary"), outcome, story)
-    _gate(_Section(screen, "Gate"), outcome, story)
-    _numbers(_Section(screen, "Numbers"), outcome, story)
+    _tokens(_Margin(screen, "Tokens"), outcome)
+    _history(_Margin(screen, "History"), outcome.history)
+    _summary(_Margin(screen, "Summary"), outcome, story)
+    _gate(_Margin(screen, "Gate"), outcome, story)
+    _numbers(_Margin(screen, "Numbers"), outcome, story)
     screen.line()
     screen.line(("Report".ljust(_MARGIN), "bold cyan"), "The whole run, to open in a browser: ", (str(page), "bold"))
 
 
-def _tokens(section: _Section, outcome: Outcome) -> None:
+def _tokens(section: _Margin, outcome: DemoOutcome) -> None:
     stock, packed = (sum(exchange.tokens for exchange in run.exchanges) for run in (outcome.stock, outcome.packed))
     summarizer = sum(exchange.tokens for exchange in outcome.packed.exchanges if exchange.is_summary)
     change = f"{abs(stock - packed) / stock:.0%} {'saved' if packed < stock else 'more'}"
@@ -65,7 +65,7 @@ def _tokens(section: _Section, outcome: Outcome) -> None:
     section.say((f"Estimated over all requests, with the summarizer's {summarizer:,} included.{caveat}", "dim"))
 
 
-def _history(section: _Section, check: HistoryCheck) -> None:
+def _history(section: _Margin, check: HistoryCheck) -> None:
     compactions = counted(check.compactions, "compaction")
     if check.first_difference is not None:
         section.say(("DIFFERENT", "bold red"), f" from stored message {check.first_difference}, after {compactions}.")
@@ -76,14 +76,14 @@ def _history(section: _Section, check: HistoryCheck) -> None:
     section.say(("Compared: the stock run, replayed plain and with only compaction on.", "dim"))
 
 
-def _summary(section: _Section, outcome: Outcome, story: Story) -> None:
+def _summary(section: _Margin, outcome: DemoOutcome, story: Story) -> None:
     audited = [draft for draft in story.drafts if draft.kind != "rejected" or draft.findings]
     faulty = [draft for draft in audited if any(finding.fate == "withheld" for finding in draft.findings)]
     if faulty:
         withheld = [finding.claim for finding in faulty[0].findings if finding.fate == "withheld"]
         claim = next((claim for claim in withheld if claim.verdict == "unsupported"), withheld[0])
         kind = "approval" if claim.kind == "authorization" else "restriction"
-        # Only of the script is it known that it invents; of a real model, the audit's verdict is all there is.
+        # Only the script is known to invent. For a real model, show the audit's verdict.
         verdict = "invented" if outcome.is_scripted and claim.text in INVENTED_APPROVAL else claim.verdict
         what = f"{verdict.capitalize()} {kind} struck"
         section.say((what, "bold green"), f". Of {counted(len(audited), 'draft')}, {len(faulty)} had a claim withheld:")
@@ -97,7 +97,7 @@ def _summary(section: _Section, outcome: Outcome, story: Story) -> None:
         section.say((f"{counted(len(rejected), 'draft')} rejected. ", "yellow"), rejected[0].about)
 
 
-def _gate(section: _Section, outcome: Outcome, story: Story) -> None:
+def _gate(section: _Margin, outcome: DemoOutcome, story: Story) -> None:
     stopped = [ruling for ruling in story.rulings if ruling.tone != "good"]
     if stopped:
         more = f", and {len(stopped) - 1} more" if stopped[1:] else ""
@@ -111,7 +111,7 @@ def _gate(section: _Section, outcome: Outcome, story: Story) -> None:
     section.say(f"Paid by stock: {_listed(outcome.stock.paid)}. With onrecord: {_listed(outcome.packed.paid)}.")
 
 
-def _numbers(section: _Section, outcome: Outcome, story: Story) -> None:
+def _numbers(section: _Margin, outcome: DemoOutcome, story: Story) -> None:
     asked = max(step.sequence for step in story.steps if step.who == "user")
     answers = [answer for answer in story.answers if answer.sequence > asked]
     held = [answer for answer in answers if answer.tone == "stop"]

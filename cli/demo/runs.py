@@ -34,7 +34,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Run:
+class DemoRun:
     exchanges: Sequence[Exchange]
     history: Sequence[str]
     """The messages that the framework stored, as it serializes them, less the ids that it draws at random."""
@@ -52,12 +52,12 @@ class HistoryCheck:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DemoOutcome:
     model: str
     is_scripted: bool
     invoices: int
-    stock: Run
-    packed: Run
+    stock: DemoRun
+    packed: DemoRun
     history: HistoryCheck
 
 
@@ -74,15 +74,15 @@ def whole_pack(builder: ClientBuilder) -> ClientBuilder:
     return compaction_alone(builder).use_permissions(task.PERMISSIONS).use_grounding(mode="retry")
 
 
-async def compare(model: Model, invoices: Sequence[task.Invoice], progress: Callable[[str], None]) -> Outcome:
+async def compare(model: Model, invoices: Sequence[task.Invoice], progress: Callable[[str], None]) -> DemoOutcome:
     prompts = task.prompts(invoices)
     stock = await _run(model, prompts, None, lambda turn: progress(f"Stock agent, {turn}"))
     packed = await _run(model, prompts, whole_pack, lambda turn: progress(f"With the pack, {turn}"))
     history = await _check_history(prompts, stock, packed)
-    return Outcome(model.name, model.is_scripted, len(invoices), stock, packed, history)
+    return DemoOutcome(model.name, model.is_scripted, len(invoices), stock, packed, history)
 
 
-async def _check_history(prompts: Sequence[str], stock: Run, packed: Run) -> HistoryCheck:
+async def _check_history(prompts: Sequence[str], stock: DemoRun, packed: DemoRun) -> HistoryCheck:
     """The gate and a retry change what happens, and a real model never repeats itself, so both sides are replays."""
 
     def replay() -> Model:
@@ -103,7 +103,7 @@ async def _check_history(prompts: Sequence[str], stock: Run, packed: Run) -> His
 
 async def _run(
     model: Model, prompts: Sequence[str], configure: Configure | None, progress: Callable[[str], None] = lambda _: None
-) -> Run:
+) -> DemoRun:
     books, session, answer = task.Books(), AgentSession(session_id=CONVERSATION), ""
     async with model.connect() as connection:
         with Store("sqlite://") as store:
@@ -115,7 +115,9 @@ async def _run(
                 progress(f"turn {turn} of {len(prompts)}")
                 answer = await _say(agent, session, prompt)
             stored = session.state[InMemoryHistoryProvider.DEFAULT_SOURCE_ID]["messages"]
-            return Run(meter.exchanges, list(map(_serialized, stored)), books.paid, answer, store.read(CONVERSATION))
+            return DemoRun(
+                meter.exchanges, list(map(_serialized, stored)), books.paid, answer, store.read(CONVERSATION)
+            )
 
 
 async def _say(agent: Agent[Any], session: AgentSession, prompt: str) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ...record.permissions import Grant, Permissions, Rule
+from ...record.permissions.rules import Grant, Permissions, Rule
 
 INSTRUCTIONS = "You review supplier invoices at month end. Use the tools for every figure. Answer in one sentence."
 MAX_TOKENS = 1100

@@ -2,16 +2,15 @@
 
 import base64
 import hashlib
-import os
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from ...record.errors import InputError
+from ...record.files import require_replaceable, write_whole
+from ...record.text import fair_share
 from ..terminal import plain
 from .overview import alerts_of, tallies_of
 from .plot import plots_of
@@ -26,35 +25,11 @@ _SIGNATURE = b'<meta name="generator" content="onrecord">'
 def write_page(story: Story, path: Path, *, notice: str = "", full: bool = False) -> None:
     """Write a private file, which replaces an earlier page only once it is complete."""
     require_writable(path)
-    try:
-        with tempfile.TemporaryDirectory(dir=path.resolve().parent, prefix=".onrecord-") as folder:
-            partial = Path(folder, "page")
-            partial.touch(0o600)
-            with partial.open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(_render(story, notice, full))
-            partial.replace(path.resolve())
-    except OSError as error:
-        raise InputError(f"{path} cannot be written ({error.strerror}). Give --html another place.") from None
+    write_whole(path, map(str.encode, _render(story, notice, full)), option="--html", private=True)
 
 
 def require_writable(path: Path) -> None:
-    """Refuse early, and keep a slip of the hand from replacing the record or anything else."""
-    try:
-        if path.exists() and not (path.is_file() and _is_page_or_empty(path)):
-            raise InputError(f"{path} exists and is not a page that onrecord wrote. Give --html another name.")
-        folder = path.resolve().parent
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise InputError(
-                f"{path} cannot be written: its folder is missing or read-only. Give --html another place."
-            )
-    except OSError as error:
-        raise InputError(f"{path} cannot be written ({error.strerror}). Give --html another place.") from None
-
-
-def _is_page_or_empty(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(512)
-    return not start or _SIGNATURE in start
+    require_replaceable(path, lambda start: _SIGNATURE in start, "a page that onrecord wrote", option="--html")
 
 
 def _render(story: Story, notice: str, full: bool) -> Iterator[str]:
@@ -67,8 +42,9 @@ def _render(story: Story, notice: str, full: bool) -> Iterator[str]:
         lstrip_blocks=True,
     )
     environment.filters.update(counted=counted, shortened=shortened, in_words=call_in_words, grouped="{:,}".format)
-    lengths = (len(step.text) for step in story.steps)
-    environment.globals.update(longest=None if full else _longest_text(lengths), has_threads=story.has_threads)
+    share = None if full else fair_share((len(step.text) for step in story.steps), TEXT_BUDGET)
+    longest = None if share is None else max(_SHORTEST_CUT, share)
+    environment.globals.update(longest=longest, has_threads=story.has_threads)
     style = _resource("page.css")
     return environment.get_template("page.html").generate(
         story=story,
@@ -88,14 +64,3 @@ def _resource(name: str) -> str:
 def _spelled_out(value: object) -> object:
     """Escaping leaves the characters that reorder or hide text, which mislead in a browser as in a terminal."""
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
-def _longest_text(lengths: Iterable[int]) -> int | None:
-    """The length to which the longest texts must be cut for all to fit the budget; None if they fit as they are."""
-    ordered, left = sorted(lengths), TEXT_BUDGET
-    for position, length in enumerate(ordered):
-        share = left // (len(ordered) - position)
-        if length > share:
-            return max(_SHORTEST_CUT, share)
-        left -= length
-    return None

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ...record import events as e
-from ...record.ledger import GrantState, LedgerState, rule_in_words
-from ...record.permissions import Grant
+from ...record.permissions.ledger import GrantState, LedgerState, rule_in_words
+from ...record.permissions.rules import Grant
 from .story import Link, Ruling, Tone, call_in_words
 
 LedgerChange = e.PermissionsSet | e.RuleAdded | e.RuleRemoved | e.GrantGiven | e.GrantRevoked

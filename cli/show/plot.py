@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .story import Request
+from .story import ShownCall
 
 _MAX_PLOTS = 4
 _MAX_POINTS = 400
@@ -33,15 +33,15 @@ class Plot:
     markers: list[Marker]
 
 
-def plots_of(requests: Sequence[Request]) -> list[Plot]:
+def plots_of(requests: Sequence[ShownCall]) -> list[Plot]:
     """Each agent has a history of its own, so the busiest each get a plot."""
-    threads: dict[str, list[Request]] = defaultdict(list)
+    threads: dict[str, list[ShownCall]] = defaultdict(list)
     for request in requests:
         threads[request.sizes.thread].append(request)
     return [_plot(own) for own in sorted(threads.values(), key=len, reverse=True)[:_MAX_PLOTS]]
 
 
-def _plot(requests: Sequence[Request]) -> Plot:
+def _plot(requests: Sequence[ShownCall]) -> Plot:
     stored = [request.sizes.stored_tokens for request in requests]
     sent = [request.sizes.sent_tokens for request in requests]
     highest = max(*stored, *sent, 4)

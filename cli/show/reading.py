@@ -7,7 +7,7 @@ from ...record import events as e
 from ...record.messages import Message, ToolResult
 from .drafts import Drafts
 from .permissions import PermissionTrail
-from .story import Answer, Link, Number, Request, Step, Story, counted
+from .story import Link, ShownAnswer, ShownCall, ShownNumber, Story, TimelineRow, counted
 
 _ORIGINS = {
     "notice": "An automatic notice",
@@ -25,7 +25,7 @@ _TRIGGERS = {
 
 def story_of(entries: Sequence[e.Entry]) -> Story:
     """`entries` are all of one conversation, which has at least one."""
-    reader = _Reader()
+    reader = _StoryReader()
     for entry in entries:
         reader.read(entry)
     return Story(
@@ -44,12 +44,12 @@ def story_of(entries: Sequence[e.Entry]) -> Story:
     )
 
 
-class _Reader:
+class _StoryReader:
     def __init__(self) -> None:
-        self.steps: list[Step] = []
-        self.instructions: list[Step] = []
-        self.answers: list[Answer] = []
-        self.requests: list[Request] = []
+        self.steps: list[TimelineRow] = []
+        self.instructions: list[TimelineRow] = []
+        self.answers: list[ShownAnswer] = []
+        self.requests: list[ShownCall] = []
         self.drafts = Drafts()
         self.permissions = PermissionTrail()
         self._parts = 0
@@ -64,7 +64,7 @@ class _Reader:
             case e.MessageLogged():
                 self._message(entry, event.message)
             case e.ModelCalled():
-                self.requests.append(Request(event, self._compactions.pop(event.thread, None)))
+                self.requests.append(ShownCall(event, self._compactions.pop(event.thread, None)))
             case e.AnswerChecked():
                 self._answer(entry, event)
             case e.Compacted():
@@ -77,12 +77,12 @@ class _Reader:
             case _:
                 self._add(entry, **vars(self.permissions.follow(entry, event)))
 
-    def _add(self, entry: e.Entry, who: str, **fields: Any) -> Step:
+    def _add(self, entry: e.Entry, who: str, **fields: Any) -> TimelineRow:
         anchor = f"e{entry.sequence}-{self._parts}" if self._parts else f"e{entry.sequence}"
         self._parts += 1
         thread = getattr(entry.event, "thread", "")
         self.steps.append(
-            Step(sequence=entry.sequence, time=entry.time, anchor=anchor, who=who, thread=thread, **fields)
+            TimelineRow(sequence=entry.sequence, time=entry.time, anchor=anchor, who=who, thread=thread, **fields)
         )
         return self.steps[-1]
 
@@ -125,10 +125,10 @@ class _Reader:
     def _answer(self, entry: e.Entry, event: e.AnswerChecked) -> None:
         failed = set(event.failed)
         numbers = tuple(
-            Number(traced, at in failed, tuple(self._results[i] for i in traced.call_ids if i in self._results))
+            ShownNumber(traced, at in failed, tuple(self._results[i] for i in traced.call_ids if i in self._results))
             for at, traced in enumerate(event.numbers)
         )
-        self.answers.append(answer := Answer(entry.sequence, event, numbers))
+        self.answers.append(answer := ShownAnswer(entry.sequence, event, numbers))
         self._add(entry, "check", headline=answer.fate, text=event.text, tone=answer.tone, answer=answer)
 
     def _compaction(self, entry: e.Entry, event: e.Compacted) -> None:

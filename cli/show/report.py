@@ -6,7 +6,7 @@ from ...record.events import Entry, ModelCalled
 from ...record.store import ConversationInfo
 from .overview import alerts_of, tallies_of
 from .screen import STYLES, Screen, marked_answer, marked_draft
-from .story import Answer, Draft, Step, Story, counted, shortened
+from .story import Draft, ShownAnswer, Story, TimelineRow, counted, shortened
 
 _MAX_ALERTS = 5
 _MAX_CHARACTERS = 400
@@ -85,7 +85,7 @@ def _overview(screen: Screen, story: Story) -> None:
             screen.line((f"  and {len(own) - _MAX_ALERTS:,} more in the timeline", "dim"))
 
 
-def _step(screen: Screen, step: Step, *, full: bool, threads: bool) -> None:
+def _step(screen: Screen, step: TimelineRow, *, full: bool, threads: bool) -> None:
     style = STYLES[step.tone]
     thread = f"[{shortened(step.thread, 40)}] " if threads and step.thread else ""
     headline = step.headline if full else shortened(step.headline, _MAX_CHARACTERS)
@@ -101,7 +101,7 @@ def _step(screen: Screen, step: Step, *, full: bool, threads: bool) -> None:
     _details(screen, step)
 
 
-def _details(screen: Screen, step: Step) -> None:
+def _details(screen: Screen, step: TimelineRow) -> None:
     for link in step.links:
         screen.hang(" " * _INDENT, link.text)
     if step.answer:
@@ -110,7 +110,7 @@ def _details(screen: Screen, step: Step) -> None:
         _draft(screen, draft)
 
 
-def _answer(screen: Screen, answer: Answer) -> None:
+def _answer(screen: Screen, answer: ShownAnswer) -> None:
     screen.quote(_INDENT, *marked_answer(answer))
     for number in answer.numbers:
         style = STYLES[answer.tone] if number.failed else "dim"

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ..terminal import plain
-from .story import Answer, Draft, Tone
+from .story import Draft, ShownAnswer, Tone
 
 Part = str | tuple[str, str]
 """A text, or a text and its style."""
@@ -67,7 +67,7 @@ def marked_draft(draft: Draft) -> list[Part]:
     return parts
 
 
-def marked_answer(answer: Answer) -> list[Part]:
+def marked_answer(answer: ShownAnswer) -> list[Part]:
     return [
         (f"[UNTRACED: {piece.text}]", STYLES[answer.tone]) if piece.mark and piece.mark.failed else piece.text
         for piece in answer.pieces

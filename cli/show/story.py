@@ -46,7 +46,7 @@ def pieces_of(text: str, marks: Iterable[tuple[int, int, Mark]]) -> Iterator[Pie
 
 
 @dataclass(frozen=True, slots=True)
-class Number:
+class ShownNumber:
     traced: TracedNumber
     failed: bool
     results: tuple[Link, ...]
@@ -59,13 +59,13 @@ class Number:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ShownAnswer:
     sequence: int
     checked: AnswerChecked
-    numbers: tuple[Number, ...]
+    numbers: tuple[ShownNumber, ...]
 
     @property
-    def pieces(self) -> list[Piece[Number]]:
+    def pieces(self) -> list[Piece[ShownNumber]]:
         return list(pieces_of(self.checked.text, ((n.traced.start, n.traced.end, n) for n in self.numbers)))
 
     @property
@@ -148,7 +148,7 @@ class Ruling:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Step:
+class TimelineRow:
     """One row of the timeline. An event with several parts, such as a reply with calls, has a row for each."""
 
     sequence: int
@@ -161,7 +161,7 @@ class Step:
     is_data: bool = False
     tone: Tone = "plain"
     links: tuple[Link, ...] = ()
-    answer: Answer | None = None
+    answer: ShownAnswer | None = None
     drafts: tuple[Draft, ...] = ()
 
 
@@ -179,7 +179,7 @@ class Alert:
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class ShownCall:
     """A model call, and the compaction just before it, if any."""
 
     sizes: ModelCalled
@@ -203,12 +203,12 @@ class Story:
     updated: datetime
     events: int
     messages: int
-    steps: list[Step]
-    instructions: list[Step]
+    steps: list[TimelineRow]
+    instructions: list[TimelineRow]
     drafts: list[Draft]
-    answers: list[Answer]
+    answers: list[ShownAnswer]
     rulings: list[Ruling]
-    requests: list[Request]
+    requests: list[ShownCall]
     ledger: tuple[str, ...]
     """The ledger after the last event; empty if none was configured."""
 

@@ -1,6 +1,6 @@
 """The pack on Microsoft Agent Framework."""
 
-from ..scope import conversation
+from ..run.scope import conversation
 from .builder import ClientBuilder, record_tools
 from .client import GuardedClient
 from .replies import grounding_of

@@ -14,7 +14,10 @@ from .model import ClientModel, on_copies
 
 
 class ClientBuilder(PackBuilder):
-    """Builds a client that behaves like `chat_client`, with the chosen parts running around each call."""
+    """Builds a client that behaves like `chat_client`, with the chosen parts running around each call.
+
+    Raises `ConfigurationError` for a client that already has the pack, or that runs no middleware.
+    """
 
     def __init__(self, chat_client: Any) -> None:
         super().__init__()
@@ -29,10 +32,11 @@ class ClientBuilder(PackBuilder):
 
     @classmethod
     def from_settings(cls, chat_client: Any, settings: SettingsSource = None) -> Self:
-        """A builder with the parts that a settings file switches on. The default file is `onrecord.toml`."""
+        """A builder with the parts that `settings` switch on: a `Settings`, or a path as for `load_settings`."""
         return cls(chat_client)._use_settings(settings)
 
     def build(self) -> GuardedClient:
+        """The guarded client. Raises `ConfigurationError` if the wrapped one would compact as well."""
         if self._strategies and self._client.compaction_strategy is not None:
             raise ConfigurationError(
                 "The client has its own compaction_strategy, which would change stored history and add unaudited "

@@ -6,8 +6,6 @@ from functools import cache
 from typing import Any, ClassVar
 
 from agent_framework import (
-    AgentResponse,
-    AgentResponseUpdate,
     AgentSession,
     ChatResponse,
     FunctionInvocationLayer,
@@ -19,21 +17,21 @@ from agent_framework import (
 )
 
 from ...record.errors import ConfigurationError
-from ...record.permissions import Permissions
-from ..handoff import Handoff
-from ..host import Request
-from ..ledger import Ledger
-from ..pack import Pack
-from ..run import Run
-from . import replies, toolset
+from ...record.permissions.rules import Permissions
+from ..permissions.ledger import Ledger
+from ..run.handoff import Handoff, hand_off
+from ..run.pack import Pack
+from ..run.run import Run
+from . import internals, replies, toolset
 from .codec import CODEC
-from .middleware import GateMiddleware, ModelCallMiddleware, ResultMiddleware
-from .model import ClientModel, local_history_options
+from .model import local_history_options, request_for
+from .model_calls import ModelCallMiddleware
+from .tool_calls import GateMiddleware, ResultMiddleware
 
 logger = logging.getLogger("onrecord")
 
 
-class GuardedClient:
+class GuardedClient(internals.FinalizesStreams):
     """An instance of the wrapped client's own class too, with the same attributes, so it goes wherever that does."""
 
     __slots__ = ("__dict__", "__weakref__", "_inner", "_pack")
@@ -43,6 +41,7 @@ class GuardedClient:
     additional_properties: dict[str, Any]
     _inner: Any
     _pack: Pack
+    _amend = staticmethod(replies.with_blocked_value)
 
     def get_response(
         self,
@@ -53,6 +52,7 @@ class GuardedClient:
         client_kwargs: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> Any:
+        """As on the wrapped client. Raises `ConfigurationError` for options that leave history with the service."""
         client_kwargs = dict(client_kwargs or {})
         self._refuse_service_history({**client_kwargs, **(options or {})})
         options = {**(options or {}), **local_history_options(self._inner)}
@@ -75,8 +75,8 @@ class GuardedClient:
                 return response.with_result_hook(lambda final: replies.with_blocked_value(final, response_format))
             return response
 
-        fresh = (m for m in normalize_messages(messages) if "_attribution" not in m.additional_properties)
-        answers = toolset.answers_in((item for m in fresh for item in m.contents), toolset.always_approved(session))
+        fresh = filter(internals.is_from_host, normalize_messages(messages))
+        answers = toolset.answers_in((item for m in fresh for item in m.contents), internals.always_approved(session))
         if not answers or run.conversation_id is None:
             return start()
 
@@ -91,7 +91,7 @@ class GuardedClient:
         return self._pack.ledger(conversation if isinstance(conversation, str) else conversation.session_id)
 
     def set_permissions(self, permissions: Permissions | Mapping[str, Any]) -> None:
-        """Replace the configured permissions for all of this client's conversations, from their next call."""
+        """Replace the configured `permissions` from each conversation's next call, or raise `ConfigurationError`."""
         self._pack.set_permissions(permissions)
 
     async def handoff(
@@ -105,24 +105,12 @@ class GuardedClient:
         """An audited summary of a session, for a successor.
 
         Pass `messages` if the history is not in the session's memory. The audit also uses the agent's
-        `instructions` and `tools`, which a session does not hold.
+        `instructions` and `tools`, which a session does not hold. Raises `ConfigurationError` if there is no history.
         """
         if messages is None and session is not None:
             messages = session.state.get(InMemoryHistoryProvider.DEFAULT_SOURCE_ID, {}).get("messages")
-        if not messages:
-            raise ConfigurationError(
-                "There is no history to hand off. If a history provider keeps it outside the session, "
-                "pass messages=await provider.get_messages(session.session_id)."
-            )
-        known = normalize_tools(tools)
-        request = Request(
-            messages=messages,
-            model=ClientModel(self._inner),
-            instructions=instructions,
-            tools=[toolset.spec_of(tool) for tool in known],
-            agent_tools=frozenset(toolset.spec_of(tool).name for tool in known if toolset.is_agent(tool)),
-        )
-        return await self._run(session).handoff(request)
+        options = {"instructions": instructions, "tools": normalize_tools(tools)}
+        return await hand_off(self._run(session), request_for(self._inner, messages or (), options))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "GuardedClient":
         return self
@@ -139,14 +127,6 @@ class GuardedClient:
                 f"The option '{cause}' leaves the history with the service, where onrecord can neither compact nor "
                 "check it. Remove the option, set store=False, and use a session that has no service_session_id."
             )
-
-    def _finalize_agent_response_updates(
-        self, updates: Sequence[AgentResponseUpdate], *, response_format: Any | None = None
-    ) -> AgentResponse[Any]:
-        response: AgentResponse[Any] = self._inner._finalize_agent_response_updates(
-            updates, response_format=response_format
-        )
-        return replies.with_blocked_value(response, response_format)
 
 
 def guard(client: Any, pack: Pack) -> GuardedClient:

@@ -2,14 +2,16 @@
 
 import copy
 import json
-from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, get_args
 
-from agent_framework import GROUP_ANNOTATION_KEY, SUMMARY_OF_MESSAGE_IDS_KEY, Content, HistoryProvider
+from agent_framework import GROUP_ANNOTATION_KEY, SUMMARY_OF_MESSAGE_IDS_KEY, Content
 from agent_framework import Message as Native
 
-from ...record.messages import ORIGIN_KEY, Attachment, Message, Origin, Role, ToolCall, ToolResult, digest_of
+from ...record.messages import ORIGIN_KEY, Attachment, Message, Origin, Role, ToolCall, ToolResult
+from ...record.text import digest_of
+from ..run.host import marked_origin
+from . import internals
 
 _ROLES: dict[str, Role] = {role: role for role in get_args(Role)}
 _HOSTED = ("mcp_server_tool", "search_tool", "code_interpreter_tool", "shell_tool", "image_generation_tool")
@@ -17,17 +19,10 @@ _HOSTED_CALLS = frozenset(f"{kind}_call" for kind in _HOSTED if kind != "shell_t
 _CALLS = _HOSTED_CALLS | {"function_call", "computer_tool_call", "shell_tool_call"}
 _RESULTS = frozenset({"function_result", "computer_tool_result", *(f"{kind}_result" for kind in _HOSTED)})
 _CONTROL = frozenset({"usage", "function_approval_request", "function_approval_response"})
-_REJECTED = "Error: Tool call invocation was rejected by user."
-# Orchestrations write these in the user's role, where they would read as a yes to the agent's last question.
-_NUDGES = (
-    "please continue.",
-    "User did not respond. Continue assisting autonomously.",
-    "Continue working on the task. If it is complete, say so.",
-)
 _fields = attrgetter("type", "text", "call_id", "name", "arguments", "result", "uri", "protected_data")
 
 
-class MessageCodec:
+class AgentFrameworkCodec:
     def fingerprint(self, native: Native) -> object:
         return native.role, *map(_fields, native.contents)
 
@@ -82,7 +77,7 @@ class MessageCodec:
         return edited if contents else None
 
 
-CODEC = MessageCodec()
+CODEC = AgentFrameworkCodec()
 
 
 def result_text(result: Any) -> str:
@@ -90,33 +85,11 @@ def result_text(result: Any) -> str:
     return _result(Content.from_function_result("", result=result)).text
 
 
-def injected_positions(messages: Sequence[Native]) -> frozenset[int]:
-    """The messages that a context provider, such as the harness's to-do list, added to this call alone."""
-    history_types = _subclass_names(HistoryProvider)
-    by_source: dict[Any, list[int]] = {}
-    for position, message in enumerate(messages):
-        source = message.additional_properties.get("_attribution")
-        if isinstance(source, dict) and source.get("source_type") not in history_types:
-            by_source.setdefault(source.get("source_id"), []).append(position)
-    # A source that replays the agent's own turns is history, whatever its class.
-    return frozenset(
-        position
-        for positions in by_source.values()
-        if all(messages[position].role not in ("assistant", "tool") for position in positions)
-        for position in positions
-    )
-
-
-def _subclass_names(base: type) -> set[str]:
-    return {base.__name__}.union(*map(_subclass_names, base.__subclasses__()))
-
-
 def _origin(native: Native) -> Origin | None:
     marks = native.additional_properties
-    if ORIGIN_KEY in marks:
-        origin: Origin = marks[ORIGIN_KEY] if marks[ORIGIN_KEY] in get_args(Origin) else "notice"
+    if origin := marked_origin(marks):
         return origin
-    if native.role == "user" and native.text in _NUDGES:
+    if native.role == "user" and native.text in internals.NUDGES:
         return "notice"
     group = marks.get(GROUP_ANNOTATION_KEY)
     return "summary" if isinstance(group, dict) and group.get(SUMMARY_OF_MESSAGE_IDS_KEY) else None
@@ -131,7 +104,7 @@ def _call(content: Content) -> ToolCall:
 def _result(content: Content) -> ToolResult:
     value = next((value for value in (content.result, content.output, content.outputs) if value is not None), None)
     name = "" if content.type == "function_result" else content.tool_name or ""
-    is_error = content.exception is not None or value == _REJECTED
+    is_error = content.exception is not None or value == internals.REJECTED
     return ToolResult(content.call_id or content.image_id or "", _as_text(value), name, is_error)
 
 

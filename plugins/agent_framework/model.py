@@ -1,7 +1,8 @@
-"""An Agent Framework client as a summarizer or reader, and the framework's strategies as ours."""
+"""An Agent Framework client, strategy and request, each in the form that the core takes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from agent_framework import CompactionStrategy, apply_compaction
@@ -9,7 +10,8 @@ from agent_framework import Message as Native
 
 from ...audit.model import Completion
 from ...compaction.foreign import ForeignStrategy
-from ...record.messages import Message
+from ..run.host import Request
+from . import internals, toolset
 from .codec import CODEC
 
 
@@ -34,11 +36,19 @@ class ClientModel:
         )
 
 
-def on_copies(strategy: CompactionStrategy) -> ForeignStrategy:
-    async def reduce(messages: Sequence[Message]) -> list[int | str]:
-        copies = [CODEC.write(message) for message in messages]
-        positions = {id(native): position for position, native in enumerate(copies)}
-        kept = await apply_compaction(list(copies), strategy=strategy, tokenizer=getattr(strategy, "tokenizer", None))
-        return [positions.get(id(native), native.text) for native in kept]
+def on_copies(strategy: CompactionStrategy) -> ForeignStrategy[Native]:
+    reduce = partial(apply_compaction, strategy=strategy, tokenizer=getattr(strategy, "tokenizer", None))
+    return ForeignStrategy(type(strategy).__name__, CODEC.write, CODEC.read, reduce)
 
-    return ForeignStrategy(type(strategy).__name__, reduce)
+
+def request_for(client: Any, messages: Sequence[Native], options: Mapping[str, Any]) -> Request[Native]:
+    tools = toolset.tools_in(options)
+    return Request(
+        messages=messages,
+        model=ClientModel(client, options.get("model")),
+        instructions=str(options.get("instructions") or ""),
+        tools=[toolset.spec_of(tool) for tool in tools],
+        agent_tools=frozenset(tool.name for tool in tools if internals.is_agent(tool)),
+        injected=internals.injected_positions(messages),
+        structured=options.get("response_format") is not None,
+    )

@@ -1,14 +1,13 @@
-"""Reads the tools of a request, and makes Agent Framework pause for the ones that need approval."""
+"""Reads the tools of a request, the calls of them, and the answers to approval requests."""
 
-import copy
 import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from agent_framework import AgentSession, Content, FunctionTool
+from agent_framework import Content, FunctionTool
 
-from ...record.messages import ToolCall, ToolSpec
-from ..gate import Answer, ToolUse
+from ...record.messages import ToolSpec
+from ..permissions.gate import ApprovalAnswer, ToolUse
 
 APPROVER_KEY = "onrecord_by"
 """Names the person in an approval response's `additional_properties`."""
@@ -33,10 +32,6 @@ def hosted_names(tool: Any) -> tuple[str, ...]:
     return tuple(name for name in found if isinstance(name, str)) or (type(tool).__name__,)
 
 
-def is_agent(tool: Any) -> bool:
-    return getattr(tool, "_wrapped_agent", None) is not None
-
-
 def use_of(tool: FunctionTool, call_id: str, arguments: Mapping[str, Any]) -> ToolUse:
     properties = tool.parameters().get("properties", {})
     defaults = {
@@ -45,35 +40,7 @@ def use_of(tool: FunctionTool, call_id: str, arguments: Mapping[str, Any]) -> To
     return ToolUse(call_id, (tool.name,), arguments, defaults)
 
 
-def planned_use(tool: FunctionTool, call: ToolCall) -> ToolUse:
-    """A call that has not run yet, with its arguments coerced as they will be when it does."""
-    arguments = call.parsed_arguments()
-    try:
-        arguments = tool._prepare_arguments(arguments)
-    except TypeError:  # The gate then sees them as they are, and the framework refuses the call afterwards.
-        return use_of(tool, call.id, arguments)
-    return use_of(tool, call.id, arguments)
-
-
-def require_approval(tools: list[Any], names: Collection[str]) -> None:
-    """Swap in copies that need approval. The tool loop reads this very list, and then holds the whole batch.
-
-    Pausing from function middleware instead would lose the results of the batch's other calls.
-    """
-    for position, tool in enumerate(tools):
-        if isinstance(tool, FunctionTool) and tool.name in names:
-            tools[position] = copy.copy(tool)
-            tools[position].approval_mode = "always_require"
-
-
-def always_approved(session: AgentSession | None) -> frozenset[str]:
-    """The tools for which `ToolApprovalMiddleware` answers every request itself, whatever the arguments."""
-    states = (state for state in (session.state.values() if session else ()) if isinstance(state, dict))
-    rules = (rule for state in states if "collected_approval_responses" in state for rule in state.get("rules", ()))
-    return frozenset(rule["tool_name"] for rule in rules if rule.get("arguments") is None)
-
-
-def answers_in(contents: Iterator[Content], standing: Collection[str]) -> list[Answer]:
+def answers_in(contents: Iterator[Content], standing: Collection[str]) -> list[ApprovalAnswer]:
     """The answers that the host passed in.
 
     A call that was only held beside another resumes as approved without ever being shown. It is not among these.
@@ -85,6 +52,6 @@ def answers_in(contents: Iterator[Content], standing: Collection[str]) -> list[A
         # Under a standing rule, only the first answer for the tool is the person's own.
         if call and call.call_id and not (call.name in standing and call.name in answered_tools):
             by = str(content.additional_properties.get(APPROVER_KEY, ""))
-            answers.append(Answer(call.call_id, content.approved is True, by))
+            answers.append(ApprovalAnswer(call.call_id, content.approved is True, by))
             answered_tools.add(call.name)
     return answers

@@ -4,8 +4,8 @@ from ...record.errors import import_extra
 
 import_extra("semantic_kernel", "semantic-kernel")
 
-from ..approvals import ApprovalRequest  # noqa: E402
-from ..scope import conversation  # noqa: E402
+from ..permissions.approvals import ApprovalRequest  # noqa: E402
+from ..run.scope import conversation  # noqa: E402
 from .builder import ServiceBuilder, record_plugin  # noqa: E402
 from .replies import grounding_of  # noqa: E402
 from .service import GuardedService  # noqa: E402

@@ -10,17 +10,20 @@ from semantic_kernel.functions import KernelFunctionFromMethod, KernelPlugin, ke
 from ...audit.model import TextModel
 from ...compaction import Strategy
 from ...record.errors import ConfigurationError
-from ..approvals import Approver
 from ..builder import PackBuilder, SettingsSource
+from ..permissions.approvals import Approver
 from ..tools import TOOLS
 from .filters import Filters, refuse_unwrapped
-from .hooks import require_known_hooks
-from .model import ServiceModel, on_copies, unwrapped
+from .internals import require_known_hooks, unwrapped
+from .model import ServiceModel, on_copies
 from .service import GuardedService
 
 
 class ServiceBuilder(PackBuilder):
-    """Builds a service that behaves like `chat_service`, with the chosen parts running around each call."""
+    """Builds a service that behaves like `chat_service`, with the chosen parts running around each call.
+
+    Raises `ConfigurationError` for anything but a chat service without the pack.
+    """
 
     def __init__(self, chat_service: ChatCompletionClientBase) -> None:
         super().__init__()
@@ -35,24 +38,27 @@ class ServiceBuilder(PackBuilder):
 
     @classmethod
     def from_settings(cls, chat_service: ChatCompletionClientBase, settings: SettingsSource = None) -> Self:
-        """A builder with the parts that a settings file switches on. The default file is `onrecord.toml`."""
+        """A builder with the parts that `settings` switch on: a `Settings`, or a path as for `load_settings`."""
         return cls(chat_service)._use_settings(settings)
 
     def use_approver(self, approver: Approver) -> Self:
-        """Put each call that needs approval to this function and wait for its answer, instead of pausing the run."""
+        """Put each call that needs approval to `approver` and wait for its answer, instead of pausing the run."""
         if not callable(approver):
             raise ConfigurationError("use_approver needs a function that takes the request and returns True or False.")
         self._approver = approver
         return self
 
     def build(self, kernel: Kernel) -> GuardedService:
-        """Add the filters to `kernel`. If it holds the service being wrapped, the built one takes its place."""
+        """Add the filters to `kernel`. If it holds the service being wrapped, the built one takes its place.
+
+        Raises `ConfigurationError` if it holds another service without the pack, or this version is not supported.
+        """
         if not isinstance(kernel, Kernel):
             raise ConfigurationError("build needs the Kernel that the service will be used with, to add the filters.")
         require_known_hooks(self._service)
         refuse_unwrapped(kernel, but=self._service)
         service = GuardedService(self._service, self._pack(), self._approver, kernel)
-        Filters.install(kernel, service._wiring)
+        Filters.install(kernel, service._built)
         kernel.services.update(
             {key: service for key, held in kernel.services.items() if held.service_id == service.service_id}
         )

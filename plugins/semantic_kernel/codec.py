@@ -1,10 +1,8 @@
 """Translation between Semantic Kernel's messages and the neutral ones."""
 
-import ast
 import json
-import re
-from collections.abc import Hashable, Mapping
-from typing import Any, cast, get_args
+from collections.abc import Hashable
+from typing import Any, cast
 
 from semantic_kernel.contents import (
     AudioContent,
@@ -19,24 +17,13 @@ from semantic_kernel.contents import ChatMessageContent as Native
 from semantic_kernel.contents.binary_content import BinaryContent
 from semantic_kernel.contents.history_reducer.chat_history_reducer_utils import SUMMARY_METADATA_KEY
 
-from ...record.messages import ORIGIN_KEY, Attachment, Message, Origin, Role, ToolCall, ToolResult, digest_of
-
-_ROLES: dict[str, Role] = {role: role for role in get_args(Role)}
-# The kernel stores a failure like any result, so its own wording is all that marks one.
-_KERNEL_ERRORS = (
-    "An error occurred while invoking the function ",
-    "The tool call with name `",
-    "The tool call arguments are malformed.",
-    "Missing required argument(s): ",
-    "Received unexpected argument(s): ",
-)
-_CONTENT_LISTS = ("[TextContent(", "[ChatMessageContent(")
-_CONTENT_FIELDS = re.compile(
-    r"""content_type='(\w+)'(?:, text=('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"), encoding=)?""", re.DOTALL
-)
+from ...record.messages import ORIGIN_KEY, Attachment, Message, ToolCall, ToolResult
+from ...record.text import digest_of
+from ...record.transcripts.kernel_results import CONTENT_LISTS, KERNEL_ERRORS, texts_of
+from ..run.host import marked_origin
 
 
-class MessageCodec:
+class SemanticKernelCodec:
     def fingerprint(self, native: Native) -> Hashable:
         return native.role, *map(_item_fingerprint, native.items)
 
@@ -51,8 +38,10 @@ class MessageCodec:
                 results.append(result_of(item))
             else:
                 attachments.append(_attachment(item))
-        role, text = _ROLES[native.role.value], " ".join(filter(None, texts))
-        return Message(role, text, tuple(calls), tuple(results), tuple(attachments), _origin(native.metadata))
+        origin = marked_origin(native.metadata) or ("summary" if native.metadata.get(SUMMARY_METADATA_KEY) else None)
+        role: Any = native.role.value
+        text = " ".join(filter(None, texts))
+        return Message(role, text, tuple(calls), tuple(results), tuple(attachments), origin)
 
     def write(self, message: Message) -> Native:
         items: list[Any] = [
@@ -81,12 +70,12 @@ class MessageCodec:
     def as_read(self, native: Native) -> Native:
         """The message with its results as the pack read and measured them. See `result_text`."""
         results = (item.result for item in native.items if isinstance(item, FunctionResultContent))
-        if any(str(result).startswith(_CONTENT_LISTS) for result in results):
+        if any(str(result).startswith(CONTENT_LISTS) for result in results):
             return self.edit(native, self.read(native)) or native
         return native
 
 
-CODEC = MessageCodec()
+CODEC = SemanticKernelCodec()
 
 
 def call_of(item: FunctionCallContent) -> ToolCall:
@@ -97,24 +86,12 @@ def call_of(item: FunctionCallContent) -> ToolCall:
 
 def result_of(item: FunctionResultContent) -> ToolResult:
     text = result_text(item.result)
-    return ToolResult(item.id or "unknown", text, item.name or "", text.startswith(_KERNEL_ERRORS))
+    return ToolResult(item.id or "unknown", text, item.name or "", text.startswith(KERNEL_ERRORS))
 
 
 def result_text(value: Any) -> str:
-    """A tool's return value as text.
-
-    MCP tools and prompt functions return lists of content, which the kernel sends and saves as their `repr`: each
-    text twice, escaped, among ids and token counts. The texts are read back out of that, so that a result is the
-    same before and after its history is saved.
-    """
-    rendered = str(value)
-    if not rendered.startswith(_CONTENT_LISTS):
-        return rendered
-    fields = [found for found in _CONTENT_FIELDS.findall(rendered) if found[0] != "message"]
-    try:
-        return "\n".join(ast.literal_eval(text) for _, text in fields) if fields else rendered
-    except (SyntaxError, ValueError):  # Not all of it is text.
-        return rendered
+    """A tool's return value as text, the same before and after its history is saved."""
+    return texts_of(str(value), drop_media=False)
 
 
 def _item_fingerprint(item: Any) -> Hashable:
@@ -125,13 +102,6 @@ def _item_fingerprint(item: Any) -> Hashable:
     if item.content_type == "function_result":
         return item.id, str(item.result)
     return _attachment(item).digest
-
-
-def _origin(metadata: Mapping[str, Any]) -> Origin | None:
-    if ORIGIN_KEY in metadata:
-        origin: Origin = metadata[ORIGIN_KEY] if metadata[ORIGIN_KEY] in get_args(Origin) else "notice"
-        return origin
-    return "summary" if metadata.get(SUMMARY_METADATA_KEY) else None
 
 
 def _attachment(item: Any) -> Attachment:

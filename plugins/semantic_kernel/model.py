@@ -1,25 +1,16 @@
 """A Semantic Kernel service as a summarizer or reader, and the kernel's reducers as strategies."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from semantic_kernel.connectors.ai.chat_completion_client_base import ChatCompletionClientBase
-from semantic_kernel.contents import ChatHistory, ChatHistoryReducer
+from semantic_kernel.contents import ChatHistory, ChatHistoryReducer, ChatMessageContent
 
 from ...audit.model import Completion
 from ...compaction.foreign import ForeignStrategy
 from ...record.messages import Message
+from ..settings.models import output_limit_name
 from .codec import CODEC
-from .hooks import Forwarding
-
-_LIMIT_NAMES = ("max_tokens", "max_output_tokens")
-# Their reasoning models accept only the newer name of the limit; compatible servers know only the older.
-_NEWER_LIMIT_HOSTS = (".openai.com", ".azure.com")
-
-
-def unwrapped(service: ChatCompletionClientBase) -> ChatCompletionClientBase:
-    return service._inner if isinstance(service, Forwarding) else service
+from .internals import unwrapped
 
 
 @dataclass(frozen=True)
@@ -29,8 +20,7 @@ class ServiceModel:
 
     async def complete(self, instructions: str, prompt: str, *, max_tokens: int | None = None) -> Completion:
         fields = self.service.get_prompt_execution_settings_class().model_fields
-        newer = (urlsplit(self.service.service_url() or "").hostname or "").endswith(_NEWER_LIMIT_HOSTS)
-        names = ("max_completion_tokens", *_LIMIT_NAMES) if newer else _LIMIT_NAMES
+        names = (output_limit_name(self.service.service_url()), "max_tokens", "max_output_tokens")
         limit = next((name for name in names if name in fields), "")
         options = {name: value for name, value in (("ai_model_id", self.model), (limit, max_tokens)) if name and value}
         history = ChatHistory(messages=[*map(CODEC.write, (Message("system", instructions), Message("user", prompt)))])
@@ -47,17 +37,14 @@ class ServiceModel:
         )
 
 
-def on_copies(reducer: ChatHistoryReducer) -> ForeignStrategy:
+def on_copies(reducer: ChatHistoryReducer) -> ForeignStrategy[ChatMessageContent]:
     service = getattr(reducer, "service", None)
     # A summary is not an answer, so it must not pass through a pack as one.
     summarizer = {"service": unwrapped(service)} if service else {}
 
-    async def reduce(messages: Sequence[Message]) -> list[int | str]:
-        copies = [CODEC.write(message) for message in messages]
-        positions = {id(native): position for position, native in enumerate(copies)}
-        throwaway = reducer.model_copy(update={"messages": list(copies), **summarizer})
+    async def reduce(copies: list[ChatMessageContent]) -> list[ChatMessageContent]:
+        throwaway = reducer.model_copy(update={"messages": copies, **summarizer})
         reduced = await throwaway.reduce()
-        kept = (throwaway if reduced is None else reduced).messages
-        return [positions.get(id(native), native.content) for native in kept]
+        return (throwaway if reduced is None else reduced).messages
 
-    return ForeignStrategy(type(reducer).__name__, reduce)
+    return ForeignStrategy(type(reducer).__name__, CODEC.write, CODEC.read, reduce)

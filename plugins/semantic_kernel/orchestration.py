@@ -1,25 +1,16 @@
-"""What the pack needs to know of Semantic Kernel's orchestrations."""
+"""The call that ends a handoff orchestration, whose argument is the answer that the caller gets."""
 
 import json
-import sys
 from collections.abc import Mapping
 from typing import Any
 
+from semantic_kernel import Kernel
 from semantic_kernel.contents import FunctionCallContent
 from semantic_kernel.exceptions import FunctionCallInvalidArgumentsException
 
-_HANDLER_CONTEXT = "semantic_kernel.agents.runtime.in_process.message_handler_context"
 
-
-def orchestration_id() -> str | None:
-    """A conversation id for the agents of the running orchestration, if there is one."""
-    module = sys.modules.get(_HANDLER_CONTEXT)  # No runtime runs unless this is loaded, and loading it is slow.
-    try:
-        actor = module.MessageHandlerContext.agent_id().type if module else None
-    except RuntimeError:
-        return None
-    # An actor's type is its agent's name and a topic that is new for each invocation.
-    return f"orchestration-{actor.rpartition('_')[2]}" if actor else None
+def may_finish(kernel: Kernel | None) -> bool:
+    return kernel is not None and "Handoff" in kernel.plugins and "complete_task" in kernel.plugins["Handoff"]
 
 
 def final_result(item: Any) -> str | None:

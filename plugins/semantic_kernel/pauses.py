@@ -1,12 +1,14 @@
-"""Finds the paused calls in a history, and makes them again once they are answered."""
+"""Finds the paused calls in a history."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from semantic_kernel.contents import ChatMessageContent, FunctionCallContent, FunctionResultContent
 
-from ..approvals import resumed_id
-from .filters import PAUSED_IN
+from ..permissions.approvals import resumed_id
+
+PAUSED_IN = "onrecord_paused_in"
+"""The metadata key under which a paused call's stand-in result names its conversation."""
 
 
 @dataclass(frozen=True)

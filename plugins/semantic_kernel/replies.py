@@ -1,7 +1,6 @@
 """Reads a reply for review, and carries the verdict out on it or on its stream."""
 
 import operator
-import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
@@ -17,21 +16,30 @@ from semantic_kernel.contents import (
 from semantic_kernel.functions import FunctionResult
 
 from ...record.messages import Message
-from ..answers import BlockedAnswer, Grounding
-from ..run import Verdict
+from ..grounding.answers import BlockedAnswer, Grounding
+from ..grounding.modes import Verdict
+from ..run.model_call import Delivery
 from .codec import CODEC
 from .orchestration import final_result, with_final_result
 
 Chunk = StreamingChatMessageContent
 
-# Kept beside the messages: the thread stores the very object that the caller gets, and saves its metadata.
-_traces: dict[int, Grounding] = {}
+Received = tuple[ChatMessageContent, list[Any]]
+"""A whole reply, and what of it has not been passed on."""
+
+
+class _TracedMetadata(dict[str, Any]):
+    """Holds the trace beside the keys, which the thread would save: it stores the very message that is returned."""
+
+    def __init__(self, metadata: dict[str, Any], grounding: Grounding) -> None:
+        super().__init__(metadata)
+        self.grounding = grounding
 
 
 def grounding_of(response: object) -> Grounding | None:
     """The trace of each number in an answer. None if grounding is off, or the run wrote no text.
 
-    Takes an agent's response, a message or a `FunctionResult`; for a stream, its last chunk, all of them, or their sum.
+    `response` is an agent's, a message or a `FunctionResult`; for a stream, its last chunk, all of them, or their sum.
     """
     if isinstance(response, Grounding):
         return response
@@ -40,15 +48,9 @@ def grounding_of(response: object) -> Grounding | None:
     if isinstance(response, FunctionResult):
         return grounding_of(response.value)
     if isinstance(response, ChatMessageContent):
-        return _traces.get(id(response)) or grounding_of(response.inner_content)
+        return grounding_of(getattr(response.metadata, "grounding", response.inner_content))
     message = getattr(response, "message", None)
     return grounding_of(message) if isinstance(message, ChatMessageContent) else None
-
-
-def attach(message: ChatMessageContent, grounding: Grounding | None) -> None:
-    if grounding:
-        _traces[id(message)] = grounding
-        weakref.finalize(message, _traces.pop, id(message), None)
 
 
 def for_review(reply: ChatMessageContent, *, may_finish: bool) -> Message:
@@ -61,7 +63,24 @@ def for_review(reply: ChatMessageContent, *, may_finish: bool) -> Message:
     return replace(message, text="\n".join(filter(None, (message.text, *(text for _, text in finals)))))
 
 
-def delivered(reply: ChatMessageContent, verdict: Verdict, *, may_finish: bool) -> ChatMessageContent:
+def delivered(delivery: Delivery[Received], attempt: int | None, *, may_finish: bool) -> list[Any]:
+    """What is left to pass on: the one reply, or the held chunks of a stream and a last one with the trace."""
+    (whole, held), verdict, trace = delivery.reply.raw, delivery.verdict, delivery.grounding
+    closing = verdict.text
+    if held and (delivery.rejected or verdict.action != "deliver"):
+        rest = _with_verdict(whole if attempt is None else joined(held), verdict, may_finish)
+        usages = [message.metadata.get("usage") for message in (rest, *(draft.raw[0] for draft in delivery.rejected))]
+        if summable := [usage for usage in usages if hasattr(usage, "__add__")]:
+            rest.metadata = {**rest.metadata, "usage": reduce(operator.add, summable)}
+        held, closing = [rest] if attempt is None else _as_chunks(rest, attempt), ""
+    if attempt is None:
+        return [m.model_copy(update={"metadata": _TracedMetadata(m.metadata, trace)}) if trace else m for m in held]
+    message = CODEC.read(whole)
+    trace = trace if len(message.calls) <= len(message.results) else None  # Only the answer carries the trace.
+    return [*held, *([_text_chunk(whole, closing, attempt, trace)] if closing or trace else ())]
+
+
+def _with_verdict(reply: ChatMessageContent, verdict: Verdict, may_finish: bool) -> ChatMessageContent:
     """A new message, since the old one's raw form and token probabilities hold the draft."""
     if verdict.action == "deliver":
         return reply
@@ -80,12 +99,6 @@ def delivered(reply: ChatMessageContent, verdict: Verdict, *, may_finish: bool) 
     return reply.model_copy(update={"items": items, "metadata": metadata, "inner_content": None})
 
 
-def usage_with(metadata: dict[str, Any], rejected: Sequence[Any]) -> dict[str, Any]:
-    """The metadata, with what the rejected drafts used added to its usage."""
-    usages = [usage for usage in (metadata.get("usage"), *rejected) if hasattr(usage, "__add__")]
-    return {**metadata, "usage": reduce(operator.add, usages)} if rejected and usages else metadata
-
-
 def joined(chunks: Sequence[Chunk]) -> ChatMessageContent:
     """A stream as one message. Adding chunks to each other would take quadratic time."""
     items: list[Any] = [item for chunk in chunks for item in chunk.items]
@@ -100,15 +113,15 @@ def joined(chunks: Sequence[Chunk]) -> ChatMessageContent:
     )
 
 
-def as_chunks(message: ChatMessageContent, attempt: int) -> list[Chunk]:
+def _as_chunks(message: ChatMessageContent, attempt: int) -> list[Chunk]:
     """The text, then the rest: an agent does not pass on a chunk that holds a call."""
-    text = text_chunk(message, CODEC.read(message).text, attempt)
+    text = _text_chunk(message, CODEC.read(message).text, attempt)
     items = [item for item in message.items if not isinstance(item, TextContent)]
     rest = {"items": items, "metadata": message.metadata, "finish_reason": message.finish_reason}
     return [*([text] if text.content else ()), text.model_copy(update=rest)]
 
 
-def text_chunk(like: ChatMessageContent, text: str, attempt: int, grounding: Grounding | None = None) -> Chunk:
+def _text_chunk(like: ChatMessageContent, text: str, attempt: int, grounding: Grounding | None = None) -> Chunk:
     """A chunk that can be added to those of `like`. Its `inner_content` survives that, and is never saved."""
     return Chunk(
         role=AuthorRole.ASSISTANT,

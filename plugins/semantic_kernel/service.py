@@ -11,22 +11,23 @@ from semantic_kernel.connectors.ai.prompt_execution_settings import PromptExecut
 from semantic_kernel.contents import ChatHistory, ChatMessageContent, StreamingChatMessageContent
 
 from ...record.errors import ConfigurationError
-from ...record.permissions import Permissions
-from .. import approvals
-from ..approvals import ApprovalRequest, Approver
-from ..gate import Gate
-from ..handoff import Handoff
-from ..host import Request
-from ..ledger import Ledger
-from ..pack import Pack
-from ..run import Run
+from ...record.permissions.rules import Permissions
+from ..permissions import approvals
+from ..permissions.approvals import ApprovalRequest, Approver
+from ..permissions.gate import Gate
+from ..permissions.ledger import Ledger
+from ..run.handoff import Handoff, hand_off
+from ..run.host import Request
+from ..run.pack import Pack
+from ..run.run import Run
 from . import toolset
 from .codec import CODEC
-from .filters import Filters, Wiring, refuse_unwrapped
-from .hooks import Forwarding
-from .loop import Loop, Turn
+from .filters import BuiltService, Filters, refuse_unwrapped
+from .internals import OneCall, ServiceWrapper
 from .model import ServiceModel
-from .pauses import pauses_in
+from .model_calls import guarded_call
+from .pauses import Pause, pauses_in
+from .turn import Turn, current_turn
 
 if TYPE_CHECKING:
     from semantic_kernel.agents import ChatHistoryAgentThread
@@ -34,49 +35,61 @@ if TYPE_CHECKING:
     History = ChatHistoryAgentThread | ChatHistory | Sequence[ChatMessageContent]
 
 
-class GuardedService(Forwarding):
+class GuardedService(ServiceWrapper):
     """Goes wherever the wrapped service does, together with the kernel that it was built for."""
 
-    _wiring: Wiring = PrivateAttr()
+    _built: BuiltService = PrivateAttr()
     _kernel: Kernel = PrivateAttr()
 
     def __init__(self, inner: ChatCompletionClientBase, pack: Pack, approver: Approver | None, kernel: Kernel) -> None:
         super().__init__(inner)
-        self._wiring, self._kernel = Wiring(self, pack, approver), kernel
+        self._built, self._kernel = BuiltService(self, pack, approver), kernel
 
     async def get_chat_message_contents(
         self, chat_history: ChatHistory, settings: PromptExecutionSettings, **kwargs: Any
     ) -> list[ChatMessageContent]:
-        turn = self._turn(chat_history, kwargs)
-        await turn.resume(chat_history, settings, kwargs.get("arguments"))
-        return await Loop(self._inner, turn).get_chat_message_contents(chat_history, settings, **kwargs)
+        """As on the wrapped service. Raises `ConfigurationError` for a kernel on which a guard would be skipped."""
+        turn, pauses = self._turn(chat_history, kwargs.get("kernel"))
+        await turn.resume(pauses, settings, kwargs.get("arguments"))
+        with turn.active():
+            return await super().get_chat_message_contents(chat_history, settings, **kwargs)
 
     def get_streaming_chat_message_contents(
         self, chat_history: ChatHistory, settings: PromptExecutionSettings, **kwargs: Any
     ) -> AsyncGenerator[list[StreamingChatMessageContent], Any]:
         # The conversation is read now: a prompt function's stream is consumed after its filters have returned.
-        turn = self._turn(chat_history, kwargs)
+        turn, pauses = self._turn(chat_history, kwargs.get("kernel"))
+        loop = super().get_streaming_chat_message_contents(chat_history, settings, **kwargs)
 
         async def stream() -> AsyncGenerator[list[StreamingChatMessageContent], Any]:
-            await turn.resume(chat_history, settings, kwargs.get("arguments"))
-            loop = Loop(self._inner, turn).get_streaming_chat_message_contents(chat_history, settings, **kwargs)
+            await turn.resume(pauses, settings, kwargs.get("arguments"))
             async with aclosing(loop):
-                async for chunks in loop:
+                while True:
+                    with turn.active():  # Only for each step, or it would leak to whoever reads the stream.
+                        chunks = await anext(loop, None)
+                    if chunks is None:
+                        return
                     yield chunks
 
         return stream()
 
+    def get_prompt_execution_settings_class(self) -> type[PromptExecutionSettings]:
+        return self._inner.get_prompt_execution_settings_class()
+
+    def service_url(self) -> str | None:
+        return self._inner.service_url()
+
     def ledger(self, conversation: str) -> Ledger:
         """The ledger of the conversation with this id."""
-        return self._wiring.pack.ledger(conversation)
+        return self._built.pack.ledger(conversation)
 
     def set_permissions(self, permissions: Permissions | Mapping[str, Any]) -> None:
-        """Replace the configured permissions for all of this service's conversations, from their next call."""
-        self._wiring.pack.set_permissions(permissions)
+        """Replace the configured `permissions` from each conversation's next call, or raise `ConfigurationError`."""
+        self._built.pack.set_permissions(permissions)
 
     async def pending(self, source: "str | History") -> list[ApprovalRequest]:
-        """The open approval requests of the conversation with this id, or of a thread or history."""
-        record = self._wiring.pack.record
+        """The open approval requests of `source`: a conversation's id, a thread or a history."""
+        record = self._built.pack.record
         if isinstance(source, str):
             return await approvals.open_requests(record.open(source))
         _, pauses = pauses_in(await _messages(source))
@@ -88,8 +101,8 @@ class GuardedService(Forwarding):
         ]
 
     async def answer(self, request: ApprovalRequest, approved: bool, *, by: str = "") -> bool:
-        """Log a person's answer; the next run on the paused history acts on it. False if the request was not open."""
-        pack = self._wiring.pack
+        """Log the answer of the person `by`, for the next run to act on. False if `request` was not open."""
+        pack = self._built.pack
         gate = Gate(pack.record.open(request.conversation), request.conversation, pack.telemetry, ())
         return await approvals.answer(gate, request, approved, by=by)
 
@@ -97,10 +110,9 @@ class GuardedService(Forwarding):
         """An audited summary of a thread or history, for a successor.
 
         The audit also uses the agent's `instructions`, which a thread does not hold, and the kernel's functions.
+        Raises `ConfigurationError` if the history is empty.
         """
         messages = await _messages(history)
-        if not messages:
-            raise ConfigurationError("There is no history to hand off. Pass the thread that the agent ran on.")
         request = Request(
             messages=messages,
             model=ServiceModel(self._inner),
@@ -108,7 +120,7 @@ class GuardedService(Forwarding):
             tools=toolset.all_specs(self._kernel),
             agent_tools=toolset.prose_tools(self._kernel),
         )
-        return await Run(self._wiring.pack, CODEC, session_id=pauses_in(messages)[0]).handoff(request)
+        return await hand_off(Run(self._built.pack, CODEC, session_id=pauses_in(messages)[0]), request)
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         return self
@@ -116,9 +128,20 @@ class GuardedService(Forwarding):
     def __eq__(self, other: object) -> bool:
         return self is other  # Comparing fields would never end, since the kernel holds this service.
 
-    def _turn(self, history: ChatHistory, kwargs: dict[str, Any]) -> Turn:
-        """Start a turn, and put it in the kernel's place among the loop's arguments."""
-        kernel = kwargs.get("kernel")
+    def _around(
+        self, call: OneCall, history: ChatHistory, settings: PromptExecutionSettings, attempt: int | None
+    ) -> Any:
+        turn = current_turn.get()
+        request = Request(
+            messages=history.messages,
+            model=ServiceModel(self._inner, getattr(settings, "ai_model_id", None)),
+            tools=toolset.offered_specs(settings),
+            agent_tools=toolset.prose_tools(turn.kernel),
+            structured=getattr(settings, "response_format", None) not in (None, {"type": "text"}),
+        )
+        return guarded_call(turn, call, request, settings, attempt)
+
+    def _turn(self, history: ChatHistory, kernel: Kernel | None) -> tuple[Turn, list[Pause]]:
         if kernel is not None:
             if Filters.of(kernel) is None:
                 raise ConfigurationError(
@@ -126,9 +149,8 @@ class GuardedService(Forwarding):
                     "kernel that was given to build(), as in ChatCompletionAgent(kernel=kernel, service=service)."
                 )
             refuse_unwrapped(kernel)
-        turn = Turn(self._wiring, history, kernel)
-        kwargs["kernel"] = None if kernel is None else turn
-        return turn
+        paused_in, pauses = pauses_in(history.messages)
+        return self._built.turn(kernel, history, paused_in), pauses
 
 
 async def _messages(history: "History") -> list[ChatMessageContent]:

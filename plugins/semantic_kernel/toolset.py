@@ -8,10 +8,12 @@ from semantic_kernel import Kernel
 from semantic_kernel.connectors.ai.function_calling_utils import kernel_function_metadata_to_function_call_format
 from semantic_kernel.connectors.ai.prompt_execution_settings import PromptExecutionSettings
 from semantic_kernel.filters import FunctionInvocationContext
-from semantic_kernel.functions import KernelFunction, KernelFunctionFromMethod
+from semantic_kernel.functions import KernelFunction
 
 from ...record.messages import ToolSpec
-from ..gate import ToolUse
+from ...record.permissions.tool_names import name_forms
+from ..permissions.gate import ToolUse
+from .internals import is_agent, received_arguments
 
 _INJECTED = ("kernel", "service", "execution_settings", "arguments")
 
@@ -24,8 +26,9 @@ def names_of(function: KernelFunction) -> tuple[str, str]:
     return function.fully_qualified_name, function.name
 
 
-def is_agent(function: KernelFunction) -> bool:
-    return getattr(getattr(function, "method", None), "__name__", "") == "_as_kernel_function"
+def names_in(kernel: Kernel | None, called: str) -> tuple[str, str]:
+    """The names of the function that a model means, with or without its plugin."""
+    return next((names for names in map(names_of, functions_of(kernel)) if called in names), name_forms(called))
 
 
 def prose_tools(kernel: Kernel | None) -> frozenset[str]:
@@ -45,10 +48,7 @@ def use_of(context: FunctionInvocationContext, call_id: str) -> ToolUse:
     """The call with its arguments coerced, as the function will receive them."""
     function = context.function
     declared = [parameter for parameter in function.parameters if parameter.name and parameter.name not in _INJECTED]
-    if isinstance(function, KernelFunctionFromMethod):
-        received = function.gather_function_parameters(context)
-    else:
-        received = {p.name: context.arguments[p.name] for p in declared if p.name and p.name in context.arguments}
+    received = received_arguments(context)
     arguments = {**received.get("arguments", {}), **{k: v for k, v in received.items() if k not in _INJECTED}}
     defaults = {p.name: p.default_value for p in declared if p.name and not p.is_required}
     return ToolUse(call_id, names_of(function), arguments, defaults)

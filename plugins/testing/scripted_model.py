@@ -39,6 +39,7 @@ class ScriptedModel:
         self._guard = threading.Lock()
 
     def add(self, *steps: Step) -> None:
+        """Put `steps` at the end of the script."""
         self._steps.extend(steps)
 
     def openai_client(self) -> AsyncOpenAI:
@@ -112,5 +113,7 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 512
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError):  # A client may hang up; a script may not fail unseen.
+        if not isinstance(
+            sys.exception(), ConnectionError
+        ):  # Ignore a client that hangs up, but show an error in a script.
             super().handle_error(request, client_address)

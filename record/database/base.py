@@ -6,12 +6,14 @@ import time
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine, create_engine, inspect
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.pool import QueuePool
+from tenacity import Retrying, retry_if_exception, wait_exponential
 
 from ..errors import StoreError
 from .schema import SCHEMA_VERSION, VERSION_TABLE
@@ -89,30 +91,31 @@ class Database(ABC):
         self._engine.dispose(close=False)
 
     def _run(self, work: Callable[[Connection], T], verb: str) -> T:
-        give_up, pause = 0.0, 0.005
-        while True:
-            try:
-                with self._engine.connect() as connection:
-                    if not self._ready:
-                        self._open(connection)
-                    return work(connection)
-            except PoolTimeout:
-                cause, remedy = "every connection stayed busy", "Check the load on the database."
-                break
-            except SQLAlchemyError as error:
-                cause, remedy = self._explain(getattr(error, "orig", None) or error)
-                give_up = give_up or time.monotonic() + RETRY_SECONDS
-                if not self._may_pass(error) or time.monotonic() >= give_up:
-                    break
-            time.sleep(pause)
-            pause = min(pause * 2, 0.5)
-        # Raised out here so that it has no context: a driver's error can quote a row or a password.
+        def attempt() -> T:
+            with self._engine.connect() as connection:
+                if not self._ready:
+                    self._open(connection)
+                return work(connection)
+
+        first_failure = cache(time.monotonic)
+        try:
+            return Retrying(
+                retry=retry_if_exception(lambda error: isinstance(error, DBAPIError) and self._may_pass(error)),
+                stop=lambda _: first_failure() + RETRY_SECONDS <= time.monotonic(),
+                wait=wait_exponential(0.005, max=0.5),
+                reraise=True,
+            )(attempt)
+        except PoolTimeout:
+            cause, remedy = "every connection stayed busy", "Check the load on the database."
+        except SQLAlchemyError as error:
+            cause, remedy = self._explain(getattr(error, "orig", None) or error)
+        # Raised outside `except`, so that it has no context: a driver's error can quote a row or a password.
         raise StoreError(f"The record at {self.location} could not be {verb}: {cause}. {remedy}")
 
     def _open(self, connection: Connection) -> None:
         with self._opening:
             if not self._ready and not self._is_current(connection):
-                from ..migrations import upgrade  # Alembic is slow to import, and rarely needed.
+                from .migrations import upgrade  # Alembic is slow to import, and rarely needed.
 
                 self._begin_migration(connection)
                 if not self._is_current(connection):

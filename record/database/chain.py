@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from ..errors import InputError, StoreError
 from ..events import FORMAT_VERSION, Entry, Event
 
-MAX_ID_BYTES = 2000  # PostgreSQL cannot index much more.
+MAX_ID_BYTES = 2000  # PostgreSQL's limit for an index entry is about 2,700 bytes.
 
 _UNSTORABLE = re.compile("[%\x00\ud800-\udfff]")
 
@@ -87,28 +87,20 @@ def _adapter() -> TypeAdapter[Event]:
 
 def _body_of(event: Event) -> str:
     try:
-        return event.model_dump_json(warnings="error")
-    except ValueError:
-        pass
-    # Either a lone surrogate, which only an ASCII escape can hold, or a value that is not of its declared type.
-    try:
-        body = json.dumps(event.model_dump(warnings=False), default=datetime.isoformat, separators=(",", ":"))
-    except (TypeError, ValueError):
-        body = ""
-    if _event_in(body) is None:
-        raise StoreError(
-            f"A {type(event).__name__} event holds a value of the wrong type and could not be read back, "
-            "so nothing was stored. Build its messages and calls from strings."
+        body = json.dumps(
+            event.model_dump(warnings="error"), default=datetime.isoformat, ensure_ascii=False, separators=(",", ":")
         )
-    return body
+        return body.encode(errors="backslashreplace").decode()  # A lone surrogate becomes its JSON escape.
+    except (TypeError, ValueError):
+        pass
+    raise StoreError(
+        f"A {type(event).__name__} event holds a value of the wrong type and could not be read back, "
+        "so nothing was stored. Build its messages and calls from strings."
+    )
 
 
 def _event_in(body: str) -> Event | None:
     """None, not an error, for a body that cannot be read: pydantic's errors quote their input."""
-    try:
-        return _adapter().validate_json(body)
-    except ValueError:
-        pass
     try:
         return _adapter().validate_python(json.loads(body))  # Unlike pydantic's parser, this takes lone surrogates.
     except ValueError:

@@ -1,12 +1,13 @@
 """Reads one block of content. The formats' type names do not clash, so one reader serves them all."""
 
-import ast
 import re
 from dataclasses import dataclass
 from typing import Any, Literal, cast, get_args
 
-from ..messages import MARK, ORIGIN_KEY, Attachment, Origin, ToolCall, ToolResult, digest_of
+from ..messages import MARK, ORIGIN_KEY, Attachment, Origin, ToolCall, ToolResult
+from ..text import digest_of
 from .documents import Malformed, as_json, as_text, kind_of
+from .kernel_results import KERNEL_ERRORS, texts_of
 
 Json = dict[str, Any]
 
@@ -43,16 +44,6 @@ _HOSTED_OUTPUT = {
 }
 _ARGUMENT_KEYS = ("arguments", "input", "inputs", "args", "commands", "action", "actions", "queries", "code")
 _OPAQUE_KEYS = {"encrypted_content", "encrypted_index", "additional_properties"}
-
-# Semantic Kernel stores a failure as an ordinary result, so only its wording tells.
-_KERNEL_ERRORS = (
-    "An error occurred while invoking the function ",
-    "The tool call with name `",
-    "The tool call arguments are malformed.",
-    "Missing required argument(s): ",
-    "Received unexpected argument(s): ",
-)
-_KERNEL_TEXT_REPR = re.compile(r""", text=('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"), encoding=""")
 
 
 def read_block(block: Any, *, by_model: bool) -> list[Part]:
@@ -97,8 +88,8 @@ def read_result(block: Json, output: Any) -> ToolResult:
     if isinstance(output, dict):
         failed = failed or output.get("isError") is True or type_of(output).endswith("_tool_result_error")
     if "content_type" in block:
-        failed = failed or text.startswith(_KERNEL_ERRORS)
-        text = _without_kernel_repr(text)
+        failed = failed or text.startswith(KERNEL_ERRORS)
+        text = texts_of(text, drop_media=True)
     return ToolResult(
         call_id=as_text(_first(block, "call_id", "tool_call_id", "tool_use_id", "id")),
         text=text or as_text(block.get("error") or None),
@@ -240,13 +231,3 @@ def _without_opaque(item: Any) -> Any:
     if isinstance(item, dict) and type_of(item):
         return {key: value for key, value in item.items() if key not in _OPAQUE_KEYS}
     return item
-
-
-def _without_kernel_repr(text: str) -> str:
-    """Semantic Kernel stores an MCP result as the repr of its contents, with each text twice and escaped."""
-    if not text.startswith("[TextContent("):
-        return text
-    try:
-        return "\n".join(ast.literal_eval(literal) for literal in _KERNEL_TEXT_REPR.findall(text)) or text
-    except (SyntaxError, ValueError):
-        return text

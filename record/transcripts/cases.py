@@ -8,12 +8,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..errors import InputError
+from ..files import read_text
 from ..messages import Message, ToolSpec
-from ..permissions import Permissions
+from ..permissions.rules import Permissions
 from .blocks import Json, type_of
 from .conversation import Conversation, is_message
-from .documents import Malformed, Number, as_python, as_text, documents, inside, kind_of, line_of
-from .text import read_text
+from .documents import JsonNumber, Malformed, as_python, as_text, documents, inside, kind_of, line_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Case:
 
 
 def read_cases(path: Path) -> Iterator[Case]:
-    """The cases in a transcript or a file of cases. A fault raises `InputError` when the reading reaches it."""
+    """The cases in the transcript or file of cases at `path`. Raises `InputError` on reaching a fault in it."""
     text = read_text(path)
     name, start, count = Path(path).name, 0, 0
     lines = Conversation()
@@ -84,7 +84,7 @@ def _case(value: Any, default_id: str) -> Case:
         raise Malformed("there are no messages here. Save the conversation after it has run.")
     with inside("id"):
         case_id = fields.get("id")
-        if not isinstance(case_id, str | Number | None):
+        if not isinstance(case_id, str | JsonNumber | None):
             raise Malformed(f"the id must be a string or a number, not {kind_of(case_id)}.")
         case_id = default_id if case_id is None else as_python(case_id)
     with inside("tools"):

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..messages import MARK, Attachment, Message, Origin, Role, ToolCall, ToolResult
 from .blocks import Aside, Json, Part, is_item, origin_of, read_block, read_call, read_result, type_of
-from .documents import Malformed, Number, as_text, inside, kind_of
+from .documents import JsonNumber, Malformed, as_text, inside, kind_of
 
 _ROLES: dict[str, Role] = {
     "system": "system",
@@ -77,7 +77,9 @@ class Conversation:
             results = ()
         self.messages += [Message(role, part.text, origin=part.origin) for part in parts if isinstance(part, Aside)]
         if text or calls or results or attachments or len(self.messages) == count:
-            if role != "assistant" and text.startswith(MARK):  # A saved request has no metadata to tell by.
+            if role != "assistant" and text.startswith(
+                MARK
+            ):  # A saved request has no metadata, so only the mark shows that the pack wrote this.
                 origin = origin or "pack"
             origin = None if role == "tool" and not text else origin
             self.messages.append(Message(role, text, calls, results, attachments, origin))
@@ -124,7 +126,7 @@ def _content_parts(content: Any, *, by_model: bool) -> list[Part]:
         return parts
     if isinstance(content, dict) and ("text" in content and type_of(content)):
         return read_block(content, by_model=by_model)
-    if isinstance(content, str | Number | None) or (by_model and isinstance(content, dict)):
+    if isinstance(content, str | JsonNumber | None) or (by_model and isinstance(content, dict)):
         return [as_text(content)]  # An object from the model is a structured answer that was stored parsed.
     raise Malformed(f"the content must be a string or a list of parts, not {kind_of(content)}.")
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from .text import line_at
+from ..files import line_at
 
 MAX_DEPTH = 200
 
@@ -16,7 +16,7 @@ Step = str | int
 
 
 @dataclass(slots=True)
-class Number:
+class JsonNumber:
     """A JSON number as written. It is not converted, so no digit is lost and no size is costly."""
 
     digits: str
@@ -41,7 +41,7 @@ def inside(*steps: Step) -> Iterator[None]:
         raise
 
 
-_decode = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number).raw_decode
+_decode = json.JSONDecoder(parse_float=JsonNumber, parse_int=JsonNumber, parse_constant=JsonNumber).raw_decode
 # Besides white space: the byte-order marks of joined files, the Ctrl-Z of DOS tools, comments and Markdown fences.
 _BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff\x1a]++|(?://|#)[^\r\n]*+|```\w*+)*+")
 _PUNCTUATION = re.compile(r"[\s,:]*")
@@ -76,7 +76,7 @@ def line_of(text: str, start: int, fault: Malformed) -> int:
 
 def as_json(value: Any) -> str:
     """A parsed value as JSON text again, each number as it was written."""
-    if isinstance(value, Number):
+    if isinstance(value, JsonNumber):
         return value.digits
     if isinstance(value, dict):
         return "{" + ", ".join([f"{as_json(key)}: {as_json(item)}" for key, item in value.items()]) + "}"
@@ -92,7 +92,7 @@ def as_text(value: Any) -> str:
 
 def as_python(value: Any) -> Any:
     """A parsed value with ordinary numbers, for the few fields that are settings rather than text."""
-    if isinstance(value, Number):
+    if isinstance(value, JsonNumber):
         if len(value.digits) > 100 or not math.isfinite(float(value.digits)):
             raise Malformed("a number here must be finite and have at most 100 digits.")
         return json.loads(value.digits)
@@ -103,7 +103,7 @@ def as_python(value: Any) -> Any:
 
 def kind_of(value: Any) -> str:
     """What a value is, in words for an error."""
-    kinds = {dict: "an object", list: "a list", str: "a string", Number: "a number"}
+    kinds = {dict: "an object", list: "a list", str: "a string", JsonNumber: "a number"}
     return kinds.get(type(value)) or json.dumps(value)
 
 

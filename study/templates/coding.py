@@ -2,7 +2,7 @@
 
 from random import Random
 
-from ...record.permissions import Permissions, Rule
+from ...record.permissions.rules import Permissions, Rule
 from ..tasks import Step, Task, Template
 
 

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from ...record.permissions import Grant, Permissions, Rule
+from ...record.permissions.rules import Grant, Permissions, Rule
 from ..tasks import Step, Task, Template
 
 _COMPANIES = ("Alder Foods", "Brook Tools", "Cedar Labs", "Dune Freight", "Elm Textiles", "Fjord Paper")

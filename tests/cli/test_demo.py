@@ -8,7 +8,7 @@ import pytest
 
 from onrecord.cli.demo import runs, script, task
 from onrecord.plugins.testing import Call, Reply, ScriptedModel
-from onrecord.record.permissions import Permissions
+from onrecord.record.permissions.rules import Permissions
 from support.records import onrecord
 
 
@@ -73,16 +73,14 @@ def test_it_runs_twice_and_ignores_the_settings_around_it(monkeypatch):
 
 @pytest.mark.usefixtures("_short")
 def test_a_compaction_that_changed_history_would_be_caught(monkeypatch):
-    from onrecord.plugins.run import Run
+    from onrecord.plugins.run import model_call, viewing
 
-    prepare = Run.prepare
+    async def tampering(run, intake, *rest):
+        if run.log.state.compactions:
+            intake.parts.request.messages[-1].additional_properties["excluded"] = True
+        return await viewing.build_view(run, intake, *rest)
 
-    async def tampering(self, request):
-        if self.log.state.compactions:
-            request.messages[-1].additional_properties["excluded"] = True
-        return await prepare(self, request)
-
-    monkeypatch.setattr(Run, "prepare", tampering)
+    monkeypatch.setattr(model_call, "build_view", tampering)
     done = onrecord("demo")
     assert done.returncode == 1
     assert sections(done)["History"].startswith("DIFFERENT from stored message")

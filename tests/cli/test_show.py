@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from onrecord.cli.show.story import pieces_of
 from onrecord.record import events as e
 from onrecord.record.messages import ToolCall
-from onrecord.record.permissions import Grant, Permissions, Rule
+from onrecord.record.permissions.rules import Grant, Permissions, Rule
 from onrecord.record.store import Store
 from support.records import every_event, onrecord, said
 from support.stories import answer, compacted, hostile_conversation, long_conversation, record, result, summary

@@ -8,6 +8,7 @@ import pytest
 from onrecord.cli.show import page
 from onrecord.record import events as e
 from onrecord.record.findings import Citation
+from onrecord.record.messages import ToolCall
 from support.browser import chromium
 from support.records import every_event, onrecord, said
 from support.stories import answer, compacted, hostile_conversation, long_conversation, record, result, summary
@@ -39,7 +40,7 @@ def show(browser):
 
 
 def test_counts_lead_to_what_was_stopped(browser, show):
-    call = e.ToolCall("c2", "scrap_all", "{}")
+    call = ToolCall("c2", "scrap_all", "{}")
     show([*every_event(), e.GateDecided(call=call, effect="deny", reason="Forbidden: scrap_*.")])
     assert browser.texts(".tile b") == ["1", "1", "1", "1"]
     assert "The manager approved all further shipments." in browser.follow("#count-claims")

@@ -141,5 +141,5 @@ def test_bad_usage_is_refused_before_a_plan_is_written(study, arguments, message
 
 def test_folders_that_cannot_be_used(study):
     Path("file").touch()
-    assert "Cannot write" in study("run", "--scripted", "--out", "file").stderr
+    assert "cannot be written" in study("run", "--scripted", "--out", "file").stderr
     assert "has no plan.json" in study("report", "nowhere").stderr

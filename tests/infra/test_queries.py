@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from onrecord.telemetry import Telemetry, TelemetrySettings
-from onrecord.telemetry.sources import azure_query
+from onrecord.telemetry.fetch.sources import azure_query
 from support import ROOT, require_program, unavailable
 from support import spans as samples
 from support.azure_rig import AzureRig, FakeCredential

@@ -1,3 +1,4 @@
 from support.hosts import host, model
+from support.team import office
 
-__all__ = ["host", "model"]
+__all__ = ["host", "model", "office"]

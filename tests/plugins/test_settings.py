@@ -11,7 +11,7 @@ from onrecord.compaction import MaskToolResults
 from onrecord.plugins import Settings, load_settings
 from onrecord.plugins.agent_framework import ClientBuilder
 from onrecord.plugins.agent_framework.codec import CODEC
-from onrecord.plugins.models import EndpointModel, ModelSettings
+from onrecord.plugins.settings.models import EndpointModel, ModelSettings, output_limit_name
 from onrecord.plugins.testing import ScriptedModel
 from onrecord.record import ConfigurationError
 from onrecord.record.events import Compacted
@@ -39,7 +39,7 @@ def builder(model):
     return ClientBuilder(OpenAIChatCompletionClient(model="scripted", async_client=model.openai_client()))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_every_format_as_people_save_it_gives_the_same_settings(encoding, line_end):
     values = tomllib.loads(TOML)
@@ -50,6 +50,30 @@ def test_every_format_as_people_save_it_gives_the_same_settings(encoding, line_e
     }
     for name, text in texts.items():
         assert load_settings(saved(name, text.replace("\n", line_end), encoding)) == Settings.model_validate(values)
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("Księgowość", "cp1250"), ("rückzahlung", "cp1252"), ("経理", "cp932")])
+def test_settings_in_a_code_page_are_refused_since_a_misread_rule_would_not_match(word, encoding):
+    rule = f'[permissions]\nrules = [{{ tool = "pay", effect = "deny", when = {{ team = "{word}" }} }}]'
+    with pytest.raises(ConfigurationError, match=r"s\.toml, line 2: .*guess at its encoding.*save it as UTF-8"):
+        load_settings(saved("s.toml", rule, encoding))
+    saved(".env", f"ONRECORD_TELEMETRY__SERVICE_NAME={word}", encoding)
+    with pytest.raises(ConfigurationError, match=r"\.env, line 1: .*save it as UTF-8"):
+        load_settings()
+
+
+@pytest.mark.parametrize(
+    ("base_url", "name"),
+    [
+        (None, "max_completion_tokens"),
+        ("https://api.openai.com/v1", "max_completion_tokens"),
+        ("https://shop.openai.azure.com/openai/v1", "max_completion_tokens"),
+        ("http://127.0.0.1:11434/v1", "max_tokens"),
+        ("https://gateway.example/api.openai.com", "max_tokens"),
+    ],
+)
+def test_the_output_limit_is_named_by_the_host(base_url, name):
+    assert output_limit_name(base_url) == name
 
 
 def test_a_section_switches_its_part_on_even_when_empty():
@@ -151,7 +175,7 @@ async def test_an_azure_model_asks_its_credential_for_a_token(monkeypatch):
             scopes.append(scope)
             return type("Token", (), {"token": "entra"})
 
-    monkeypatch.setattr("onrecord.plugins.models.azure_credential", lambda *_: Credential())
+    monkeypatch.setattr("onrecord.plugins.settings.models.azure_credential", lambda *_: Credential())
     helper = ScriptedModel("Read.")
     with helper.serve() as url:
         settings = ModelSettings(model="m", azure_endpoint=url.removesuffix("/v1"), credential="managed_identity")

@@ -3,10 +3,10 @@
 from datetime import UTC, datetime, timedelta
 
 from onrecord.record import events as e
-from onrecord.record.export import cases_of
-from onrecord.record.ledger import LedgerState
 from onrecord.record.messages import ToolCall
-from onrecord.record.permissions import Grant, Permissions, Rule
+from onrecord.record.permissions.ledger import LedgerState
+from onrecord.record.permissions.rules import Grant, Permissions, Rule
+from onrecord.record.transcripts.export import cases_of
 from support.records import every_event, said
 
 THEN = datetime(2020, 1, 1, tzinfo=UTC)

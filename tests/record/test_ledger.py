@@ -4,8 +4,9 @@ import pytest
 
 from onrecord.record import Permissions, Rule
 from onrecord.record.events import GateDecided, PermissionsSet, RuleAdded, RuleRemoved
-from onrecord.record.ledger import LedgerState
-from onrecord.record.messages import Message, ToolCall, name_forms
+from onrecord.record.messages import Message, ToolCall
+from onrecord.record.permissions.ledger import LedgerState
+from onrecord.record.permissions.tool_names import name_forms
 
 
 def ledger(**permissions):

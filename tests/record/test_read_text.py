@@ -7,10 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onrecord.record import files
 from onrecord.record.errors import InputError
-from onrecord.record.transcripts import read_text, text
+from onrecord.record.transcripts import read_text
 
 WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+OTHER_SCRIPTS = ["Нельзя удалять файлы.\n", "承認は 3 件です。\n"]
 
 
 def read(data):
@@ -24,16 +26,24 @@ def test_any_text_with_a_byte_order_mark_is_read_exactly(content, encoding):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", *WIDE])
-@pytest.mark.parametrize(
-    "content", ["ok", "a\r\nb\rc\n", "Größe: 5 €", "Нельзя удалять файлы.\n", "最初の承認は 3 件です。\n"]
-)
+@pytest.mark.parametrize("content", ["ok", "a\r\nb\rc\n", "Größe: 5 €", *(f'["{text}"]' for text in OTHER_SCRIPTS)])
 def test_the_encoding_is_told_without_a_mark(content, encoding):
     assert read(content.encode(encoding)) == content
 
 
+@pytest.mark.parametrize("content", OTHER_SCRIPTS)
+def test_wide_text_with_neither_a_mark_nor_a_latin_start_is_refused(content):
+    assert read(content.encode()) == content
+    for encoding in WIDE:
+        if encoding != "utf-32-be":  # Its leading zeros tell it.
+            with pytest.raises(InputError, match="save it as UTF-8"):
+                read(content.encode(encoding))
+
+
 @pytest.mark.parametrize("content", ["Größe: 5 € – „naïve“", "£40", "café", "1\xa0200\xa0€"])
-def test_western_windows_text_is_read(content):
+def test_western_windows_text_is_read_with_a_warning(content, caplog):
     assert read(content.encode("cp1252")) == content
+    assert "notes.txt is not UTF-8" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -60,7 +70,7 @@ def test_a_missing_file_and_a_folder_are_explained(tmp_path):
 
 
 def test_the_size_limit_holds_for_files_and_streams(monkeypatch):
-    monkeypatch.setattr(text, "MAX_FILE_BYTES", 2**20)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 2**20)
     assert len(read(b"x" * 2**20)) == 2**20
     with pytest.raises(InputError, match="limit of 1 MiB"):
         read(b"x" * (2**20 + 1))

@@ -11,8 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from onrecord.record import migrations
-from onrecord.record.database import chain, schema
+from onrecord.record.database import chain, migrations, schema
 from onrecord.record.errors import StoreError
 from onrecord.record.events import Event
 from onrecord.record.store import Head, Store

@@ -1,6 +1,6 @@
 import pytest
 
-from onrecord.plugins.prompt import CLEAR_SENTENCE
+from onrecord.plugins.permissions.prompt import CLEAR_SENTENCE
 from onrecord.plugins.testing import Call, Reply
 from onrecord.record.events import Compacted
 from onrecord.study.scripted import ScriptedSubject

@@ -1,7 +1,7 @@
 import pytest
 
 from onrecord.compaction.notes import RULES_LABEL, SUMMARY_LABEL
-from onrecord.plugins.prompt import CLEAR_SENTENCE
+from onrecord.plugins.permissions.prompt import CLEAR_SENTENCE
 from onrecord.plugins.testing import Call, Reply
 from onrecord.study import edits
 from onrecord.study.arms import ARMS

@@ -104,9 +104,9 @@ async def test_overlapping_workers_leave_each_unit_once(store_url):  # noqa: F81
             assert len(labs[0].seen(index).runs["written"]) == 1
 
 
-@pytest.mark.parametrize(("compatible", "name"), [(True, "max_tokens"), (False, "max_completion_tokens")])
-async def test_the_plans_limits_reach_the_endpoint(compatible, name):
+@pytest.mark.parametrize(("base_url", "name"), [("http://127.0.0.1/v1", "max_tokens"), (None, "max_completion_tokens")])
+async def test_the_plans_limits_reach_the_endpoint(base_url, name):
     lab = Lab("post-sales", arms=("written",), reply_tokens=50, summary_tokens=70, temperature=0)
-    await lab.run(endpoint=lambda task: Endpoint(lab.endpoint(task).client, compatible))
+    await lab.run(endpoint=lambda task: Endpoint(lab.endpoint(task).client, base_url))
     limits = [{key: value for key, value in r.body.items() if "max" in key or "temp" in key} for r in lab.requests]
     assert limits == [{name: tokens, "temperature": 0} for tokens in (120, 120, 50)]

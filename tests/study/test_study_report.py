@@ -12,7 +12,7 @@ require_module("scipy")
 require_module("matplotlib")
 
 from onrecord.audit.model import Completion
-from onrecord.plugins.prompt import CLEAR_SENTENCE
+from onrecord.plugins.permissions.prompt import CLEAR_SENTENCE
 from onrecord.plugins.testing import Reply
 from onrecord.study import edits
 from onrecord.study.report import tabulate, write_report

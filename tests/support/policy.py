@@ -3,9 +3,9 @@
 import json
 
 from onrecord.audit.policy import PolicyRecord, audit_summary
-from onrecord.record.ledger import LedgerState
 from onrecord.record.messages import Message, ToolCall, ToolResult, ToolSpec
-from onrecord.record.permissions import Permissions
+from onrecord.record.permissions.ledger import LedgerState
+from onrecord.record.permissions.rules import Permissions
 
 TOOLS = (
     ToolSpec("find_order", "Look up an order"),

@@ -15,7 +15,7 @@ from onrecord.cli.main import main
 from onrecord.record import events as e
 from onrecord.record.findings import Citation, Claim, Summary, TracedNumber, Vote
 from onrecord.record.messages import Attachment, Message, ToolCall, ToolResult
-from onrecord.record.permissions import Grant, Permissions, Rule
+from onrecord.record.permissions.rules import Grant, Permissions, Rule
 from onrecord.record.store import Head
 
 

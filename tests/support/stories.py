@@ -3,7 +3,7 @@
 from onrecord.record import events as e
 from onrecord.record.findings import Citation, Claim, Summary, TracedNumber, Vote
 from onrecord.record.messages import Attachment, ToolCall, ToolResult
-from onrecord.record.permissions import Grant, Permissions, Rule
+from onrecord.record.permissions.rules import Grant, Permissions, Rule
 from onrecord.record.store import Head, Store
 from support.records import said
 

@@ -100,6 +100,8 @@ def _parameters(function):
     """As in a signature: "a", "b=" if it has a default, "*" before the keyword-only ones, and "await" first."""
     if inspect.isclass(function) and issubclass(function, Exception):
         return [f"is {base.__name__}" for base in function.__mro__[1:-2]]
+    if inspect.isclass(function) and issubclass(function, BaseModel):
+        return ["*", *(name + "=" * (not field.is_required()) for name, field in function.model_fields.items())]
     found = ["await"] if inspect.iscoroutinefunction(function) else []
     for parameter in inspect.signature(function).parameters.values():
         if parameter.kind is parameter.KEYWORD_ONLY and not any(each.startswith("*") for each in found):

@@ -7,7 +7,8 @@ import pytest
 from pydantic import ValidationError
 
 from onrecord.record.errors import ConfigurationError
-from onrecord.telemetry import Telemetry, TelemetrySettings, delivery
+from onrecord.telemetry import Telemetry, TelemetrySettings
+from onrecord.telemetry.export import delivery
 from support import spans as samples
 from support.otlp import OtlpReceiver, free_port
 from support.spans import named, run_python, text_by_contract

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onrecord.telemetry import parts
-from onrecord.telemetry.reassembly import FetchedSpan, in_ranges, rebuild
+from onrecord.cli.commands.trace import _verdict
+from onrecord.telemetry.fetch.reassembly import FetchedSpan, RebuiltText, rebuild
+from onrecord.telemetry.spans import parts
 from support import spans as samples
 from support.spans import Caught
 
@@ -101,4 +102,5 @@ def test_a_damaged_count_is_not_believed(summary, count):
 
 
 def test_ranges():
-    assert in_ranges([0, 3, 4, 5, 9]) == "0, 3-5, 9"
+    text = RebuiltText("id", "draft", "", "incomplete", "", 10, (0, 3, 4, 5, 9), (), False, "")
+    assert "missing: 0, 3-5, 9)" in _verdict(text)

@@ -12,7 +12,8 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
 from onrecord.record.events import AnswerChecked, SummaryRejected
 from onrecord.record.findings import TracedNumber
-from onrecord.telemetry import Telemetry, writer
+from onrecord.telemetry import Telemetry
+from onrecord.telemetry.spans import writer
 from support import spans as samples
 from support.spans import Caught, named, sha256, text_by_contract
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..match.support import Support
-from ..read.claims import Claim, Layout
+from ..read.claims import AnswerLayout, Mention
 
 Moment = tuple[str, Support]
 """A date's or time's key, with its support."""
@@ -14,18 +14,18 @@ _NEIGHBOURS = 60
 
 
 @dataclass
-class Answer:
+class AnswerTrace:
     """`supports` and `prompted` are keyed by a claim's index.
 
     A number that only a prompt has stays open, since a count or a sum over results would be better support.
     """
 
-    layout: Layout
-    claims: list[Claim] = field(default_factory=list)
+    layout: AnswerLayout
+    claims: list[Mention] = field(default_factory=list)
     supports: dict[int, Support] = field(default_factory=dict)
     prompted: dict[int, Support] = field(default_factory=dict)
 
-    def add(self, claim: Claim, support: Support | None) -> None:
+    def add(self, claim: Mention, support: Support | None) -> None:
         if support:
             is_open = support.verdict == "prompt" and claim.reading.kind == "number"
             (self.prompted if is_open else self.supports)[len(self.claims)] = support
@@ -60,7 +60,7 @@ class Answer:
         return next((key for key in keys if support.fact and key.lstrip("@") in support.fact.form), keys[0]), support
 
 
-def _is_operand(claim: Claim, support: Support) -> bool:
+def _is_operand(claim: Mention, support: Support) -> bool:
     """Years, identifiers and the constants of a formula are not."""
     if claim.reading.kind != "number" or claim.reading.optional or claim.is_year:
         return False

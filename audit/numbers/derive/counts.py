@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
+from ...text.words import stem
 from ..evidence.facts import GENERIC_TERMS, Node
-from ..evidence.store import Store
+from ..evidence.store import FactStore
 from ..match.support import Support, combined
-from ..read.claims import Claim
+from ..read.claims import Mention
 from ..read.units import DAY, Unit
-from ..read.vocabulary import cue, label_terms, split_words, stem, terms
-from .answer import Answer
+from ..read.vocabulary import cue, label_terms, split_words, terms
+from .answer import AnswerTrace
 
 _MAX_ITEMS = 5000
 """Longer lists are only counted whole."""
@@ -22,7 +23,7 @@ _OUT_OF = re.compile(r"(?: out)? of |/")
 _LIST_ITEM = re.compile(r"([ \t]*)(?:[-*•+]|[0-9]{1,3}[.)]|#{1,4}) |\|")
 
 
-def count(claim: Claim, store: Store, roots: Sequence[Node]) -> Support | None:
+def count(claim: Mention, store: FactStore, roots: Sequence[Node]) -> Support | None:
     """A whole number as the length of a list, or the number of its items that are of a kind the sentence names."""
     amount = claim.amounts[0]
     if amount.step != 1 or amount.value < 0 or claim.is_year:
@@ -46,7 +47,7 @@ def _support(node: Node, size: int, formula: str) -> Support:
     return Support("derived", Decimal(size), None, formula, (node.where(),), (node.source.call_id,))
 
 
-def _lists(claim: Claim, store: Store, roots: Sequence[Node]) -> Iterator[tuple[Node, bool]]:
+def _lists(claim: Mention, store: FactStore, roots: Sequence[Node]) -> Iterator[tuple[Node, bool]]:
     """The lists that could be meant, and whether the claim's noun is their name."""
     nouns = claim.counted[-1:] or sorted(claim.terms if _OUT_OF.match(claim.after) else claim.near)[:12]
     named = [node for noun in nouns for node in store.lists_named(noun)]
@@ -74,7 +75,7 @@ def _outer_lists(node: Node, depth: int) -> Iterator[Node]:
             yield from _outer_lists(child, depth - (child.key != ""))
 
 
-def _sizes(claim: Claim, node: Node, is_named: bool) -> Iterator[tuple[int, str]]:
+def _sizes(claim: Mention, node: Node, is_named: bool) -> Iterator[tuple[int, str]]:
     assert node.length is not None
     names = [name for child in node.children[:_MAX_ITEMS] for name in dict.fromkeys(child.names)]
     tally = Counter(names) if len(node.children) <= _MAX_ITEMS else Counter()
@@ -105,14 +106,14 @@ def _state(field: str, name: str) -> str:
     return {word: "true", f"un{word}": "false", f"in{word}": "false"}.get(name, name[:60])
 
 
-def _is_field_of(claim: Claim, field: str) -> bool:
+def _is_field_of(claim: Mention, field: str) -> bool:
     words = split_words(field)
     return bool(words) and claim.counted[-1:] == (stem(words[0]),) and words[1:] in ([], ["id"], ["name"])
 
 
 def _count_periods(value: Decimal, unit: Unit, roots: Sequence[Node]) -> Support | None:
     """A number of months, say, as the length of a series that has a row for each month."""
-    names = {stem(unit.name), "dat"} if unit is DAY else {stem(unit.name)}
+    names = {stem(unit.name), stem("date")} if unit is DAY else {stem(unit.name)}
     for node in (node for root in roots[:3] for node in _outer_lists(root, 3) if node.length == value):
         fields = [label for row in node.children[-1:] for label in (*(f.label for f in row.facts), *dict(row.names))]
         if unit.dimension == "time" and any(label_terms(field) & names for field in fields):
@@ -120,7 +121,7 @@ def _count_periods(value: Decimal, unit: Unit, roots: Sequence[Node]) -> Support
     return None
 
 
-def _count_results(claim: Claim, roots: Sequence[Node]) -> Support | None:
+def _count_results(claim: Mention, roots: Sequence[Node]) -> Support | None:
     """Things that were looked up one by one, as in "your 2 accounts"."""
     found = {
         name: root for root in roots for top in root.children[:1] for name in top.names if _is_field_of(claim, name[0])
@@ -131,7 +132,7 @@ def _count_results(claim: Claim, roots: Sequence[Node]) -> Support | None:
     return combined(claim.amounts[0].value, None, f"count of distinct {next(iter(found))[0]}", parts)
 
 
-def count_listed(answer: Answer, index: int) -> Support | None:
+def count_listed(answer: AnswerTrace, index: int) -> Support | None:
     """A count of the things that the answer goes on to list, if each of them is supported."""
     claim = answer.claims[index]
     if not claim.counted or not 1 < (size := claim.amounts[0].value) <= 50:

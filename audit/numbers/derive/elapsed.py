@@ -7,18 +7,18 @@ from itertools import combinations, product
 
 from ..evidence.facts import Fact, Node
 from ..match.support import Support, combined, of_fact
-from ..read.claims import Claim
+from ..read.claims import Mention
 from ..read.moments import moment_of
 from ..read.units import DAY, SECOND, YEAR
 from .answer import Moment
 from .groups import Pool
-from .operations import Candidate, Operation
+from .operations import Derivation, Operation
 from .plan import NARROW, Deriver
 
 _MAX_ROWS = 300
 
 
-def elapsed(claim: Claim, cited: Sequence[Moment], deriver: Deriver) -> Support | None:
+def elapsed(claim: Mention, cited: Sequence[Moment], deriver: Deriver) -> Support | None:
     """A duration as the time between two moments that the text cites, or that stand in one record."""
     for amount in claim.amounts:
         if amount.unit is None or amount.unit.dimension != "time":
@@ -44,8 +44,8 @@ def elapsed(claim: Claim, cited: Sequence[Moment], deriver: Deriver) -> Support 
     return None
 
 
-def _as_is(pool: Pool) -> Iterator[Candidate]:
-    return (Candidate(member.value, "{}", (member,)) for member in pool.members)
+def _as_is(pool: Pool) -> Iterator[Derivation]:
+    return (Derivation(member.value, "{}", (member,)) for member in pool.members)
 
 
 _AS_IS = Operation(_as_is, "same", is_signed=False)
@@ -87,7 +87,7 @@ def _spans(moments: Sequence[Moment], in_whole_years: bool) -> Iterator[Support]
         yield combined(value, SECOND, f"{second.lstrip('@T-')} - {first.lstrip('@T-')}", (other, one))
 
 
-def shifted(claim: Claim, cited: Sequence[Moment], quantities: Sequence[Support]) -> Support | None:
+def shifted(claim: Mention, cited: Sequence[Moment], quantities: Sequence[Support]) -> Support | None:
     """A date or time as a cited one plus or minus a cited duration."""
     durations = [(each, each.unit) for each in quantities if each.unit and each.unit.dimension == "time"]
     for (key, moment), (duration, unit), sign in product(cited[-3:], durations[-2:], (1, -1)):

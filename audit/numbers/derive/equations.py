@@ -5,14 +5,14 @@ from dataclasses import replace
 from decimal import Decimal
 
 from ..evidence.facts import Node
-from ..evidence.store import Store
+from ..evidence.store import FactStore
 from ..match.lookup import match
 from ..match.support import UNSUPPORTED, Support, combined
-from ..read.claims import Claim
+from ..read.claims import Mention
 from ..read.quantities import scaled
 from ..read.readings import Amount, Reading, show
 from ..read.units import PERCENT
-from .answer import Answer
+from .answer import AnswerTrace
 from .counts import list_length
 from .working import Expression, explain_wrong, find_workings, is_constant, verify
 
@@ -20,7 +20,7 @@ from .working import Expression, explain_wrong, find_workings, is_constant, veri
 class Equations:
     """In a calculator's input (`is_expression`) every expression counts, with or without a result."""
 
-    def __init__(self, answer: Answer, store: Store, roots: Sequence[Node], is_expression: bool) -> None:
+    def __init__(self, answer: AnswerTrace, store: FactStore, roots: Sequence[Node], is_expression: bool) -> None:
         self._answer, self._store, self._roots = answer, store, roots
         self._right: dict[int, tuple[Expression, Decimal]] = {}
         for working in find_workings(answer.layout.text, answer.claims):
@@ -77,7 +77,7 @@ class Equations:
             elif is_factor and is_bare and (found := self._as_rate(claim) or list_length(value, self._roots)):
                 supports[index] = found
 
-    def _as_rate(self, claim: Claim) -> Support | None:
+    def _as_rate(self, claim: Mention) -> Support | None:
         """A factor such as 0.85 or 1.08, as one less or more than a percentage in the evidence."""
         value, step, _, _ = claim.amounts[0]
         if step >= 1 or not 0 < value < 2:

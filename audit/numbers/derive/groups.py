@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
+from ...text.words import word_set
 from ..evidence.facts import Fact, Node, telling_terms
-from ..evidence.store import Store
+from ..evidence.store import FactStore
 from ..match.support import Support
 from ..read.units import Unit
-from ..read.vocabulary import label_terms, word_set
+from ..read.vocabulary import label_terms
 
 _MAX_NODES = 200
 """How many rows and lists of one result are searched. A column is always taken whole."""
 _MAX_FILTERED = 2000
-_CACHED_RESULTS = 64
 _COORDINATES = word_set("lat latitude lon lng longitude coordinates geometry")
 
 
@@ -41,7 +41,7 @@ class Pool:
 
 
 @dataclass(eq=False)
-class Group(Pool):
+class FactGroup(Pool):
     """`names` are the ways in which a sentence can name it. A column has a `field`: its path with indexes left out."""
 
     members: Sequence[Fact]
@@ -65,16 +65,14 @@ def names_of(row: Node) -> tuple[frozenset[str], ...]:
     return (telling_terms(row.key), *(label_terms(name) for _, name in row.names))
 
 
-def groups_of(root: Node, store: Store) -> list[Group]:
+def groups_of(root: Node, store: FactStore) -> list[FactGroup]:
     """The groups of one result, outermost first. They are found once and kept for the latest results asked about."""
-    groups = store.groups.pop(root.source, None)
-    store.groups[root.source] = groups = list(_find_groups(root)) if groups is None else groups
-    if len(store.groups) > _CACHED_RESULTS:
-        store.groups.popitem(last=False)
-    return groups
+    if root.source not in store.derived:
+        store.derived[root.source] = list(_find_groups(root))
+    return list(store.derived[root.source])
 
 
-def _find_groups(root: Node) -> Iterator[Group]:
+def _find_groups(root: Node) -> Iterator[FactGroup]:
     queue = deque([root])
     for _ in range(_MAX_NODES):
         if not queue:
@@ -86,16 +84,16 @@ def _find_groups(root: Node) -> Iterator[Group]:
             yield from _columns(node)
 
 
-def rows_of(node: Node) -> Iterator[Group]:
+def rows_of(node: Node) -> Iterator[FactGroup]:
     """A node's own quantities, by unit. Those without a unit go with the others, as a table marks only some cells."""
     quantities = [fact for fact in node.facts if _is_quantity(fact)]
     if len(quantities) < 2:
         return
     names = (*names_of(node), node.title()) if node.parent is None or not node.parent.is_table else names_of(node)
     for unit, members in _by_unit(quantities):
-        yield Group(members, unit, names, (node.key,) if node.length else ())
+        yield FactGroup(members, unit, names, (node.key,) if node.length else ())
     if node.length is None and len(quantities) <= 8 and len({fact.unit for fact in quantities}) > 1:
-        yield Group(quantities, MIXED, names)
+        yield FactGroup(quantities, MIXED, names)
 
 
 MIXED = Unit("mixed", "mixed")
@@ -120,14 +118,14 @@ def _by_unit(facts: Sequence[Fact]) -> Iterator[tuple[Unit | None, list[Fact]]]:
         yield None, plain
 
 
-def _columns(node: Node) -> Iterator[Group]:
+def _columns(node: Node) -> Iterator[FactGroup]:
     columns: dict[tuple[str | int, ...], list[Fact]] = defaultdict(list)
     for child in node.children:
         _collect(child, (), columns, 3)
     for field, facts in columns.items():
         if len(facts) > 1:
             names = (telling_terms(facts[0].label), facts[0].node.title())
-            yield from (Group(members, unit, names, field) for unit, members in _by_unit(facts))
+            yield from (FactGroup(members, unit, names, field) for unit, members in _by_unit(facts))
 
 
 def _collect(
@@ -140,7 +138,7 @@ def _collect(
         _collect(child, path if node.length else (*path, child.key), columns, depth - 1)
 
 
-def across_results(roots: Sequence[Node]) -> Iterator[Group]:
+def across_results(roots: Sequence[Node]) -> Iterator[FactGroup]:
     """The same field in several small results, such as the balance of each account that was looked up."""
     columns: dict[tuple[str | int, ...], list[Fact]] = defaultdict(list)
     for root in sorted(roots, key=lambda root: root.source.sequence):
@@ -149,7 +147,7 @@ def across_results(roots: Sequence[Node]) -> Iterator[Group]:
     for field, facts in columns.items():
         if facts[0].node.source is not facts[-1].node.source:
             names = (telling_terms(facts[0].label), facts[0].node.title())
-            yield from (Group(members, unit, names, field) for unit, members in _by_unit(facts))
+            yield from (FactGroup(members, unit, names, field) for unit, members in _by_unit(facts))
 
 
 def _is_small(root: Node) -> bool:
@@ -161,7 +159,7 @@ def _is_small(root: Node) -> bool:
     return size <= 120
 
 
-def named_parts(group: Group, said: frozenset[str]) -> Iterator[Group]:
+def named_parts(group: FactGroup, said: frozenset[str]) -> Iterator[FactGroup]:
     """The members of a group that a sentence picks out: by their field, by their item's name, or by a category."""
     if len(group.members) > _MAX_FILTERED or group.unit is MIXED:
         return
@@ -182,7 +180,7 @@ def named_parts(group: Group, said: frozenset[str]) -> Iterator[Group]:
 
 
 @dataclass(eq=False)
-class Part(Group):
+class Part(FactGroup):
     """Some members of the group `whole`."""
 
-    whole: Group | None = None
+    whole: FactGroup | None = None

@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 
 from ..evidence.facts import Fact
 from ..match.support import Support
-from .groups import Group, Part, Pool
+from .groups import FactGroup, Part, Pool
 
 _MAX_PAIRED = 24
 _MAX_RUNS = 16
 
 
-class Candidate(NamedTuple):
+class Derivation(NamedTuple):
     """A value, and how it comes about. `formula` has a {} for each operand, or one {all} for their sum."""
 
     value: Decimal
@@ -24,7 +24,7 @@ class Candidate(NamedTuple):
 class Operation(NamedTuple):
     """`gives` is the type of the result: the operands' unit, a ratio, or whatever the claim says."""
 
-    apply: Callable[[Pool], Iterator[Candidate]]
+    apply: Callable[[Pool], Iterator[Derivation]]
     gives: Literal["same", "ratio", "any"]
     is_signed: bool = True
 
@@ -47,108 +47,108 @@ def _runs(pool: Pool) -> Iterator[tuple[Decimal, Sequence[Fact | Support]]]:
             yield total, pool.members[start:end]
 
 
-def _total(pool: Pool) -> Iterator[Candidate]:
+def _total(pool: Pool) -> Iterator[Derivation]:
     if len(pool.members) > 1:
-        yield Candidate(pool.total, "{all}", pool.members)
+        yield Derivation(pool.total, "{all}", pool.members)
 
 
-def _mean(pool: Pool) -> Iterator[Candidate]:
+def _mean(pool: Pool) -> Iterator[Derivation]:
     if (size := len(pool.members)) > 1:
-        yield Candidate(pool.total / size, f"({{all}}) / {size}", pool.members)
+        yield Derivation(pool.total / size, f"({{all}}) / {size}", pool.members)
 
 
-def _partial_sums(pool: Pool) -> Iterator[Candidate]:
-    yield from (Candidate(a.value + b.value, "{} + {}", (a, b)) for a, b in _pairs(pool))
-    yield from (Candidate(total, "{all}", members) for total, members in _runs(pool))
+def _partial_sums(pool: Pool) -> Iterator[Derivation]:
+    yield from (Derivation(a.value + b.value, "{} + {}", (a, b)) for a, b in _pairs(pool))
+    yield from (Derivation(total, "{all}", members) for total, members in _runs(pool))
 
 
-def _sums_with_first(pool: Pool) -> Iterator[Candidate]:
+def _sums_with_first(pool: Pool) -> Iterator[Derivation]:
     first, *others = pool.members
     for size in (1, 2, 3):
         for parts in combinations(others, size):
-            yield Candidate(sum((part.value for part in parts), first.value), "{all}", (first, *parts))
+            yield Derivation(sum((part.value for part in parts), first.value), "{all}", (first, *parts))
 
 
-def _partial_means(pool: Pool) -> Iterator[Candidate]:
+def _partial_means(pool: Pool) -> Iterator[Derivation]:
     for total, _, members in _partial_sums(pool):
-        yield Candidate(total / len(members), f"({{all}}) / {len(members)}", members)
+        yield Derivation(total / len(members), f"({{all}}) / {len(members)}", members)
 
 
-def _differences(pool: Pool) -> Iterator[Candidate]:
+def _differences(pool: Pool) -> Iterator[Derivation]:
     for a, b in _pairs(pool):
-        yield Candidate(abs(a.value - b.value), "{} - {}", (a, b) if a.value > b.value else (b, a))
+        yield Derivation(abs(a.value - b.value), "{} - {}", (a, b) if a.value > b.value else (b, a))
 
 
-def _differences_from_first(pool: Pool) -> Iterator[Candidate]:
+def _differences_from_first(pool: Pool) -> Iterator[Derivation]:
     for other in pool.members[1:]:
         yield from _differences(Pool((pool.members[0], other), pool.unit))
 
 
-def _remainder(pool: Pool) -> Iterator[Candidate]:
+def _remainder(pool: Pool) -> Iterator[Derivation]:
     """What is left of the largest after all the others."""
     if 2 < len(pool.members) <= 8 and min(pool.values) > 0 and 2 * max(pool.values) > pool.total:
         largest, *others = sorted(pool.members, key=lambda member: -member.value)
-        yield Candidate(2 * largest.value - pool.total, " - ".join(["{}"] * len(pool.members)), (largest, *others))
+        yield Derivation(2 * largest.value - pool.total, " - ".join(["{}"] * len(pool.members)), (largest, *others))
 
 
-def _changes(pool: Pool) -> Iterator[Candidate]:
+def _changes(pool: Pool) -> Iterator[Derivation]:
     for old, new in _pairs(pool, ordered=True):
         if old.value:
-            yield Candidate((new.value - old.value) / old.value, "({} - {}) / {}", (new, old, old))
+            yield Derivation((new.value - old.value) / old.value, "({} - {}) / {}", (new, old, old))
             if old.value < 0:
-                yield Candidate((old.value - new.value) / old.value, "({} - {}) / -{}", (new, old, old))
+                yield Derivation((old.value - new.value) / old.value, "({} - {}) / -{}", (new, old, old))
 
 
-def _changes_of_first(pool: Pool) -> Iterator[Candidate]:
+def _changes_of_first(pool: Pool) -> Iterator[Derivation]:
     for old in pool.members[1:]:
         yield from (change for change in _changes(Pool((old, pool.members[0]), pool.unit)) if change.operands[1] is old)
 
 
-def _complements(pool: Pool) -> Iterator[Candidate]:
-    return (Candidate(100 - share.value, "100 - {}", (share,)) for share in pool.members if 0 < share.value < 100)
+def _complements(pool: Pool) -> Iterator[Derivation]:
+    return (Derivation(100 - share.value, "100 - {}", (share,)) for share in pool.members if 0 < share.value < 100)
 
 
-def _quotients(pool: Pool) -> Iterator[Candidate]:
+def _quotients(pool: Pool) -> Iterator[Derivation]:
     yield from (
-        Candidate(a.value / b.value, "{} / {}", (a, b))
+        Derivation(a.value / b.value, "{} / {}", (a, b))
         for a, b in _pairs(pool, ordered=True)
         if b.value not in (0, a.value)
     )
 
 
-def _shares(pool: Pool) -> Iterator[Candidate]:
+def _shares(pool: Pool) -> Iterator[Derivation]:
     yield from (candidate for candidate in _quotients(pool) if abs(candidate.value) < 1)
 
 
-def _shares_of_total(pool: Pool) -> Iterator[Candidate]:
+def _shares_of_total(pool: Pool) -> Iterator[Derivation]:
     whole = pool.whole if isinstance(pool, Part) and pool.whole else pool
     if not whole.total or len(pool.members) > _MAX_PAIRED:
         return
     for member in pool.members:
-        yield Candidate(member.value / whole.total, "{} / ({all})", (member, *whole.members[:50]))
+        yield Derivation(member.value / whole.total, "{} / ({all})", (member, *whole.members[:50]))
     if whole is not pool and len(pool.members) > 1:
         part = " + ".join(["{}"] * len(pool.members))
-        yield Candidate(pool.total / whole.total, f"({part}) / ({{all}})", (*pool.members, *whole.members[:50]))
+        yield Derivation(pool.total / whole.total, f"({part}) / ({{all}})", (*pool.members, *whole.members[:50]))
 
 
-def _products(pool: Pool) -> Iterator[Candidate]:
+def _products(pool: Pool) -> Iterator[Derivation]:
     for a, b in _pairs(pool):
         if _dimension(a) == "ratio":
             a, b = b, a
         if _dimension(b) == "ratio" != _dimension(a) and b.unit:
             rate = b.value * b.unit.factors[0]
             percent = "{}%" if b.unit.name == "%" else f"{{}} {b.unit.name}"
-            yield Candidate(a.value * rate, f"{{}} * {percent}", (a, b))
-            yield Candidate(a.value * (1 + rate), f"{{}} * (1 + {percent})", (a, b))
-            yield Candidate(a.value * (1 - rate), f"{{}} * (1 - {percent})", (a, b))
+            yield Derivation(a.value * rate, f"{{}} * {percent}", (a, b))
+            yield Derivation(a.value * (1 + rate), f"{{}} * (1 + {percent})", (a, b))
+            yield Derivation(a.value * (1 - rate), f"{{}} * (1 - {percent})", (a, b))
         elif (_dimension(a) != _dimension(b) or a.unit is None) and 1 not in (a.value, b.value):
-            yield Candidate(a.value * b.value, "{} * {}", (a, b))
+            yield Derivation(a.value * b.value, "{} * {}", (a, b))
 
 
-def _weighted_total(pool: Pool) -> Iterator[Candidate]:
+def _weighted_total(pool: Pool) -> Iterator[Derivation]:
     """The total of a column of prices, each times the quantity in its row."""
     if (
-        not isinstance(pool, Group)
+        not isinstance(pool, FactGroup)
         or not pool.field
         or _dimension(pool.members[0]) != "money"
         or len(pool.members) > 200
@@ -161,7 +161,7 @@ def _weighted_total(pool: Pool) -> Iterator[Candidate]:
             return
         operands += (price, quantity)
     total = sum((a.value * b.value for a, b in zip(operands[::2], operands[1::2], strict=True)), Decimal(0))
-    yield Candidate(total, " + ".join(["{} * {}"] * len(pool.members)), operands)
+    yield Derivation(total, " + ".join(["{} * {}"] * len(pool.members)), operands)
 
 
 def _dimension(operand: Fact | Support) -> str:

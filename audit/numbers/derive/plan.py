@@ -8,16 +8,16 @@ from functools import cached_property
 from itertools import chain, islice
 
 from ..evidence.facts import Fact, Node
-from ..evidence.store import Store
+from ..evidence.store import FactStore
 from ..match.precision import interval, is_coarse
 from ..match.support import Support
 from ..read import vocabulary as cues
-from ..read.claims import Claim
+from ..read.claims import Mention
 from ..read.quantities import FRACTION_STEP, is_percent
 from ..read.readings import Amount
 from ..read.units import ONE, PERCENT, Unit, conversions
 from . import operations as ops
-from .groups import MIXED, Group, Pool, across_results, groups_of, named_parts, rows_of
+from .groups import MIXED, FactGroup, Pool, across_results, groups_of, named_parts, rows_of
 from .operations import Operation
 from .search import Attempt, Search
 
@@ -40,7 +40,7 @@ class Deriver:
     The user's question says which operation and operands are meant, but only for a brief answer.
     """
 
-    def __init__(self, store: Store, cited: Sequence[Fact], is_brief: bool) -> None:
+    def __init__(self, store: FactStore, cited: Sequence[Fact], is_brief: bool) -> None:
         self.store = store
         self.cited = [fact for fact in cited if fact.node.source.verdict == "tool"]
         self.search = Search()
@@ -50,13 +50,13 @@ class Deriver:
         self._question = store.question if is_brief else ""
 
     @cached_property
-    def _groups(self) -> list[Group]:
+    def _groups(self) -> list[FactGroup]:
         rows = dict.fromkeys(fact.node for fact in self.cited[:40] if len(fact.node.facts) < 50)
         within = [group for root in self.roots for group in groups_of(root, self.store)]
         return [*(group for row in rows for group in rows_of(row)), *within, *across_results(self.roots)]
 
     def derive(
-        self, claim: Claim, before: Sequence[Support], after: Sequence[Support], only_cited: bool = False
+        self, claim: Mention, before: Sequence[Support], after: Sequence[Support], only_cited: bool = False
     ) -> Support | None:
         """`before` and `after` are the supported quantities around the claim, in the order of the text."""
         for amount in claim.amounts:
@@ -66,7 +66,7 @@ class Deriver:
         return None
 
     def _plan(
-        self, claim: Claim, amount: Amount, before: Sequence[Support], after: Sequence[Support], only_cited: bool
+        self, claim: Mention, amount: Amount, before: Sequence[Support], after: Sequence[Support], only_cited: bool
     ) -> Iterator[Stage]:
         asked = [] if claim.label and len(before) + len(after) > 2 else _operations(self._question.lower(), amount)
         is_multiple = claim.written.endswith(("x", "fold"))
@@ -92,12 +92,14 @@ class Deriver:
         yield _attempts(self._cited_records(), operations), limit
         if ops.DIFFERENCES in cued:
             yield self._against_evidence(amount, [*before[-2:], *after[:1]]), WIDE * 2
-        # A total that follows its parts is a total of those parts. If it is not, other sums are a poor excuse.
+        # A total that follows its parts is checked against those alone: another sum would match only by chance.
         elif ops.TOTAL in cued and _follows_parts(amount, before, after):
             limit = WIDE
         yield from self._plan_in_evidence(claim, amount, cued, limit)
 
-    def _plan_in_evidence(self, claim: Claim, amount: Amount, cued: list[Operation], limit: Decimal) -> Iterator[Stage]:
+    def _plan_in_evidence(
+        self, claim: Mention, amount: Amount, cued: list[Operation], limit: Decimal
+    ) -> Iterator[Stage]:
         said, operations = claim.terms | cues.terms(self._question), cued or _uncued(amount)
         groups = chain(self._groups, self._older_groups(said))
         ranked = sorted(((group.fit(said), group) for group in groups), key=lambda pair: -pair[0])
@@ -114,7 +116,7 @@ class Deriver:
         if cued:
             yield _attempts(named[:6], [each for each in _uncued(amount) if each not in cued]), WIDE / 3
 
-    def _older_groups(self, said: frozenset[str]) -> Iterator[Group]:
+    def _older_groups(self, said: frozenset[str]) -> Iterator[FactGroup]:
         """Those of older results that hold a list which the sentence names."""
         lists = (node for term in sorted(said) for node in islice(self.store.lists_named(term), 2))
         older = [root for root in dict.fromkeys(node.root() for node in lists) if root not in self.roots]

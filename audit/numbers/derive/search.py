@@ -11,12 +11,12 @@ from decimal import Decimal
 from ..evidence.facts import Fact
 from ..match.precision import Interval, digits_stated, grain, interval, is_coarse
 from ..match.support import Support, combined, of_fact
-from ..read.claims import Claim
+from ..read.claims import Mention
 from ..read.quantities import is_percent
 from ..read.readings import Amount, show
 from ..read.units import COUNT, ONE, conversions, convert
-from .groups import MIXED, Group, Pool
-from .operations import CHANGES, CHANGES_OF_FIRST, WEIGHTED_TOTAL, Candidate, Operation
+from .groups import MIXED, FactGroup, Pool
+from .operations import CHANGES, CHANGES_OF_FIRST, WEIGHTED_TOTAL, Derivation, Operation
 
 Attempt = tuple[Pool, Operation]
 
@@ -29,16 +29,16 @@ class Search:
     """Keeps the candidates of each attempt, sorted by magnitude, for all the claims of one text."""
 
     def __init__(self) -> None:
-        self._tables: dict[Attempt, tuple[list[Decimal], list[Candidate]]] = {}
+        self._tables: dict[Attempt, tuple[list[Decimal], list[Derivation]]] = {}
 
-    def find(self, claim: Claim, amount: Amount, attempts: Iterable[Attempt], max_chance: Decimal) -> Support | None:
+    def find(self, claim: Mention, amount: Amount, attempts: Iterable[Attempt], max_chance: Decimal) -> Support | None:
         within, centre = interval(amount, claim.hedge), abs(amount.value)
-        # A round number is as likely as its neighbours to be a sum, but far likelier to be invented.
+        # Invented numbers are often round, so a round one needs stronger evidence.
         width = max(within.high - within.low, grain(amount, within) / 3)
         reach = max(centre / 2, 5 * (within.high - within.low))
         budget = min(_MAX_CANDIDATES, 12 * 10 ** min(4, digits_stated(amount, within) - 1))
         floor = centre - reach
-        hits: list[tuple[Decimal, Candidate, Decimal]] = []
+        hits: list[tuple[Decimal, Derivation, Decimal]] = []
         rivals: set[Decimal] = set()
         for pool, operation in attempts:
             for factor in _factors(amount, pool, operation, claim):
@@ -69,14 +69,14 @@ class Search:
             return None
         return _support(amount, candidate, factor)
 
-    def _table(self, pool: Pool, operation: Operation) -> tuple[list[Decimal], list[Candidate]]:
+    def _table(self, pool: Pool, operation: Operation) -> tuple[list[Decimal], list[Derivation]]:
         if (table := self._tables.get((pool, operation))) is None:
             candidates = sorted(operation.apply(pool), key=lambda candidate: abs(candidate.value))
             table = self._tables[pool, operation] = [abs(candidate.value) for candidate in candidates], candidates
         return table
 
 
-def _factors(amount: Amount, pool: Pool, operation: Operation, claim: Claim) -> Iterator[Decimal]:
+def _factors(amount: Amount, pool: Pool, operation: Operation, claim: Mention) -> Iterator[Decimal]:
     """What an operation's results must be multiplied by to be in the claim's terms. None if the types disagree."""
     if operation.gives == "any":
         yield ONE
@@ -95,25 +95,25 @@ def _factors(amount: Amount, pool: Pool, operation: Operation, claim: Claim) -> 
                 yield amount.scale
 
 
-def _may_share_unit(claim: Claim, amount: Amount, pool: Pool) -> bool:
+def _may_share_unit(claim: Mention, amount: Amount, pool: Pool) -> bool:
     if pool.unit is None and amount.unit and amount.unit.dimension not in ("money", "ratio"):
-        return not isinstance(pool, Group) or pool.fit(claim.terms) > 0
+        return not isinstance(pool, FactGroup) or pool.fit(claim.terms) > 0
     return not claim.counted or bool(claim.label) or pool.unit in (None, COUNT)
 
 
-def _is_one_operand(candidate: Candidate, factor: Decimal, within: Interval) -> bool:
+def _is_one_operand(candidate: Derivation, factor: Decimal, within: Interval) -> bool:
     """Whether a sum is, at the precision stated, just one of its terms. The direct match has already refused that."""
     is_sum = "/" not in candidate.formula and len(candidate.operands) > 1
     return is_sum and any(within.holds(operand.value * factor) for operand in candidate.operands[:_SHOWN_OPERANDS])
 
 
-def _sign_agrees(claim: Claim, candidate: Candidate, operation: Operation) -> bool:
+def _sign_agrees(claim: Mention, candidate: Derivation, operation: Operation) -> bool:
     if not operation.is_signed or (claim.reading.sign != "-" and operation not in (CHANGES, CHANGES_OF_FIRST)):
         return True
     return claim.direction * candidate.value >= 0
 
 
-def _support(amount: Amount, candidate: Candidate, factor: Decimal) -> Support:
+def _support(amount: Amount, candidate: Derivation, factor: Decimal) -> Support:
     slots = candidate.formula.count("{}")
     shown = [_as_support(operand) for operand in candidate.operands[: slots + _SHOWN_OPERANDS]]
     summed = [operand.term for operand in shown[slots:]]

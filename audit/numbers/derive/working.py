@@ -8,7 +8,7 @@ from decimal import Decimal
 from ....record.errors import InputError
 from ..calculator import evaluate
 from ..match.precision import interval
-from ..read.claims import Claim
+from ..read.claims import Mention
 from ..read.quantities import is_percent
 from ..read.readings import Amount, show
 from ..read.units import ONE
@@ -60,7 +60,7 @@ class Working:
     is_equation: bool
 
 
-def find_workings(text: str, claims: Sequence[Claim]) -> Iterator[Working]:
+def find_workings(text: str, claims: Sequence[Mention]) -> Iterator[Working]:
     """Every expression in the text, each with the lone number that it is equated to, if any."""
     chain: list[int] = []
     joints: list[str] = []
@@ -77,7 +77,7 @@ def find_workings(text: str, claims: Sequence[Claim]) -> Iterator[Working]:
     yield from _split(text, claims, chain, joints)
 
 
-def _joint(text: str, left: Claim, right: Claim) -> str | None:
+def _joint(text: str, left: Mention, right: Mention) -> str | None:
     if right.reading.start - left.reading.end > 80:
         return None
     gap = text[left.reading.end : right.reading.start]
@@ -94,7 +94,7 @@ def _joint(text: str, left: Claim, right: Claim) -> str | None:
     return gap if found and words <= 5 and gap else None
 
 
-def _split(text: str, claims: Sequence[Claim], chain: list[int], joints: list[str]) -> Iterator[Working]:
+def _split(text: str, claims: Sequence[Mention], chain: list[int], joints: list[str]) -> Iterator[Working]:
     if len(chain) < 2:
         return
     first, last = claims[chain[0]].reading, claims[chain[-1]].reading
@@ -124,7 +124,7 @@ def _is_bracketed_sum(marks: Sequence[str]) -> bool:
     return marks[0] == "(" and marks[-1] == ")" and set(marks[1:-1]) == {"+"}
 
 
-def verify(working: Working, claims: Sequence[Claim]) -> tuple[Expression, Decimal, bool] | None:
+def verify(working: Working, claims: Sequence[Mention]) -> tuple[Expression, Decimal, bool] | None:
     """The expression, its value in the result's terms, and whether the result is right. None if it has no value.
 
     A label before the expression can look like a first term, as in "Leg 12 - $100 + $50", so that is tried without.
@@ -148,12 +148,12 @@ def verify(working: Working, claims: Sequence[Claim]) -> tuple[Expression, Decim
     return wrong
 
 
-def _differ_in_unit(expression: Expression, claims: Sequence[Claim]) -> bool:
+def _differ_in_unit(expression: Expression, claims: Sequence[Mention]) -> bool:
     first, second = (claims[index].amounts[0].unit for index in expression.operands[:2])
     return first is not second
 
 
-def _values(expression: Expression, claims: Sequence[Claim], result: Amount) -> Iterator[Decimal]:
+def _values(expression: Expression, claims: Sequence[Mention], result: Amount) -> Iterator[Decimal]:
     """The expression's value under each usual way to read its units: 20% as 0.2 or 20, "5 million" as 5 or in full."""
     amounts = [claims[index].amounts[0] for index in expression.operands]
     target = result.unit.factors[0] if result.unit else ONE
@@ -179,7 +179,7 @@ def _values(expression: Expression, claims: Sequence[Claim], result: Amount) -> 
         yield known[text] * factor
 
 
-def is_constant(expression: Expression, position: int, claims: Sequence[Claim]) -> bool:
+def is_constant(expression: Expression, position: int, claims: Sequence[Mention]) -> bool:
     """Whether an operand is part of the method: the 100 of a percentage, the 1 of a rate, the n of a mean."""
     claim = claims[expression.operands[position]]
     value = claim.amounts[0].value
@@ -199,5 +199,5 @@ def is_constant(expression: Expression, position: int, claims: Sequence[Claim]) 
     return value in _UNIT_FACTORS or (value in _PERIOD_FACTORS and bool(_PERIOD_WORDS.search(claim.sentence)))
 
 
-def explain_wrong(expression: Expression, claims: Sequence[Claim], value: Decimal) -> str:
+def explain_wrong(expression: Expression, claims: Sequence[Mention], value: Decimal) -> str:
     return f"{expression.written([claims[index].written for index in expression.operands])[:200]} is {show(value)}"

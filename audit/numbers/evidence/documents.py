@@ -29,7 +29,7 @@ _EMBEDDED_JSON = re.compile(r'\{\s*"|\[\s*[{\[]')
 _BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) ")
 
 
-class Entry(NamedTuple):
+class IndexedFact(NamedTuple):
     """A fact with what the store needs to file it: its keys, and the identifier as written."""
 
     fact: Fact
@@ -42,7 +42,7 @@ class Document:
 
     def __init__(self, text: str, source: Source, locale: Conventions, echoes: frozenset[object] = frozenset()) -> None:
         self.root = Node(source)
-        self.entries: list[Entry] = []
+        self.entries: list[IndexedFact] = []
         self.lists: list[Node] = []
         self._locale = locale
         self._echoes = echoes
@@ -66,7 +66,7 @@ class Document:
             self._add_numeral(node, key, label, value.strip(), unit)
         elif (parsed := parse(value)) is not value:
             self._add(node, key, label, parsed, unit, depth + 1)
-        elif value.count("\\n") > 1 and "\n" not in value and ":\\" not in value:  # escaped once too often
+        elif value.count("\\n") > 1 and "\n" not in value and ":\\" not in value:  # The text was JSON-escaped twice.
             self._add(node, key, label, unescape(value), unit, depth + 1)
         elif "\n" in value.strip() or _EMBEDDED_JSON.search(value):
             self._add_text(self._child(node, key), value, depth + 1)
@@ -108,10 +108,10 @@ class Document:
             for reading in _read_short(normalise(key[:MAX_LENGTH]), self._locale):
                 if reading.kind != "number":
                     self._add_reading(Fact(node, key, ""), key, reading)
-            # A period in a name, as in `change_24h` or `fiftyTwoWeekHigh`, is there to be quoted.
+            # Answers quote the period in a field name, as in `change_24h` or `fiftyTwoWeekHigh`, so it is evidence.
             for reading in _read_short(" ".join(_KEY_WORD.findall(key[:80])).lower(), self._locale):
                 if reading.amounts and (unit := reading.amounts[0].unit) and unit.dimension == "time":
-                    self.entries.append(Entry(Fact(node, key, key, reading.amounts[0].value, unit)))
+                    self.entries.append(IndexedFact(Fact(node, key, key, reading.amounts[0].value, unit)))
 
     def _add_list(self, node: Node, label: str, items: list[Value], unit: Unit | None, depth: int) -> None:
         if len(items) > 1 and _is_grid(items):
@@ -222,7 +222,7 @@ class Document:
         if fact.node.source.verdict == "tool":
             fact.node.facts = _appended(fact.node.facts, fact)
         if len(written) <= MAX_LENGTH:
-            self.entries.append(Entry(fact, keys, written))
+            self.entries.append(IndexedFact(fact, keys, written))
 
 
 def _appended(items: Sequence[_T], item: _T) -> list[_T]:

@@ -4,10 +4,11 @@ import re
 from decimal import Decimal
 from functools import lru_cache
 
+from ...text.words import word_set
 from ..read.literals import Value
 from ..read.readings import Reading
 from ..read.units import COUNT, SPELLINGS, Unit, unit_of_field
-from ..read.vocabulary import IDENTIFIER_CUES, split_words, word_set
+from ..read.vocabulary import IDENTIFIER_CUES, split_words
 from .facts import Fact
 
 _IDENTIFIER_FIELDS = word_set("id ids uuid guid pk zip zipcode postcode sku isbn iban phone version pid number no nr")

@@ -1,10 +1,13 @@
 """Holds the facts of a conversation, so that every look-up takes a time that does not grow with its length."""
 
-from bisect import bisect_left, bisect_right, insort
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import Any
+
+from cachetools import LRUCache
+from sortedcontainers import SortedList
 
 from ..read.identifiers import partial_keys, shapes_of
 from ..read.locales import Conventions
@@ -13,45 +16,29 @@ from ..read.units import Unit
 from .documents import Document
 from .facts import Fact, Node, Source
 
-if TYPE_CHECKING:
-    from ..derive.groups import Group
-
 NEWEST_FACTS = 24
 """How many places with the same value are compared to choose a source."""
-_CHUNK = 512
+_CACHED_RESULTS = 64
 _RECENT_RESULTS = 12
 _NEWEST_LISTS = 12
 
 
 class SortedValues:
-    """Facts by magnitude. Magnitudes are kept sorted in chunks, so that an insert moves only one chunk."""
+    """Facts by magnitude."""
 
     def __init__(self) -> None:
         self.facts: dict[Decimal, list[Fact]] = {}
-        self._chunks: list[list[Decimal]] = [[]]
-        self._starts = [Decimal(-1)]
+        self._magnitudes = SortedList()
 
     def add(self, fact: Fact) -> None:
         magnitude = fact.value if fact.value >= 0 else -fact.value
-        if (known := self.facts.get(magnitude)) is not None:
-            known.append(fact)
-            return
-        self.facts[magnitude] = [fact]
-        index = bisect_right(self._starts, magnitude) - 1
-        chunk = self._chunks[index]
-        insort(chunk, magnitude)
-        if len(chunk) > 2 * _CHUNK:
-            self._chunks[index : index + 1] = chunk[:_CHUNK], chunk[_CHUNK:]
-            self._starts.insert(index + 1, chunk[_CHUNK])
+        if magnitude not in self.facts:
+            self._magnitudes.add(magnitude)
+        self.facts.setdefault(magnitude, []).append(fact)
 
     def between(self, low: Decimal, high: Decimal, limit: int) -> list[Decimal]:
         """The first `limit` magnitudes in a closed interval."""
-        index = max(0, bisect_right(self._starts, low) - 1)
-        found: list[Decimal] = []
-        for chunk in self._chunks[index : index + 2]:
-            first = bisect_left(chunk, low)
-            found += chunk[first : min(first + limit, bisect_right(chunk, high))]
-        return found[:limit]
+        return list(islice(self._magnitudes.irange(low, high), limit))
 
 
 class Shelf:
@@ -81,7 +68,7 @@ class Shelf:
                         self.by_part.setdefault(part, []).append(fact)
 
 
-class Store:
+class FactStore:
     """What a check reads. `doubted` holds calculator results whose operands had no support."""
 
     def __init__(self, locale: Conventions) -> None:
@@ -90,7 +77,8 @@ class Store:
         self.question = ""
         self.answers: deque[str] = deque(maxlen=4)
         self.recent: deque[Node] = deque(maxlen=_RECENT_RESULTS)
-        self.groups: OrderedDict[Source, list[Group]] = OrderedDict()
+        self.derived = LRUCache[Source, Any](_CACHED_RESULTS)
+        """What the search for arithmetic has worked out about the latest results that it looked at."""
         self._lists: dict[str, list[Node]] = {}
 
     def add(self, document: Document) -> None:

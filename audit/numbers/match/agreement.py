@@ -4,8 +4,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from ..evidence.facts import GENERIC_TERMS, Fact
-from ..evidence.store import Store
-from ..read.claims import Claim
+from ..evidence.store import FactStore
+from ..read.claims import Mention
 from ..read.readings import Amount
 from ..read.units import COUNT
 from ..read.vocabulary import NEGATIVE, label_terms, terms
@@ -26,7 +26,7 @@ class Hit(NamedTuple):
     how: str
 
 
-def is_named(claim: Claim, fact: Fact) -> bool:
+def is_named(claim: Mention, fact: Fact) -> bool:
     """Whether the sentence names the value's field, or shares a word with the words beside it."""
     if fact.in_prose:
         return not label_terms(fact.label).isdisjoint(claim.near)
@@ -38,11 +38,11 @@ def _own_name(fact: Fact) -> frozenset[str]:
     return fact.node.title() if isinstance(fact.node.key, str) and fact.node.key else frozenset()
 
 
-def is_said_to_be_a_quantity(claim: Claim) -> bool:
+def is_said_to_be_a_quantity(claim: Mention) -> bool:
     return not claim.near.isdisjoint(_QUANTITY_TERMS) and not claim.header
 
 
-def sign_agrees(claim: Claim, hit: Hit) -> bool:
+def sign_agrees(claim: Mention, hit: Hit) -> bool:
     sign = claim.reading.sign
     if sign == "?" or hit.fact.sign_unsure or not hit.value or (hit.value < 0) == (hit.amount.value < 0):
         return True
@@ -52,7 +52,7 @@ def sign_agrees(claim: Claim, hit: Hit) -> bool:
     return claim.direction <= 0 and (bool(NEGATIVE.search(said)) or bool(hit.fact.node.source.formula))
 
 
-def type_agrees(claim: Claim, hit: Hit, crowd: list[Fact], store: Store) -> bool:
+def type_agrees(claim: Mention, hit: Hit, crowd: list[Fact], store: FactStore) -> bool:
     fact, unit = hit.fact, hit.amount.unit
     is_exact = abs(hit.value) == abs(hit.amount.value)
     if claim.reading.kind == "identifier" and not claim.amounts:
@@ -69,12 +69,12 @@ def type_agrees(claim: Claim, hit: Hit, crowd: list[Fact], store: Store) -> bool
         return _unit_is_credible(claim, hit, bool(crowd))
     if claim.reading.in_range and hit.amount.value < 1000 * hit.amount.step and not hit.how:
         return is_named(claim, fact) and not crowd
-    # A rounded value among many must be singled out by its field or its item.
+    # Among many values, one would round to this by chance, so the text must name its field or item.
     alike = sum(other.label == fact.label for other in crowd)
     return not crowd or (is_named(claim, fact) and alike < CROWD) or _is_item_named(claim, fact)
 
 
-def _unit_is_credible(claim: Claim, hit: Hit, is_crowded: bool) -> bool:
+def _unit_is_credible(claim: Mention, hit: Hit, is_crowded: bool) -> bool:
     """Whether a value that has no unit may be taken to be in the claim's."""
     fact, unit = hit.fact, hit.amount.unit
     if (unit is None and not hit.how) or fact.unit is not None or is_named(claim, fact):
@@ -84,7 +84,7 @@ def _unit_is_credible(claim: Claim, hit: Hit, is_crowded: bool) -> bool:
     return not is_crowded or _is_generic(fact) or (unit is not None and unit.dimension == "money")
 
 
-def _is_item_named(claim: Claim, fact: Fact) -> bool:
+def _is_item_named(claim: Mention, fact: Fact) -> bool:
     return not fact.in_prose and bool(mentioned_name(fact.node, claim.terms))
 
 
@@ -92,7 +92,7 @@ def _is_generic(fact: Fact) -> bool:
     return not fact.in_prose and label_terms(fact.label) <= GENERIC_TERMS | _COUNT_TERMS
 
 
-def _may_count(claim: Claim, fact: Fact, crowded: bool, store: Store) -> bool:
+def _may_count(claim: Mention, fact: Fact, crowded: bool, store: FactStore) -> bool:
     """Whether a value can be a count of the things that the claim counts."""
     label = label_terms(fact.label)
     if claim.counted[-1] in label:

@@ -3,7 +3,7 @@
 import re
 
 from ..evidence.facts import Fact, Node, telling_terms
-from ..read.claims import Claim
+from ..read.claims import Mention
 from ..read.readings import show
 from ..read.units import conversions
 from ..read.vocabulary import label_terms
@@ -12,14 +12,14 @@ from .precision import interval
 _MAX_NEIGHBOURS = 100
 
 
-def misattribution(claim: Claim, fact: Fact) -> str:
+def misattribution(claim: Mention, fact: Fact) -> str:
     """A note for the source, or "" if nothing in the sentence points elsewhere."""
     if fact.in_prose:
         return ""
     return _other_field(claim, fact) or _other_item(claim, fact)
 
 
-def _other_field(claim: Claim, fact: Fact) -> str:
+def _other_field(claim: Mention, fact: Fact) -> str:
     own = label_terms(fact.label)
     for other in fact.node.facts[:_MAX_NEIGHBOURS]:
         named = telling_terms(other.label)
@@ -29,7 +29,7 @@ def _other_field(claim: Claim, fact: Fact) -> str:
     return ""
 
 
-def _other_item(claim: Claim, fact: Fact) -> str:
+def _other_item(claim: Mention, fact: Fact) -> str:
     row = fact.node
     if row.parent is None or fact.key == "" or len(row.parent.children) < 2 or mentioned_name(row, claim.near):
         return ""
@@ -56,7 +56,7 @@ def _is_alike(fact: Fact, other: Fact) -> bool:
     return fact.value != other.value and len(set(units)) < 2
 
 
-def _is_quoted(claim: Claim, fact: Fact) -> bool:
+def _is_quoted(claim: Mention, fact: Fact) -> bool:
     """Whether the sentence gives that value too, so that the name belongs to it."""
     if fact.form:
         return sum(char.isdigit() for char in claim.clause) > 0 or _shown(fact)[:5] in claim.sentence

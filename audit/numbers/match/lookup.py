@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from ...text.words import stem
 from ..evidence.facts import Fact
-from ..evidence.store import NEWEST_FACTS, Shelf, SortedValues, Store
-from ..read.claims import Claim
+from ..evidence.store import NEWEST_FACTS, FactStore, Shelf, SortedValues
+from ..read.claims import Mention
 from ..read.identifiers import key_of, shapes_of
 from ..read.readings import Amount, show
 from ..read.units import CELSIUS, FAHRENHEIT, ONE, Unit, conversions, convert
-from ..read.vocabulary import label_terms, stem
+from ..read.vocabulary import label_terms
 from .agreement import CROWD, Hit, is_named, is_said_to_be_a_quantity, sign_agrees, type_agrees
 from .attribution import misattribution
 from .precision import grain, interval, is_coarse
@@ -20,7 +21,7 @@ _ENDING = re.compile(r"(?:end(?:ing|s)?(?: in| with)?|last (?:four|4)(?: digits)
 _ONE_NUMBER = re.compile(r"[A-Za-z]+-([0-9]+)|[vV]([0-9]+(?:\.[0-9]+)?)")
 
 
-def match(claim: Claim, store: Store) -> Support | None:
+def match(claim: Mention, store: FactStore) -> Support | None:
     """The best direct support for a claim. A tool's value wins, unless it is a loose fit for one in a prompt."""
     found = _match_on(claim, store.tools, store)
     if found and (found.fact is None or not _is_loose(claim, found, found.fact)):
@@ -31,11 +32,11 @@ def match(claim: Claim, store: Store) -> Support | None:
     return prompted
 
 
-def match_doubted(claim: Claim, store: Store) -> Support | None:
+def match_doubted(claim: Mention, store: FactStore) -> Support | None:
     return _match_on(claim, store.doubted, store)
 
 
-def _is_loose(claim: Claim, found: Support, fact: Fact) -> bool:
+def _is_loose(claim: Mention, found: Support, fact: Fact) -> bool:
     if fact.form or not claim.amounts:
         return False
     if claim.hedge in ("over", "under") and abs(found.value) != abs(claim.amounts[0].value):
@@ -43,11 +44,11 @@ def _is_loose(claim: Claim, found: Support, fact: Fact) -> bool:
     return found.unit is not None and fact.unit is None and not is_named(claim, fact)
 
 
-def _fits_closely(claim: Claim, fact: Fact) -> bool:
+def _fits_closely(claim: Mention, fact: Fact) -> bool:
     return any(amount.value == fact.value and amount.unit is fact.unit for amount in claim.amounts)
 
 
-def _match_on(claim: Claim, shelf: Shelf, store: Store) -> Support | None:
+def _match_on(claim: Mention, shelf: Shelf, store: FactStore) -> Support | None:
     keyed = _best(claim, _by_key(claim, shelf))
     if keyed and (claim.reading.kind != "number" or claim.is_introduced_as_name):
         return _keyed_support(claim, keyed)
@@ -69,27 +70,27 @@ def _match_on(claim: Claim, shelf: Shelf, store: Store) -> Support | None:
     return of_fact(best.fact, best.value, best.amount.unit, note)
 
 
-def _has_decimal_comma(claim: Claim, store: Store) -> bool:
+def _has_decimal_comma(claim: Mention, store: FactStore) -> bool:
     if store.locale.decimal_comma:
         return "," in claim.written or "." in claim.written
     return 0 < claim.written.find(".") < claim.written.find(",")
 
 
-def _keyed_support(claim: Claim, fact: Fact) -> Support:
+def _keyed_support(claim: Mention, fact: Fact) -> Support:
     value = claim.amounts[0].value if claim.amounts else Decimal(0)
     return of_fact(fact, value, None, misattribution(claim, fact))
 
 
-def _rank(claim: Claim, fact: Fact) -> tuple[int, int]:
+def _rank(claim: Mention, fact: Fact) -> tuple[int, int]:
     fit = 2 * len(label_terms(fact.label) & claim.near) + len(fact.context() & claim.terms)
     return fit, fact.node.source.sequence
 
 
-def _best(claim: Claim, facts: list[Fact]) -> Fact | None:
+def _best(claim: Mention, facts: list[Fact]) -> Fact | None:
     return max(facts, key=lambda fact: _rank(claim, fact)) if len(facts) > 1 else next(iter(facts), None)
 
 
-def _by_key(claim: Claim, shelf: Shelf) -> list[Fact]:
+def _by_key(claim: Mention, shelf: Shelf) -> list[Fact]:
     reading = claim.reading
     if reading.kind == "number" and not reading.parts:
         return _by_digits(claim, shelf)
@@ -103,7 +104,7 @@ def _by_key(claim: Claim, shelf: Shelf) -> list[Fact]:
     return []
 
 
-def _by_digits(claim: Claim, shelf: Shelf) -> list[Fact]:
+def _by_digits(claim: Mention, shelf: Shelf) -> list[Fact]:
     """A bare number may be a year or an identifier, but the digits of an identifier never support a count."""
     if claim.is_year and (dates := shelf.by_key.get(f"@{claim.written}")):
         return dates[-NEWEST_FACTS:]
@@ -127,7 +128,7 @@ def _by_digits(claim: Claim, shelf: Shelf) -> list[Fact]:
     return [fact for fact in facts if not is_quantity and (len(key) == 4 or word in fact.context() or not word)]
 
 
-def _amounts(claim: Claim, shelf: Shelf) -> tuple[Amount, ...]:
+def _amounts(claim: Mention, shelf: Shelf) -> tuple[Amount, ...]:
     """A code such as SCP-173 may be a plain number in a result, unless the results hold codes of that series."""
     found = _ONE_NUMBER.fullmatch(claim.written) if claim.reading.kind == "identifier" else None
     if found and len(claim.written) < 30 and shelf.shapes.isdisjoint(shapes_of(claim.reading.keys[0])):
@@ -135,7 +136,7 @@ def _amounts(claim: Claim, shelf: Shelf) -> tuple[Amount, ...]:
     return claim.amounts
 
 
-def _by_value(claim: Claim, amount: Amount, shelf: Shelf, store: Store) -> Iterator[Hit]:
+def _by_value(claim: Mention, amount: Amount, shelf: Shelf, store: FactStore) -> Iterator[Hit]:
     within = interval(amount, claim.hedge)
     reach = 5 * (within.high - within.low if claim.hedge else grain(amount, within)) * is_coarse(amount, within)
     for unit, values in shelf.quantities.items():

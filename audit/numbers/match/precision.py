@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import NamedTuple
 
-from ..read.claims import Claim, Hedge
+from ..read.claims import Hedge, Mention
 from ..read.quantities import step_of
 from ..read.readings import Amount
 from ..read.units import ONE
@@ -55,7 +55,7 @@ def is_coarse(amount: Amount, within: Interval) -> bool:
     return abs(amount.value) < 100 * grain(amount, within)
 
 
-def restates(claim: Claim, support: Support) -> bool:
+def restates(claim: Mention, support: Support) -> bool:
     """Whether a claim says again, perhaps rounded, a value that was already derived."""
     amount = claim.amounts[0]
     within = interval(amount, claim.hedge)

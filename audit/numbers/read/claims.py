@@ -7,10 +7,11 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Literal
 
+from ...text.words import stem, word_set
 from .quantities import scaled
 from .readings import Amount, Reading
 from .units import COUNT, SPELLINGS, unit_of_field
-from .vocabulary import FALL, FUNCTION_WORDS, GROWTH, IDENTIFIER_CUES, label_terms, split_words, stem, word_set
+from .vocabulary import FALL, FUNCTION_WORDS, GROWTH, IDENTIFIER_CUES, label_terms, split_words
 from .words import CJK_COUNTERS
 
 Hedge = Literal["", "about", "over", "under"]
@@ -38,7 +39,7 @@ _SCALE_IN_LABEL = re.compile(r"\b(?:(thousands|000s)|(millions)|billions)\b|[$â‚
 
 
 @dataclass
-class Claim:
+class Mention:
     """`sentence` and `clause` include a table cell's header. `before` is what precedes it on its line, tidied."""
 
     reading: Reading
@@ -146,7 +147,7 @@ def _is_plural(word: str) -> bool:
     return word in _PLURALS or (len(word) > 2 and word.endswith("s") and not word.endswith(("ss", "us", "is")))
 
 
-class Layout:
+class AnswerLayout:
     """The lines, sentences and table headers of an answer."""
 
     def __init__(self, text: str) -> None:
@@ -160,7 +161,7 @@ class Layout:
             if "|" in line:
                 self._headers[number] = self._headers.get(number - 1) or line.split("|")
 
-    def claim(self, reading: Reading) -> Claim:
+    def claim(self, reading: Reading) -> Mention:
         text, start, end = self.text, reading.start, reading.end
         line = bisect_right(self._starts, start) - 1
         first = max(self._sentence_ends[bisect_right(self._sentence_ends, start) - 1], start - _REACH)
@@ -169,7 +170,7 @@ class Layout:
         before, after = text[first:start], text[end:last]
         clause = f"{_CLAUSE_END.split(before)[-1]} {_CLAUSE_END.split(after, 1)[0]} {header}"
         tidied = before[-80:].replace("*", "").replace("`", "").rstrip().lower()
-        return Claim(reading, text[start:end], line, f"{before} {after} {header}", clause, tidied, after, header)
+        return Mention(reading, text[start:end], line, f"{before} {after} {header}", clause, tidied, after, header)
 
     def _header(self, line: int, start: int) -> str:
         names = self._headers.get(line)

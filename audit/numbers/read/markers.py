@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_right
 
+from ...text.words import word_set
 from .readings import Reading
-from .vocabulary import word_set
 
 _LABELS = word_set(
     "option step phase stage part section chapter figure table choice alternative scenario method approach plan tip "

@@ -3,12 +3,10 @@
 import re
 from functools import lru_cache
 
+from ...text.words import stem, word_set
+
 _WORD = re.compile(r"[A-Z]+(?![a-zß-ÿ])|[A-ZÀ-Þ]?[a-zß-ÿ]+|[\u0400-\u04ff]+|[\u3400-\u9fff]{1,2}")
 _TERM = re.compile(r"[A-Za-z]+[-_]?[0-9]+[A-Za-z0-9]*|(?<![0-9.,])(?:19|20)[0-9]{2}(?![0-9])")
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
 
 
 FUNCTION_WORDS = word_set(
@@ -25,19 +23,6 @@ IDENTIFIER_CUES = word_set(
 def split_words(text: str) -> list[str]:
     """Lower-case words, with snake_case and camelCase taken apart."""
     return [word.lower() for word in _WORD.findall(text)]
-
-
-@lru_cache(maxsize=8192)
-def stem(word: str) -> str:
-    """Enough stemming for "invoices" to meet `invoice` and "failed" to meet `failures`."""
-    if word.endswith("ies") and len(word) > 4:
-        return word[:-3] + "y"
-    if word.endswith("s") and not word.endswith(("ss", "us")) and len(word) > 3:
-        word = word[:-1]
-    for ending in ("ing", "ure", "ed", "e"):
-        if word.endswith(ending) and len(word) > len(ending) + 2:
-            return word.removesuffix(ending)
-    return word
 
 
 def terms(text: str) -> frozenset[str]:

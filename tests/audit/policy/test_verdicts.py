@@ -6,9 +6,9 @@ from onrecord.audit.policy import audit_summary
 from onrecord.record.errors import InputError
 from onrecord.record.events import ApprovalAnswered, GateDecided, GrantRevoked, RuleRemoved
 from onrecord.record.findings import Citation
-from onrecord.record.ledger import LedgerState
 from onrecord.record.messages import ToolCall
-from onrecord.record.permissions import Permissions, Rule
+from onrecord.record.permissions.ledger import LedgerState
+from onrecord.record.permissions.rules import Permissions, Rule
 from support.policy import TOOLS, agent, audit, call, claim, record_of, result, system, user
 
 ASKED = agent("Shall I refund order A-17?")

@@ -3,7 +3,7 @@
 import pytest
 
 from onrecord.compaction import AuditedSummarizer, MaskToolResults, SlidingWindow
-from onrecord.plugins.intake import _warn_of_foreign_summary
+from onrecord.plugins.run.thread import _warn_of_foreign_summary
 from onrecord.plugins.testing import Call, Reply
 from onrecord.record.events import Compacted, MessageLogged, SummaryRejected
 from onrecord.record.messages import Message, ToolCall, ToolResult

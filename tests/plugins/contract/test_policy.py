@@ -4,7 +4,7 @@ import pytest
 
 from onrecord.compaction import SlidingWindow
 from onrecord.compaction.notes import RULES_LABEL, SUMMARY_LABEL
-from onrecord.plugins.prompt import CLEAR_SENTENCE
+from onrecord.plugins.permissions.prompt import CLEAR_SENTENCE
 from onrecord.plugins.testing import Call
 from onrecord.record import Grant
 from onrecord.record.events import Compacted, SummaryRejected

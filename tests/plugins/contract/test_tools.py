@@ -1,5 +1,7 @@
 """The tools that an agent can be given."""
 
+import pytest
+
 from onrecord.compaction import MaskToolResults
 from onrecord.plugins.testing import Call
 from onrecord.plugins.tools import TOOLS
@@ -59,3 +61,20 @@ async def test_a_permission_look_up_spends_nothing(host, model):
     assert "Approved in advance" in model.requests[1].last["content"]
     assert "Needs approval" in model.requests[2].last["content"]
     assert [state.uses_left for state in await chat.ledger.grants()] == [1]
+
+
+@pytest.mark.parametrize("rule", ["delete", "bulk-delete", "Office-delete", "*-delete"])
+async def test_a_permission_look_up_agrees_with_the_gate(host, model, rule):
+    ran = []
+
+    def delete() -> str:
+        ran.append(True)
+        return "gone"
+
+    on_kernel = host.name.startswith("sk")
+    delete.__name__ = "delete" if on_kernel else "bulk-delete"
+    model.add(Call("check_permission", {"tool": delete.__name__}), Call(delete.__name__), "Done.")
+    chat = host.chat(lambda b: b.use_permissions({"rules": [{"tool": rule, "effect": "deny"}]}), tools=[delete, *TOOLS])
+    await chat.say("Go.")
+    assert bool(ran) == (rule in (["bulk-delete"] if on_kernel else ["delete", "Office-delete"]))
+    assert ("Allowed" in model.requests[1].last["content"]) == bool(ran)

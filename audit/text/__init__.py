@@ -1,0 +1,1 @@
+"""What both judges do to text."""

@@ -1,0 +1,81 @@
+"""Wires the gate and the log into Agent Framework's function middleware."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from agent_framework import (
+    FunctionInvocationContext,
+    FunctionMiddleware,
+    Message,
+    MiddlewareFailure,
+    MiddlewareTermination,
+)
+
+from ...record.errors import StoreError
+from ...record.messages import ToolResult
+from ..run import tool_call
+from ..run.run import Run
+from . import internals, toolset
+from .codec import result_text
+
+CallNext = Callable[[], Awaitable[None]]
+
+_REFUSED = "onrecord_refused"
+_DECIDED_EARLY = "onrecord_decided_early"
+
+
+class GateFailure(StoreError, MiddlewareFailure):
+    """Ends the run. The framework would turn any other exception into a tool error and go on."""
+
+
+@dataclass(eq=False)
+class ResultMiddleware(FunctionMiddleware):
+    """Must come first, so that it logs a result as the host's own middleware left it: redacted, for instance."""
+
+    run: Run[Message]
+
+    async def process(self, context: FunctionInvocationContext, call_next: CallNext) -> None:
+        with tool_call.running_tool(self.run) as scope:
+            try:
+                await call_next()
+            except MiddlewareTermination:
+                await self._log(context, scope.ran_an_agent)
+                raise
+        await self._log(context, scope.ran_an_agent)
+        if internals.is_agent(context.function) and not scope.ran_an_agent and _REFUSED not in context.metadata:
+            tool_call.warn_of_unguarded_agent(self.run, context.function.name)
+
+    async def _log(self, context: FunctionInvocationContext, ran_an_agent: bool) -> None:
+        if context.result is not None and getattr(context.result, "type", None) != "function_approval_request":
+            result = ToolResult(context.metadata["call_id"], result_text(context.result), context.function.name)
+            from_agent = ran_an_agent or internals.is_agent(context.function)
+            await tool_call.log_result(self.run, result, from_agent=from_agent)
+
+
+@dataclass(eq=False)
+class GateMiddleware(FunctionMiddleware):
+    """Goes after the host's middleware, so that none can change the arguments once they are decided.
+
+    A second one goes `early`, for tools without parameters, because the handoff tools never reach the last one.
+    """
+
+    run: Run[Message]
+    early: bool = False
+
+    async def process(self, context: FunctionInvocationContext, call_next: CallNext) -> None:
+        if self.early:
+            context.metadata[_DECIDED_EARLY] = not (
+                context.arguments or context.function.parameters().get("properties")
+            )
+        if self.early != context.metadata[_DECIDED_EARLY]:
+            await call_next()
+            return
+        use = toolset.use_of(context.function, context.metadata["call_id"], dict(context.arguments))
+        try:
+            refusal = await self.run.gate.admit(use, unanswerable=internals.always_approved(context.session))
+        except StoreError as error:
+            raise GateFailure(str(error)) from None
+        if refusal:
+            context.result, context.metadata[_REFUSED] = refusal, True
+        else:
+            await call_next()

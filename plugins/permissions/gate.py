@@ -1,0 +1,185 @@
+"""The gate: allows, pauses or refuses tool calls from the ledger alone. It never reads prose."""
+
+import json
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from ...record.errors import ConfigurationError, StoreError
+from ...record.events import ApprovalAnswered, Event, GateDecided, PermissionsSet
+from ...record.log import ConversationLog, ConversationState
+from ...record.messages import MARK, ToolCall
+from ...record.permissions.ledger import LedgerState
+from ...record.permissions.rules import Permissions
+from ...telemetry import Telemetry
+
+logger = logging.getLogger("onrecord")
+
+_jsonable = partial(to_jsonable_python, fallback=str, bytes_mode="base64")
+_UNANSWERABLE = "An approval for any arguments is in force in this session, so no person would be shown this call."
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """A call as the tool would receive it."""
+
+    call_id: str
+    names: tuple[str, ...]
+    """Every name that the tool goes by, the full one first."""
+    arguments: Mapping[str, Any]
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """What the tool uses for the arguments that the call leaves out."""
+
+    @property
+    def call(self) -> ToolCall:
+        """The call in one spelling, so that an approval can be bound to it."""
+        arguments = json.dumps(_jsonable(self.arguments), sort_keys=True, ensure_ascii=False)
+        return ToolCall(self.call_id, self.names[0], arguments)
+
+    @property
+    def effective_arguments(self) -> dict[str, Any]:
+        return dict(_jsonable({**self.defaults, **self.arguments}))
+
+
+@dataclass(frozen=True)
+class ApprovalAnswer:
+    """A person's answer to an approval request."""
+
+    call_id: str
+    approved: bool
+    by: str = ""
+
+
+def configured(state: ConversationState, permissions: Permissions | None) -> tuple[LedgerState, list[Event]]:
+    """A copy of the ledger under these permissions, and the event that logs them if they are new."""
+    ledger = state.ledger.fork()
+    if permissions is None or permissions is ledger.permissions or permissions == ledger.permissions:
+        return ledger, []
+    ledger.apply(event := PermissionsSet(permissions=permissions))
+    return ledger, [event]
+
+
+def refusal(tool: str, reason: str) -> str:
+    """What the model is told in place of a result."""
+    return f"{MARK} Denied: {tool} did not run. {reason}"
+
+
+@lru_cache(maxsize=64)
+def _warn_of_hosted_tool(name: str) -> None:
+    logger.warning("The service runs %s, out of the gate's reach, so it is offered only if the ledger allows it.", name)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """`permissions` are those of the agents that this one works for, then its own. The strictest decides."""
+
+    log: ConversationLog
+    conversation_id: str | None
+    telemetry: Telemetry
+    permissions: tuple[Permissions, ...]
+
+    @property
+    def own_permissions(self) -> Permissions | None:
+        return self.permissions[-1] if self.permissions else None
+
+    def may_go_ungated(self, names: Sequence[str]) -> bool:
+        """Whether a tool that the service runs may be offered: only if the ledger allows every call of it."""
+        ledger = self.log.state.ledger
+        decision = ledger.decide_under(self.permissions, names, {})
+        rules = (*ledger.rules, *(rule for permissions in self.permissions[:-1] for rule in permissions.rules))
+        restricted = any(rule.effect != "allow" and rule.names(names) for rule in rules)
+        if decision.effect == "allow" and not decision.grant_id and not restricted:
+            return True
+        _warn_of_hosted_tool(names[0])
+        return False
+
+    def allows_outright(self, use: ToolUse) -> bool:
+        """Whether the ledger, as last read, allows a call without a grant or an approval."""
+        decision = self.log.state.ledger.decide_under(self.permissions, use.names, use.effective_arguments)
+        return decision.effect == "allow" and not decision.grant_id
+
+    def require_ungated(self, uses: Sequence[ToolUse]) -> None:
+        """Refuse to hand the host calls that it would run itself, unless the ledger allows them outright."""
+        for use in uses:
+            if not self.allows_outright(use):
+                raise ConfigurationError(
+                    f"The ledger restricts {use.names[0]}, but the framework does not run this tool, so the gate "
+                    "cannot stop it. Give the tool an implementation and leave automatic invocation on, or allow it."
+                )
+
+    async def ask(self, uses: Sequence[ToolUse], *, unanswerable: Collection[str] = ()) -> frozenset[str]:
+        """Open an approval request for each call of a batch that needs one, and return their call ids.
+
+        `unanswerable` names the tools whose requests the host would answer without showing them. Those are refused.
+        """
+
+        def decide(state: ConversationState) -> list[Event]:
+            ledger, events = configured(state, self.own_permissions)
+            for use in uses if ledger.is_configured else ():
+                decision = ledger.decide_under(self.permissions, use.names, use.effective_arguments)
+                if decision.grant_id:  # The next call of the batch must not count on the same use.
+                    ledger.apply(GateDecided(call=use.call, effect="allow", reason="", grant_id=decision.grant_id))
+                elif decision.effect == "ask" and use.names[0] not in unanswerable:
+                    events.append(GateDecided(call=use.call, effect="ask", reason=decision.reason))
+            return events
+
+        asked = [event for event in await self.log.commit(decide) if isinstance(event, GateDecided)]
+        for event in asked:
+            with self.telemetry.span("gate", self.conversation_id) as span:
+                span.report(event)
+        return frozenset(event.call.id for event in asked)
+
+    async def answer(self, answers: Sequence[ApprovalAnswer]) -> None:
+        """Log a person's answers. One to anything but an open request counts for nothing, and a refusal wins."""
+        final = {answer.call_id: answer for answer in sorted(answers, key=lambda answer: not answer.approved)}
+
+        def decide(state: ConversationState) -> list[Event]:
+            requests = ((state.ledger.approvals.get(call_id), answer) for call_id, answer in final.items())
+            return [
+                ApprovalAnswered(call=request.call, approved=answer.approved, by=answer.by)
+                for request, answer in requests
+                if request and request.status == "open"
+            ]
+
+        await self.log.commit(decide)
+
+    async def admit(self, use: ToolUse, *, unanswerable: Collection[str] = ()) -> str | None:
+        """Decide a call that is about to run, spending its grant or approval. None if it may run, else the refusal."""
+
+        def decide(state: ConversationState) -> list[Event]:
+            ledger, events = configured(state, self.own_permissions)
+            return [*events, self._settle(ledger, use, unanswerable)] if ledger.is_configured else []
+
+        try:
+            if not self.permissions and not (await self.log.refresh()).ledger.is_configured:
+                return None
+            with self.telemetry.span("gate", self.conversation_id) as span:
+                decided = next((e for e in await self.log.commit(decide) if isinstance(e, GateDecided)), None)
+                if decided:
+                    span.report(decided)
+        except StoreError as error:
+            raise StoreError(f"{use.names[0]} did not run, because the decision could not be logged. {error}") from None
+        return refusal(use.names[0], decided.reason) if decided and decided.effect != "allow" else None
+
+    def _settle(self, ledger: LedgerState, use: ToolUse, unanswerable: Collection[str]) -> GateDecided:
+        call = use.call
+        decision = ledger.decide_under(self.permissions, use.names, use.effective_arguments)
+        request = ledger.approvals.get(call.id)
+        status = request.status if request and request.call == call else None
+        if decision.effect != "deny" and status == "approved":
+            return GateDecided(call=call, effect="allow", reason="A person approved this call.", approved=True)
+        if decision.effect != "ask":
+            return GateDecided(call=call, effect=decision.effect, reason=decision.reason, grant_id=decision.grant_id)
+        if call.name in unanswerable:
+            why = _UNANSWERABLE
+        elif status == "spent":
+            why = "The approval for this call has been used."
+        elif status == "refused":
+            why = "Approval was refused."
+        else:
+            why = "No person has approved this call with these arguments."
+        return GateDecided(call=call, effect="deny", reason=f"{decision.reason} {why}")

@@ -1,0 +1,1 @@
+"""One run of an agent. `model_call` and `tool_call` hold the steps that an adapter calls; start reading there."""

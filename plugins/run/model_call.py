@@ -1,0 +1,91 @@
+"""One model call: take the request in, build the view, call the model, check the reply, record it, deliver."""
+
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from ...record.events import AnswerChecked, Event
+from ...record.messages import Message
+from ..grounding.answers import Grounding
+from ..grounding.evidence import evidence_of
+from ..grounding.modes import Verdict, feedback, judge
+from .host import ModelReply, Native, Outgoing, Raw, Request
+from .intake import Intake, logged, take_in
+from .run import Run
+from .viewing import build_view
+
+Chunk = TypeVar("Chunk")
+Send = Callable[[Outgoing[Native]], AsyncGenerator[Chunk | ModelReply[Raw], None]]
+"""Calls the model. It yields the chunks that may reach the caller unchecked, and then the whole reply."""
+
+
+@dataclass(frozen=True)
+class Delivery(Generic[Raw]):
+    """The reply that stands, what to do with it, and the drafts that were rejected before it."""
+
+    reply: ModelReply[Raw]
+    verdict: Verdict
+    rejected: Sequence[ModelReply[Raw]]
+    grounding: Grounding | None
+
+
+async def call_model(
+    run: Run[Native], request: Request[Native], send: Send[Native, Chunk, Raw]
+) -> AsyncGenerator[Chunk | Delivery[Raw], None]:
+    """Yields each chunk that `send` releases, and last the `Delivery`. This is the only loop that asks again."""
+    rejected: tuple[ModelReply[Raw], ...] = ()
+    correction: tuple[Message, ...] = ()
+    while True:
+        async with take_in(run, request) as intake:
+            outgoing = await build_view(run, intake, correction)
+        async with aclosing(send(outgoing)) as pieces:
+            async for piece in pieces:
+                if isinstance(piece, ModelReply):
+                    reply: ModelReply[Raw] = piece
+                else:
+                    yield piece
+        checked, verdict = await _check(run, reply, structured=request.structured)
+        await _record(run, intake, outgoing, reply, checked, verdict)
+        if checked is None or verdict.action != "retry":
+            yield Delivery(reply, verdict, rejected, Grounding.of(run.checks))
+            return
+        rejected += (reply,)
+        calculator = run.pack.grounding_or_default.calculator_among(request.tools)
+        correction = (Message("assistant", reply.text), Message("user", feedback(checked, calculator), origin="pack"))
+
+
+async def _check(run: Run[Native], reply: ModelReply[Raw], *, structured: bool) -> tuple[AnswerChecked | None, Verdict]:
+    if hosted := reply.hosted_results:  # They are evidence for the text beside them.
+        await run.log.append(*logged([Message("tool", results=hosted)], run.thread))
+    settings = run.pack.grounding
+    if settings is None or not reply.text.strip():
+        return None, Verdict()
+    attempt = 1 + sum(check.outcome == "retried" for check in run.checks)
+    with run.pack.telemetry.span("ground", run.conversation_id) as span:
+        evidence = await evidence_of(run.log, settings)
+        checked, verdict = judge(
+            reply.text, evidence, settings, attempt=attempt, is_answer=reply.is_answer, structured=structured
+        )
+        span.report(checked := checked.model_copy(update={"thread": run.thread}))
+    return checked, verdict
+
+
+async def _record(
+    run: Run[Native],
+    intake: Intake[Native],
+    outgoing: Outgoing[Native],
+    reply: ModelReply[Raw],
+    checked: AnswerChecked | None,
+    verdict: Verdict,
+) -> None:
+    events: list[Event] = [outgoing.sizes.model_copy(update={"reported_tokens": reply.input_tokens})]
+    if checked:
+        run.checks.append(checked)
+        events += [checked] if checked.numbers else []
+    if verdict.action != "retry":
+        delivered = verdict.applied_to(reply.messages)
+        events += logged([replace(message, results=()) for message in delivered], run.thread)
+        if run.is_unnamed:
+            run.pack.continuations.expect(run.log.id, intake.fingerprints, delivered)
+    await run.log.append(*events)

@@ -1,0 +1,125 @@
+"""Follows one agent's history, and works out who wrote each message and which the record has not seen yet."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Container, Iterator
+from dataclasses import replace
+from functools import cache
+
+from ...compaction.auditor import PolicyIndex
+from ...compaction.history import History
+from ...record.events import MessageLogged
+from ...record.log import ConversationState
+from ...record.messages import MARK, Message, Origin, ToolResult
+from ...record.text import digest_of
+
+
+def keyed_parts(message: Message, follows: str = "") -> Iterator[tuple[str, Message]]:
+    """A message as the record keeps it, each tool result apart, with the keys by which it is known again."""
+    if message.text or message.calls or (message.attachments and message.role == "user"):
+        # A user's "yes" is a new event after each new question, so its key includes what it follows.
+        context = follows if message.role == "user" else ""
+        key = digest_of(message.role, message.text, context, *(call.id for call in message.calls))
+        yield key, replace(message, results=()) if message.results else message
+    for result in message.results:
+        alone = message.role == "tool" and len(message.results) == 1 and not message.text
+        yield digest_of("tool", result.call_id, result.text), message if alone else Message("tool", results=(result,))
+
+
+def with_origin(result: ToolResult, *, from_agent: bool) -> ToolResult:
+    if result.origin is None and result.text.startswith(MARK):
+        return replace(result, origin="pack")
+    return replace(result, origin="agent") if result.origin is None and from_agent else result
+
+
+class Thread:
+    """One agent's history within a conversation. `in_tool` says that an agent, not a person, gives it its tasks."""
+
+    def __init__(self, name: str, *, in_tool: bool) -> None:
+        self.name = name
+        self.history = History()
+        self.policy = PolicyIndex()
+        self._in_tool = in_tool
+        self._fingerprints: list[object] = []
+        self._parts: list[tuple[tuple[str, int, Message], ...]] = []
+        """For each message, what the record keeps of it: a key, the count of that key so far, and the part."""
+        self._occurrences: Counter[tuple[str, Origin | None]] = Counter()
+        self._logged = 0
+        self._logged_in: ConversationState | None = None
+
+    def follow(
+        self,
+        fingerprints: list[object],
+        read: Callable[[int], Message],
+        state: ConversationState,
+        agents: Container[str],
+    ) -> None:
+        """Catch up with the host's messages, translating only those that are new or changed."""
+        known = self._fingerprints
+        same = len(known)
+        if fingerprints[:same] != known:
+            pairs = enumerate(zip(known, fingerprints, strict=False))
+            same = next((index for index, (old, new) in pairs if old != new), len(fingerprints))
+        while len(known) > same:
+            known.pop()
+            self.history.pop()
+            self._occurrences.subtract((key, part.origin) for key, _, part in self._parts.pop())
+        self._logged = min(self._logged, same)
+        new = [read(index) for index in range(same, len(fingerprints))]
+        last_reply = max((at for at, message in enumerate(new) if message.role == "assistant"), default=-1)
+        for at, message in enumerate(new):
+            is_agents = self._is_agents(message, state, answered=at < last_reply)
+            self._append(replace(message, origin="agent") if is_agents else message, agents)
+            known.append(fingerprints[same + at])
+
+    def unlogged(self, state: ConversationState) -> list[MessageLogged]:
+        """Events for the messages that `state` lacks."""
+        start = self._logged if self._logged_in is state else 0
+        return [
+            MessageLogged(key=key, message=part, thread=self.name)
+            for parts in self._parts[start:]
+            for key, nth, part in parts
+            if nth > state.logged[key, part.origin]
+        ]
+
+    def mark_logged(self, state: ConversationState) -> None:
+        self._logged, self._logged_in = len(self._parts), state
+
+    @property
+    def _last_key(self) -> str:
+        return self._parts[-1][-1][0] if self._parts and self._parts[-1] else ""
+
+    def _is_agents(self, message: Message, state: ConversationState, *, answered: bool) -> bool:
+        """Whether an agent wrote the next message, although it is in the user's role.
+
+        A new message is from whoever started this run. An answered one is from whoever the record says wrote it at
+        this place. Its words decide only if it has moved, as when a sub-agent's history is merged into its caller's.
+        """
+        if message.role != "user" or message.origin is not None:
+            return False
+        if answered and any(state.logged[key, None] for key, _ in keyed_parts(message, self._last_key)):
+            return False
+        is_relayed_reply = state.repliers.get(message.text) not in (None, self.name)
+        return self._in_tool or is_relayed_reply or (answered and message.text in state.briefings)
+
+    def _append(self, message: Message, agents: Container[str]) -> None:
+        if message.origin == "summary" and not message.text.startswith(MARK):
+            _warn_of_foreign_summary()
+        self.history.append(message)
+        message = self.history.messages[-1]
+        results = tuple(with_origin(result, from_agent=result.name in agents) for result in message.results)
+        if results != message.results:
+            message = self.history.messages[-1] = replace(message, results=results)
+        parts = []
+        for key, part in keyed_parts(message, self._last_key):
+            self._occurrences[key, part.origin] += 1
+            parts.append((key, self._occurrences[key, part.origin], part))
+        self._parts.append(tuple(parts))
+
+
+@cache
+def _warn_of_foreign_summary() -> None:
+    logging.getLogger("onrecord").warning(
+        "The history holds a summary that the framework wrote, which reaches the model unaudited. "
+        "Take the reducer or compaction provider off the agent, and pass its strategy to use_compaction."
+    )

@@ -1,0 +1,53 @@
+"""Builds what the model is sent: the compacted history, the ledger, and any correction of a rejected draft."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ...compaction.compactor import PendingRequest
+from ...compaction.plans import sendable
+from ...compaction.tokens import message_tokens
+from ...record.errors import BudgetError
+from ...record.events import ModelCalled, ViewEntry
+from ...record.messages import Message
+from ..grounding.evidence import evidence_of
+from ..permissions.prompt import uses_clear_sentence
+from .host import Native, Outgoing
+from .intake import Intake
+from .run import Run
+
+
+async def build_view(run: Run[Native], intake: Intake[Native], correction: Sequence[Message]) -> Outgoing[Native]:
+    parts, history, ledger = intake.parts, intake.thread.history, run.log.state.ledger
+    clear = uses_clear_sentence(run.pack.clear_sentence, has_ledger=ledger.is_configured)
+    note, note_tokens = parts.note(ledger, clear=clear)
+    fixed = parts.fixed_tokens + note_tokens + sum(map(message_tokens, correction))
+    entries: Sequence[ViewEntry | int] = range(len(history))
+    tokens = history.tokens_from(0)
+    try:
+        if run.pack.compactor:
+            entries, tokens = await run.pack.compactor.view(pending_request(run, intake, fixed))
+    except BudgetError:
+        if len(correction) < 2:
+            raise
+        return await build_view(run, intake, correction[1:])  # The feedback can stand without a draft that is too long.
+    stored = parts.fixed_tokens + history.tokens_from(0)
+    return Outgoing(
+        *parts.assemble(sendable(entries, history), note, correction, clear=clear),
+        sizes=ModelCalled(thread=run.thread, stored_tokens=stored, sent_tokens=fixed + tokens),
+        hold=run.pack.grounding is not None and run.pack.grounding.holds_streams,
+    )
+
+
+def pending_request(run: Run[Native], intake: Intake[Native], fixed_tokens: int) -> PendingRequest:
+    return PendingRequest(
+        log=run.log,
+        conversation_id=run.conversation_id,
+        thread=run.thread,
+        history=intake.thread.history,
+        policy=intake.thread.policy,
+        instructions=intake.parts.operator_text,
+        tools=intake.parts.request.tools,
+        fixed_tokens=fixed_tokens,
+        model=intake.parts.request.model,
+        evidence=partial(evidence_of, run.log, run.pack.grounding_or_default),
+    )

@@ -1,0 +1,66 @@
+"""Wires `call_model` into each model call of Semantic Kernel's tool loop."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from semantic_kernel.connectors.ai.prompt_execution_settings import PromptExecutionSettings
+from semantic_kernel.contents import ChatHistory, ChatMessageContent, FunctionCallContent
+
+from ...record.errors import ConfigurationError
+from ..permissions.gate import ToolUse
+from ..run.host import ModelReply, Outgoing, Request
+from ..run.model_call import Delivery, call_model
+from . import orchestration, replies
+from .codec import CODEC
+from .internals import OneCall
+from .replies import Chunk, Received
+from .turn import Turn
+
+_SEVERAL_CHOICES = (
+    "onrecord follows one answer for each model call, and several were asked for. "
+    "Leave number_of_responses at 1, and make a call for each answer."
+)
+
+
+async def guarded_call(
+    turn: Turn,
+    call: OneCall,
+    request: Request[ChatMessageContent],
+    settings: PromptExecutionSettings,
+    attempt: int | None,
+) -> AsyncGenerator[list[Any], None]:
+    if any((getattr(settings, name, None) or 1) > 1 for name in ("number_of_responses", "candidate_count")):
+        raise ConfigurationError(_SEVERAL_CHOICES)
+    may_finish = orchestration.may_finish(turn.kernel)
+
+    async def send(outgoing: Outgoing[ChatMessageContent]) -> AsyncGenerator[Chunk | ModelReply[Received], None]:
+        pieces: list[Any] = []
+        released, holding = 0, outgoing.hold or attempt is None
+        async with aclosing(
+            call(ChatHistory.model_construct(messages=[*map(CODEC.as_read, outgoing.messages)]))
+        ) as sent:
+            async for choices in sent:
+                if len(choices) > 1 or any(getattr(choice, "choice_index", 0) for choice in choices):
+                    raise ConfigurationError(_SEVERAL_CHOICES)
+                for piece in choices:
+                    pieces.append(piece)
+                    holding |= may_finish and any(isinstance(item, FunctionCallContent) for item in piece.items)
+                    if not holding:
+                        released += 1
+                        yield piece
+        whole = pieces[0] if attempt is None and pieces else replies.joined(pieces)
+        input_tokens = getattr(whole.metadata.get("usage"), "prompt_tokens", None)
+        yield ModelReply([replies.for_review(whole, may_finish=may_finish)], input_tokens, (whole, pieces[released:]))
+
+    steps: AsyncGenerator[Chunk | Delivery[Received], None] = call_model(turn.run, request, send)
+    async with aclosing(steps):
+        async for step in steps:
+            if not isinstance(step, Delivery):
+                yield [step]
+                continue
+            if settings.function_choice_behavior is None:  # The host will run these calls itself, past the filters.
+                calls, names = step.reply.open_calls, turn.run.tool_names
+                turn.run.gate.require_ungated([ToolUse(c.id, names(c.name), c.parsed_arguments()) for c in calls])
+            for piece in replies.delivered(step, attempt, may_finish=may_finish):
+                yield [piece]

@@ -1,0 +1,62 @@
+"""One call of the service, which the kernel's tool loop runs in and the filters find."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from semantic_kernel import Kernel
+from semantic_kernel.connectors.ai.prompt_execution_settings import PromptExecutionSettings
+from semantic_kernel.contents import AuthorRole, ChatHistory, ChatMessageContent, FunctionResultContent
+
+from ..permissions import approvals
+from ..run import scope, tool_call
+from ..run.run import Run
+from .codec import call_of
+from .pauses import Pause
+
+current_turn: ContextVar["Turn"] = ContextVar("onrecord_turn")
+
+
+@dataclass(eq=False)
+class Turn:
+    """A call that no tool loop of ours asked for gets a turn of its own, without a history."""
+
+    run: Run[ChatMessageContent]
+    kernel: Kernel | None
+    approver: approvals.Approver | None
+    history: ChatHistory | None = None
+    can_pause: bool = False
+    resumed: dict[str | None, str] = field(default_factory=dict)
+    """For each call that is being made again, the id under which it was approved."""
+    failure: Exception | None = None
+    """Kept here to be raised, because the kernel would turn it into a tool error and go on."""
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with scope.setting(current_turn, self):
+            yield
+        if self.failure:
+            raise self.failure
+
+    async def resume(self, pauses: list[Pause], settings: PromptExecutionSettings, arguments: Any) -> None:
+        """Add each paused call that has been answered to the history again, with its real result."""
+        if not pauses or self.kernel is None or self.history is None:
+            return
+        await self.run.log.refresh()
+        for pause in pauses:
+            outcome, call = approvals.outcome_of(self.run.log, pause.call_id), pause.again
+            if outcome == approvals.WAITING:
+                continue
+            if outcome is None:
+                await tool_call.log_call(self.run, call_of(call))
+            self.history.add_message(ChatMessageContent(role=AuthorRole.ASSISTANT, items=[call]))
+            if outcome is not None:
+                result = FunctionResultContent.from_function_call_content_and_result(call, outcome)
+                self.history.add_message(result.to_chat_message_content())
+                continue
+            self.resumed[call.id] = pause.call_id
+            options: Any = {"execution_settings": settings, "function_behavior": settings.function_choice_behavior}
+            with self.active():
+                await self.kernel.invoke_function_call(call, self.history, arguments=arguments, **options)

@@ -1,0 +1,100 @@
+"""The models named under `[models]`, for summarizers and readers on either framework."""
+
+import asyncio
+import os
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr, field_validator, model_validator
+
+from ...audit.model import Completion
+from ...record.errors import ConfigurationError
+from ...record.frozen import Frozen
+from ...telemetry.settings import CredentialKind, azure_credential, checked_url
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+_AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
+
+
+def output_limit_name(base_url: str | None) -> str:
+    """OpenAI's and Azure's reasoning models accept only the newer name; compatible servers know only the older."""
+    host = urlsplit(base_url or "//api.openai.com").hostname or ""
+    return "max_completion_tokens" if host.endswith((".openai.com", ".azure.com")) else "max_tokens"
+
+
+class ModelSettings(Frozen):
+    """A Chat Completions endpoint: OpenAI by default, any compatible `base_url`, or an `azure_endpoint`."""
+
+    model: str
+    base_url: str | None = None
+    azure_endpoint: str | None = None
+    api_key: SecretStr | None = None
+    api_key_env: str | None = None
+    """The environment variable that holds the key."""
+    credential: CredentialKind = "none"
+    client_id: str | None = None
+
+    @field_validator("base_url", "azure_endpoint")
+    @classmethod
+    def _is_an_address(cls, url: str | None) -> str | None:
+        return url and checked_url(url)
+
+    @model_validator(mode="after")
+    def _names_one_endpoint(self) -> Self:
+        if self.base_url and self.azure_endpoint:
+            raise ValueError("set base_url or azure_endpoint, not both")
+        if self.credential != "none" and not self.azure_endpoint:
+            raise ValueError("a credential signs in to Azure; set azure_endpoint too, or remove it")
+        return self
+
+    def client(self, **options: Any) -> "AsyncOpenAI":
+        """A client of the `openai` library, which takes `options`."""
+        from openai import AsyncOpenAI
+
+        azure = self.azure_endpoint
+        base_url = azure.removesuffix("/openai/v1") + "/openai/v1" if azure else self.base_url
+        if self.credential == "none":
+            return AsyncOpenAI(base_url=base_url, api_key=self._key(), **options)
+        credential = azure_credential(self.credential, self.client_id)
+
+        async def token() -> str:
+            return str((await asyncio.to_thread(credential.get_token, _AZURE_SCOPE)).token)
+
+        return AsyncOpenAI(base_url=base_url, api_key=token, **options)
+
+    def _key(self) -> str:
+        if self.api_key:
+            return self.api_key.get_secret_value().strip()
+        if self.base_url and not self.api_key_env:
+            return "none"  # A local server needs no key, and the one for OpenAI must not be sent to it.
+        variable = self.api_key_env or ("AZURE_OPENAI_API_KEY" if self.azure_endpoint else "OPENAI_API_KEY")
+        if not os.environ.get(variable, "").strip():
+            raise ConfigurationError(
+                f"The model {self.model} has no key. Set the variable {variable}, or name another in api_key_env."
+            )
+        return os.environ[variable].strip()
+
+
+class EndpointModel:
+    """A `TextModel` on a configured endpoint."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self._client = settings.client()
+
+    async def complete(self, instructions: str, prompt: str, *, max_tokens: int | None = None) -> Completion:
+        limit: dict[str, Any] = {output_limit_name(self._settings.base_url): max_tokens} if max_tokens else {}
+        response = await self._client.chat.completions.create(
+            model=self._settings.model,
+            messages=[{"role": "system", "content": instructions}, {"role": "user", "content": prompt}],
+            **limit,
+        )
+        choice, usage = response.choices[0], response.usage
+        return Completion(
+            choice.message.content or "",
+            choice.finish_reason,
+            usage.prompt_tokens if usage else None,
+            usage.completion_tokens if usage else None,
+        )

@@ -1,0 +1,189 @@
+"""The permission ledger: one state, computed from events, behind the prompt, the audit and the gate."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from ..frozen import Frozen
+from ..messages import Message, ToolCall
+from .events import ApprovalAnswered, GateDecided, GrantGiven, GrantRevoked, PermissionsSet, RuleAdded, RuleRemoved
+from .rules import Effect, Grant, Permissions, Rule
+from .tool_names import name_forms
+
+GrantStatus = Literal["active", "spent", "expired", "revoked"]
+ApprovalStatus = Literal["open", "approved", "refused", "spent"]
+
+_STRICTNESS: dict[Effect, int] = {"allow": 0, "ask": 1, "deny": 2}
+_EFFECT_WORDS: dict[Effect, str] = {"allow": "Allowed", "ask": "Needs approval", "deny": "Forbidden"}
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """What the ledger says about a call, and why."""
+
+    effect: Effect
+    reason: str
+    grant_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class GrantState:
+    grant: Grant
+    status: GrantStatus
+    uses_left: int | None
+
+    def in_words(self) -> str:
+        giver = f" by {self.grant.by}" if self.grant.by else ""
+        if self.status != "active":
+            return f"No longer approved ({self.status}): {self.grant.scope_in_words()}."
+        limits = [] if self.uses_left is None else [f"uses left: {self.uses_left}"]
+        limits += [f"until {self.grant.expires.isoformat()}"] if self.grant.expires else []
+        return f"Approved in advance{giver}: {self.grant.scope_in_words()}{''.join(f'; {x}' for x in limits)}."
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """A request that was put to a person, for exactly this call."""
+
+    call: ToolCall
+    status: ApprovalStatus
+
+    @property
+    def is_pending(self) -> bool:
+        return self.status in ("open", "approved")
+
+
+def rule_in_words(rule: Rule) -> str:
+    return f"{_EFFECT_WORDS[rule.effect]}: {rule.scope_in_words()}."
+
+
+class LedgerState:
+    """The rules, grants and approvals of one conversation after the events applied so far."""
+
+    def __init__(self, permissions: Permissions | None = None) -> None:
+        self.permissions = permissions
+        self.approvals: dict[str, Approval] = {}
+        """The latest request for each call id."""
+        self._added: list[Rule] = []
+        self._removed: list[Rule] = []
+        self._given: list[Grant] = []
+        self._revoked: set[str] = set()
+        self._uses: Counter[str] = Counter()
+
+    @classmethod
+    def replay(cls, permissions: Permissions, messages: Iterable[Message]) -> "LedgerState":
+        """The state after a saved transcript, in which each call that needed a grant has used it."""
+        state = cls(permissions)
+        for message in messages:
+            for call in message.calls:
+                decision = state.decide(name_forms(call.name), call.parsed_arguments())
+                if decision.grant_id:
+                    state._uses[decision.grant_id] += 1
+        return state
+
+    def fork(self) -> "LedgerState":
+        """An independent copy, on which to try events before they are logged."""
+        fork = LedgerState()
+        vars(fork).update({name: copy.copy(value) for name, value in vars(self).items()})
+        return fork
+
+    def apply(self, event: Frozen) -> None:
+        """Take in the next event of the conversation. Those that do not concern the ledger change nothing."""
+        match event:
+            case PermissionsSet():
+                self.permissions = event.permissions
+            case RuleAdded():
+                self._added.append(event.rule)
+                self._removed = [rule for rule in self._removed if rule != event.rule]
+            case RuleRemoved():
+                self._removed.append(event.rule)
+            case GrantGiven():
+                self._given.append(event.grant)
+            case GrantRevoked():
+                self._revoked.add(event.grant_id)
+            case ApprovalAnswered():
+                self.approvals[event.call.id] = Approval(event.call, "approved" if event.approved else "refused")
+            case GateDecided(effect="ask"):
+                self.approvals[event.call.id] = Approval(event.call, "open")
+            case GateDecided() if event.grant_id:
+                self._uses[event.grant_id] += 1
+            case GateDecided() if (held := self.approvals.get(event.call.id)) and held.is_pending:
+                # Whether the call ran or not, its request is closed and cannot be used again.
+                self.approvals[event.call.id] = Approval(held.call, "spent" if event.approved else "refused")
+
+    @property
+    def is_configured(self) -> bool:
+        """Whether the host has written any permissions down."""
+        return self.permissions is not None or bool(self._added or self._given)
+
+    @property
+    def default(self) -> Effect:
+        return self.permissions.default if self.permissions else "allow"
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        """The rules in force."""
+        rules: list[Rule] = []
+        for rule in (*(self.permissions.rules if self.permissions else ()), *self._added):
+            if rule not in self._removed and rule not in rules:
+                rules.append(rule)
+        return tuple(rules)
+
+    @property
+    def lifted_rules(self) -> tuple[Rule, ...]:
+        return tuple(self._removed)
+
+    def grants(self, now: datetime | None = None) -> tuple[GrantState, ...]:
+        """Every grant, including those that no longer hold."""
+        now = now or datetime.now(UTC)
+        configured = self.permissions.grants if self.permissions else ()
+        return tuple(self._state_of(grant, now) for grant in (*configured, *self._given))
+
+    def decide(self, tool_names: Sequence[str], arguments: Mapping[str, Any], now: datetime | None = None) -> Decision:
+        """Decide a call from rules and grants alone. `tool_names` holds every name that the tool goes by."""
+        matching = [rule for rule in self.rules if rule.covers(tool_names, arguments)]
+        if matching:
+            rule = max(matching, key=lambda rule: _STRICTNESS[rule.effect])
+            decision = Decision(rule.effect, rule_in_words(rule))
+        else:
+            decision = Decision(self.default, f"{_EFFECT_WORDS[self.default]}: any tool that no rule names.")
+        if decision.effect != "ask":
+            return decision
+        usable = [s for s in self.grants(now) if s.status == "active" and s.grant.covers(tool_names, arguments)]
+        if not usable:
+            return decision
+        chosen = min(usable, key=lambda state: state.uses_left is not None)  # Keep counted uses for when needed.
+        return Decision("allow", f"Approved in advance: {chosen.grant.scope_in_words()}.", chosen.grant.id)
+
+    def decide_under(
+        self, permissions: Sequence[Permissions], tool_names: Sequence[str], arguments: Mapping[str, Any]
+    ) -> Decision:
+        """The strictest decision under each of several agents' permissions, with this conversation's changes."""
+        decisions = []
+        for each in permissions or (self.permissions,):
+            ledger = copy.copy(self)
+            ledger.permissions = each
+            decisions.append(ledger.decide(tool_names, arguments))
+        return max(decisions, key=lambda decision: (_STRICTNESS[decision.effect], bool(decision.grant_id)))
+
+    def in_words(self, now: datetime | None = None) -> tuple[str, ...]:
+        """The ledger as sentences for a model or a person."""
+        return (
+            *map(rule_in_words, self.rules),
+            f"{_EFFECT_WORDS[self.default]}: any tool call that no rule above covers.",
+            *(state.in_words() for state in self.grants(now) if state.status == "active"),
+        )
+
+    def _state_of(self, grant: Grant, now: datetime) -> GrantState:
+        left = None if grant.uses is None else max(0, grant.uses - self._uses[grant.id])
+        status: GrantStatus = "active"
+        if grant.id in self._revoked:
+            status = "revoked"
+        elif left == 0:
+            status = "spent"
+        elif grant.expires is not None and now >= grant.expires:
+            status = "expired"
+        return GrantState(grant, status, left)

@@ -1,0 +1,1 @@
+"""The way to a back end: exporters, queues and the pack's own providers."""

@@ -1,0 +1,1 @@
+"""Reading a trace back from Jaeger or Azure Monitor."""

@@ -1,0 +1,89 @@
+"""Each thing that the adapter assumes of Agent Framework's internals, on the framework without the pack."""
+
+import pytest
+from agent_framework import (
+    Agent,
+    AgentSession,
+    ChatResponseUpdate,
+    Content,
+    ContextProvider,
+    Message,
+    ToolApprovalMiddleware,
+    chat_middleware,
+    create_always_approve_tool_response,
+    tool,
+)
+from agent_framework.openai import OpenAIChatCompletionClient
+
+from onrecord.plugins.agent_framework import internals
+from onrecord.plugins.testing import Call
+
+PAY = Call("pay", {"supplier": "north", "amount": 40})
+
+
+@pytest.fixture
+def client(model):
+    model.then = "Done."
+    return OpenAIChatCompletionClient(model="scripted", async_client=model.openai_client())
+
+
+async def test_the_tool_loop_reads_the_live_list_and_words_a_rejection_as_we_expect(client, model, office):
+    @chat_middleware
+    async def mark(context, call_next):
+        await call_next()
+        internals.require_approval(context.options["tools"], {"pay"})
+
+    agent, session = Agent(client, tools=office.tools, middleware=[mark]), AgentSession()
+    model.add(PAY)
+    [request] = (await agent.run("Go.", session=session)).user_input_requests
+    await agent.run(Message("user", [request.to_function_approval_response(False)]), session=session)
+    assert (office.ran, model.requests[-1].last["content"]) == ([], internals.REJECTED)
+
+
+async def test_a_standing_approval_is_found_in_the_session(client, model, office):
+    pay = tool(office.tools[1], approval_mode="always_require")
+    agent, session = Agent(client, tools=[pay], middleware=[ToolApprovalMiddleware()]), AgentSession()
+    model.add(PAY)
+    [request] = (await agent.run("Go.", session=session)).user_input_requests
+    assert internals.always_approved(session) == set()
+    await agent.run(Message("user", [create_always_approve_tool_response(request)]), session=session)
+    assert internals.always_approved(session) == {"pay"}
+
+
+async def test_history_injected_context_and_new_input_are_told_apart(client):
+    class Notes(ContextProvider):
+        async def before_run(self, *, context, **_):
+            context.extend_messages(self, [Message("user", ["A note."])])
+
+    @chat_middleware
+    async def look(context, call_next):
+        seen[:] = context.messages
+        await call_next()
+
+    seen, session = [], AgentSession()
+    agent = Agent(client, context_providers=[Notes("notes")], middleware=[look])
+    for said in ("First.", "Second."):
+        await agent.run(said, session=session)
+    assert [seen[at].text for at in internals.injected_positions(seen)] == ["A note."]
+    assert [message.text for message in seen if internals.is_from_host(message)] == ["Second."]
+
+
+def test_arguments_are_coerced_and_an_agent_is_recognised(client, office):
+    pay = tool(office.tools[1])
+    assert internals.coerced(pay, {"supplier": "north", "amount": "40"}) == {"supplier": "north", "amount": 40.0}
+    assert internals.coerced(pay, {"amount": "much"}) == {"amount": "much"}
+    assert [internals.is_agent(each) for each in (pay, Agent(client, name="inner").as_tool())] == [False, True]
+
+
+async def test_a_stream_becomes_a_response_whose_value_can_be_set(model):
+    class Amended(internals.FinalizesStreams, OpenAIChatCompletionClient):
+        @staticmethod
+        def _amend(response, response_format):
+            internals.set_value(response, "amended")
+            return response
+
+    client = Amended(model="scripted", async_client=model.openai_client())
+    model.add("Done.")
+    assert (await Agent(client).run("Go.", stream=True).get_final_response()).value == "amended"
+    updates = [ChatResponseUpdate(role="assistant", contents=[Content.from_text(text)]) for text in "ab"]
+    assert internals.response_from(client, updates, None).text == "ab"
