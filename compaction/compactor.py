@@ -1,70 +1,37 @@
 """The one orchestrator: decides when to compact, runs the strategies, and logs the result before it is sent."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
-from pydantic import Field
-
-from ..audit.model import TextModel
-from ..audit.numbers import EvidenceIndex
 from ..record.errors import BudgetError, ConfigurationError
-from ..record.events import Compacted, SummaryRejected, Trigger, ViewEntry
-from ..record.findings import Summary
-from ..record.frozen import Frozen
-from ..record.log import ConversationLog
-from ..record.messages import ToolSpec
-from ..record.text import digest_of
+from ..record.events import Compacted, Event, Trigger, ViewEntry, WindowLearned
+from ..record.log import ConversationState
+from ..record.permissions.tool_names import name_forms
 from ..telemetry import Telemetry
-from . import fitting, notes, plans
-from .auditor import Auditor, PolicyIndex
+from . import fitting, overflow, plans
+from .background import Background
+from .budget import Budget, Limits
 from .context import CompactionContext, Strategy
-from .history import History
-from .rules import PinnedRules
+from .notes import SUMMARY_LABEL
+from .notes.notes import NoteWriter
+from .notes.statements import Statement, statements_in
+from .notes.user_words import FRAME_TOKENS
+from .notes.work_log import calls_in
+from .request import PendingRequest
 from .strategies import ExcerptToolResults, MaskToolResults, SlidingWindow
+from .summary.auditor import Auditor
+from .summary.drafts import Drafting
 from .tokens import correction, text_tokens
-from .view import View
+from .view import Coverage, View
 
-# Shares of the room that instructions and tool schemas leave. Compacting to well under the budget lets the next
-# requests extend the same prefix, which keeps the provider's prompt cache.
-_TARGET, _RECENT, _SUMMARY, _EXCERPT, _RULES = 0.7, 0.85, 0.25, 0.4, 0.3
+logger = logging.getLogger("onrecord.compaction")
+
 _MODEL_FREE = (MaskToolResults, ExcerptToolResults, SlidingWindow)
-
-
-class Limits(Frozen):
-    """When to compact, and what to keep."""
-
-    max_tokens: int = Field(default=8000, ge=1)
-    keep_recent: int = Field(default=4, ge=0)
-    every_steps: int | None = Field(default=None, ge=1)
-    summary_tokens: int | None = Field(default=None, ge=1)
-    reasoning: Literal["keep", "omit"] = "keep"
-    on_rules_overflow: Literal["fail", "announce"] = "fail"
-    note_role: Literal["assistant", "system"] = "assistant"
-    """The default raises no one's words to a system message, but small models imitate notes in their own role."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class PendingRequest:
-    """A request about to be made. `fixed_tokens` is the size of all in it that is not history."""
-
-    log: ConversationLog
-    conversation_id: str | None
-    thread: str
-    history: History
-    policy: PolicyIndex
-    instructions: str
-    tools: Sequence[ToolSpec]
-    fixed_tokens: int
-    model: TextModel
-    evidence: Callable[[], Awaitable[EvidenceIndex]]
-
-    @property
-    def ledger_digest(self) -> str:
-        ledger = self.log.state.ledger
-        closed = (f"{call_id}:{approval.status}" for call_id, approval in ledger.approvals.items())
-        return digest_of(*ledger.in_words(), *closed)
+# Shares of the room. A summary is begun ahead once the view is this full, and has grown this much since the last.
+_NEARLY_FULL, _GROWTH = 0.75, 0.15
+_LEAST_ROOM = 300
 
 
 @dataclass(frozen=True)
@@ -73,118 +40,138 @@ class Compactor:
     limits: Limits = field(default_factory=Limits)
     auditor: Auditor = field(default_factory=Auditor)
     telemetry: Telemetry = field(default_factory=Telemetry)
+    background: Background = field(default_factory=Background)
 
     async def view(self, request: PendingRequest) -> tuple[Sequence[ViewEntry | int], int]:
         """What to send, as stored entries and history indexes, and its estimated size."""
-        history = request.history
-        plan = plans.latest_plan(request.log.state.compactions, history)
-        entries, tokens = plans.entries_of(plan, history)
-        trigger = self._trigger(request, plan, tokens)
-        event = await self.compact(request, trigger) if trigger else None
+        plan = plans.latest_plan(request.log.state.compactions, request.history)
+        entries, tokens = plans.entries_of(plan, request.history)
+        budget = self._budget(request)
+        trigger, compactor = self._trigger(request, plan, tokens > budget.room), self
+        if self._summarizes_ahead(request, plan, budget):
+            growth = request.history.tokens_from(plan.seen if plan else 0)
+            if trigger in ("budget", "step") or (
+                tokens > budget.share(_NEARLY_FULL) and growth > budget.share(_GROWTH)
+            ):
+                self.background.start(request, lambda copy: self.compact(copy, "ahead", plan, forced=trigger == "step"))
+            # The summary is on its way. Until it comes, the view is kept within its budget without a model.
+            compactor = replace(self, strategies=[each for each in self.strategies if isinstance(each, _MODEL_FREE)])
+            trigger = None if trigger == "step" else trigger
+        elif trigger:
+            self.background.forget_failure(request)
+        event = await compactor.compact(request, trigger, plan, forced=trigger == "step") if trigger else None
         return (event.view, event.view_tokens) if event else (entries, tokens)
 
-    async def compact(self, request: PendingRequest, trigger: Trigger) -> Compacted | None:
-        """Compact now. Returns None if a fixed step found nothing to do."""
-        history, compactions = request.history, request.log.state.compactions
-        plan = plans.latest_plan(compactions, history)
+    async def compact(
+        self, request: PendingRequest, trigger: Trigger, plan: Compacted | None, *, forced: bool
+    ) -> Compacted | None:
+        """Compact the view that `plan` gives. Returns None if there was nothing to do."""
+        history, state, budget = request.history, request.log.state, self._budget(request)
         entries, tokens = plans.entries_of(plan, history)
-        before = request.fixed_tokens + tokens
-        coverage, is_shown = plans.coverage_of(compactions, history, plan)
-        context = self._context(request, trigger)
-
-        request.policy.follow(request.instructions, history)
-        rules_limit = int(context.max_tokens * _RULES) if self.limits.on_rules_overflow == "announce" else None
-        # System and developer messages never leave a view, so only a successor needs them quoted.
-        stated = [rule for rule in request.policy.stated_rules() if rule.role == "user" or trigger == "handoff"]
-        items, rules = plans.items_of(entries, history), PinnedRules(stated, rules_limit)
-        view = View(history, items, coverage, rules, note_role=self.limits.note_role)
-        if trigger == "handoff":
-            view = replace(view, protected=frozenset(i.index for i in view.items if i.message.origin == "pack"))
-        else:
-            view = self._protect(replace(view, protected=fitting.pinned(view)), context)
-        if trigger == "step" and not view.older:
+        coverage, is_shown = plans.coverage_of(state.compactions, history, plan)
+        statements = list(statements_in(history, self.auditor.user_tools))
+        drafting = Drafting(request, self.auditor, self.telemetry, statements, budget.summary)
+        context = CompactionContext(budget, forced, drafting)
+        view = self._opening_view(context, entries, coverage, is_handoff=trigger == "handoff")
+        if forced and trigger != "handoff" and not view.older:
             return None
         if self.limits.summary_tokens is None:  # A summary that runs long is cut only where room is really short.
-            spare = context.target_tokens - fitting.essential(view).tokens - text_tokens(notes.SUMMARY_LABEL)
-            context.summary_limit = max(context.summary_tokens, spare)
+            spare = budget.target - fitting.essential(view).tokens - text_tokens(SUMMARY_LABEL)
+            drafting.limit = max(budget.summary, spare)
 
+        before, ledger_digest, known = request.fixed_tokens + tokens, request.ledger_digest, len(state.compactions)
         with self.telemetry.span("compact", request.conversation_id) as span:
             span.started(trigger=trigger, tokens_before=before)
-            if trigger != "handoff":
-                self._require_fit(request, self._smallest(view), context)
-            if coverage and (not is_shown or (plan and plan.ledger_digest != request.ledger_digest)):
-                view = await self._audit_again(view, context)
-            view, ran = (view, []) if trigger == "ledger" else await self._run_strategies(view, context)
-            if trigger == "handoff":
-                view = view.without(view.older)  # Even if the summarizer failed, so that every rule is quoted.
-            else:
-                view = fitting.last_resorts(view, context)
-                view = fitting.omit_reasoning(view) if self.limits.reasoning == "omit" else view
-                self._require_fit(request, view, context)
-            if left_out := view.rules_note[1]:
-                context.note_problem(f"{left_out} of the user's older rules did not fit; the view says so.")
-            event = self._event(request, trigger, ran, view, context, before)
-            await request.log.append(event)
+            try:
+                if trigger != "handoff":
+                    self._require_fit(request, _least(view), budget)  # Before any summarizer is paid for.
+                if coverage and _states_policy(coverage) and not (is_shown and _is_current(plan, request)):
+                    summary = await drafting.audit_again(coverage.summary)
+                    view = replace(view, coverage=Coverage(summary, coverage.covered) if summary else None)
+                view, ran = (view, []) if trigger == "ledger" else await self._run_strategies(view, context)
+                view = view.without(view.older) if trigger == "handoff" else self._finished(view, context)
+            except Exception:
+                await _commit(request, state, drafting.rejected)
+                raise
+            event = _event(request, trigger, ran, view, drafting, before, ledger_digest)
+            # Another worker may have written the same summary ahead, and sooner.
+            await _commit(request, state, [*drafting.rejected, event], known if trigger == "ahead" else None)
             span.report(event)
         return event
 
-    def _trigger(self, request: PendingRequest, plan: Compacted | None, tokens: int) -> Trigger | None:
-        if request.fixed_tokens + tokens > self._budget(request):
+    async def learn_window(self, request: PendingRequest, error: BaseException, refused: int) -> bool:
+        """If the provider refused a request of this size as too long, make the conversation's views smaller."""
+        tokens = overflow.size_to_try(error, refused, correction(request.log.state.measured.get(request.thread)))
+        if tokens is not None:
+            advice = f"The model's window is below max_tokens = {self.limits.max_tokens}. Lower it under [compaction]."
+            logger.warning("%s This conversation now keeps within about %d tokens.", advice, tokens)
+            error.add_note(advice)
+            await request.log.append(
+                WindowLearned(thread=request.thread, tokens=tokens, max_tokens=self.limits.max_tokens)
+            )
+        return tokens is not None
+
+    def _budget(self, request: PendingRequest) -> Budget:
+        state, history = request.log.state, request.history
+        tokens = int(self.limits.max_tokens / correction(state.measured.get(request.thread)))
+        if (window := state.windows.get(request.thread)) and window.max_tokens == self.limits.max_tokens:
+            # A learned size is only a guess, so it never leaves less room than the current request needs.
+            asked = history.request()
+            least = request.fixed_tokens + (0 if asked is None else history.tokens_of(asked)) + _LEAST_ROOM
+            tokens = min(tokens, max(window.tokens, least))
+        return Budget.of(self.limits, tokens, request.fixed_tokens)
+
+    def _trigger(self, request: PendingRequest, plan: Compacted | None, is_over: bool) -> Trigger | None:
+        if is_over:
             return "budget"
         if self.limits.every_steps:
             since = request.history.messages[plan.seen if plan else 0 :]
             steps = sum(message.role == "assistant" and bool(message.text or message.calls) for message in since)
             if steps >= self.limits.every_steps:
                 return "step"
-        if plan and plan.summary_id and plan.ledger_digest != request.ledger_digest:
+        if plan and plan.summary_id and not _is_current(plan, request):
             coverage, _ = plans.coverage_of(request.log.state.compactions, request.history, plan)
-            if coverage and any(claim.verdict == "supported" for claim in coverage.summary.claims):
+            if coverage and _states_policy(coverage):
                 return "ledger"
         return None
 
-    def _budget(self, request: PendingRequest) -> int:
-        """`max_tokens` in estimated tokens."""
-        return int(self.limits.max_tokens / correction(request.log.state.measured.get(request.thread)))
+    @property
+    def _needs_model(self) -> bool:
+        return not all(isinstance(strategy, _MODEL_FREE) for strategy in self.strategies)
 
-    def _context(self, request: PendingRequest, trigger: Trigger) -> CompactionContext:
-        async def audit(draft: str) -> Summary:
-            ledger, evidence = request.log.state.ledger.fork(), await request.evidence()
-            return await self.auditor.audit(draft, request.policy, ledger, request.tools, evidence)
+    def _summarizes_ahead(self, request: PendingRequest, plan: Compacted | None, budget: Budget) -> bool:
+        """The caller waits after all if the last attempt came to nothing, or a long history has no summary yet."""
+        if not (self.limits.background and self._needs_model):
+            return False
+        status = self.background.status(request)
+        backlog = request.history.tokens_from(plan.covered if plan else 0)
+        return status == "working" or (status == "unused" and backlog <= 2 * budget.room)
 
-        async def reject(rejected: SummaryRejected) -> None:
-            await request.log.append(rejected.model_copy(update={"thread": request.thread}))
-
-        room = self._budget(request) - request.fixed_tokens
-        summary_tokens = self.limits.summary_tokens or max(30, int(room * _SUMMARY))
-        return CompactionContext(
-            target_tokens=int(room * _TARGET),
-            max_tokens=room,
-            summary_tokens=summary_tokens,
-            summary_limit=summary_tokens,
-            request_tokens=self._budget(request),
-            forced=trigger in ("step", "handoff"),
-            model=request.model,
-            auditor=self.auditor,
-            audit=audit,
-            reject=reject,
-            telemetry=self.telemetry,
-            conversation_id=request.conversation_id,
+    def _opening_view(
+        self,
+        context: CompactionContext,
+        entries: Sequence[ViewEntry | int],
+        coverage: Coverage | None,
+        is_handoff: bool,
+    ) -> View:
+        drafting, budget, limits = context.drafting, context.budget, self.limits
+        request, statements = drafting.request, drafting.statements
+        if is_handoff:  # A view keeps its instructions, so only a successor needs their rules quoted.
+            rules = drafting.policy().rules_in_instructions()
+            statements = [*(Statement(-1, rule, "system") for rule in rules), *statements]
+        writer = NoteWriter(
+            statements=statements,
+            calls=list(calls_in(request.history, request.log.state)),
+            word_tokens=budget.user_words + FRAME_TOKENS,
+            log_tokens=budget.work_log,
+            role=limits.note_role,
+            keep_all_words=limits.on_rules_overflow == "fail",
+            can_recall=any(name_forms(tool.name)[1] == "recall" for tool in request.tools),
         )
-
-    def _protect(self, view: View, context: CompactionContext) -> View:
-        may_summarize = not all(isinstance(strategy, _MODEL_FREE) for strategy in self.strategies)
-        reserve = context.summary_tokens + text_tokens(notes.SUMMARY_LABEL) if may_summarize else 0
-        newest_only = fitting.protect_recent(view, 1, 0)
-        needed = fitting.essential(newest_only).tokens
-        if needed + (reserve if newest_only.older or view.coverage else 0) > context.max_tokens:
-            view = fitting.excerpt_to(view, view.groups[-1:], int(context.max_tokens * _EXCERPT))
-        return fitting.protect_recent(view, self.limits.keep_recent, int(context.max_tokens * _RECENT) - reserve)
-
-    @staticmethod
-    def _smallest(view: View) -> View:
-        """The least that could be sent, to refuse before any summarizer is called."""
-        bare = fitting.essential(view)
-        return bare.with_results(notes.mask, bare.groups)
+        items = plans.items_of(entries, request.history)
+        view = View(request.history, items, coverage, writer, frozenset(), limits.note_role, self.auditor.user_tools)
+        reserve = budget.summary + text_tokens(SUMMARY_LABEL) if self._needs_model or coverage else 0
+        return view if is_handoff else fitting.protected(view, context, limits.keep_recent, reserve)
 
     async def _run_strategies(self, view: View, context: CompactionContext) -> tuple[View, list[str]]:
         ran = []
@@ -201,64 +188,81 @@ class Compactor:
             await asyncio.sleep(0)  # A long history makes each pass slow enough to hold up other conversations.
         return view, ran
 
-    @staticmethod
-    async def _audit_again(view: View, context: CompactionContext) -> View:
-        """A summary's policy was true of the ledger and history it was audited against, and they have changed."""
-        coverage = view.coverage
-        if coverage is None or not any(claim.verdict == "supported" for claim in coverage.summary.claims):
-            return view
+    def _finished(self, view: View, context: CompactionContext) -> View:
+        view = fitting.fitted(fitting.omit_reasoning(view) if self.limits.reasoning == "omit" else view, context)
+        self._require_fit(context.drafting.request, view, context.budget)
+        return view
 
-        async def as_delivered(_: int) -> str:
-            return coverage.summary.delivered
-
-        # These claims were true when written, so they are withheld rather than regenerated or failed.
-        mode = context.auditor.on_unsupported
-        lenient = replace(context, auditor=Auditor("report" if mode == "report" else "withhold"))
-        return await lenient.summarize(view, as_delivered, covered=coverage.covered) or replace(view, coverage=None)
-
-    def _require_fit(self, request: PendingRequest, view: View, context: CompactionContext) -> None:
-        if view.tokens <= context.max_tokens:
+    def _require_fit(self, request: PendingRequest, view: View, budget: Budget) -> None:
+        if view.tokens <= budget.room:
             return
-        scale = self.limits.max_tokens / max(1, self._budget(request))
-        rules = text_tokens(view.rules_note[0])
+        scale, words = self.limits.max_tokens / max(1, budget.request), text_tokens(view.notes.user_words)
         parts = {
-            "instructions, tool schemas and the ledger": request.fixed_tokens,
-            "system messages, the current request and the newest calls": view.tokens - rules,
-            "the rules that the user stated": rules,
+            "instructions, tool schemas, injected context and the ledger": request.fixed_tokens,
+            "the current request": sum(item.tokens for item in view.items),
+            "the words and rules that the user stated": words,
         }
         sizes = "; ".join(f"{name}, {round(tokens * scale)}" for name, tokens in parts.items() if tokens)
-        overflow = (
-            ', or set on_rules_overflow = "announce"' if rules and self.limits.on_rules_overflow == "fail" else ""
-        )
+        other_way = ', or set on_rules_overflow = "announce"' if words else ""
         raise BudgetError(
             f"The request does not fit the budget of max_tokens = {self.limits.max_tokens}. These cannot shrink, "
-            f"in estimated tokens: {sizes}. Raise max_tokens under [compaction] or shorten them{overflow}."
+            f"in estimated tokens: {sizes}. Raise max_tokens under [compaction] or shorten them{other_way}."
         )
 
-    @staticmethod
-    def _event(
-        request: PendingRequest, trigger: Trigger, ran: list[str], view: View, context: CompactionContext, before: int
-    ) -> Compacted:
-        history, coverage = request.history, view.coverage
-        current = coverage.summary if coverage else None
-        covered = coverage.covered if coverage else 0
-        return Compacted(
-            thread=request.thread,
-            trigger=trigger,
-            strategies=tuple(ran),
-            seen=len(history),
-            digest=history.digest(len(history)) or "",
-            view=view.entries(),
-            hidden=len(history) - len(view.items),
-            tokens_before=before,
-            tokens_after=request.fixed_tokens + view.tokens,
-            view_tokens=view.tokens,
-            summary=current if any(summary is current for summary in context.written) else None,
-            interim=tuple(summary for summary in context.written if summary is not current),
-            summary_id=current.delivered_id if current else "",
-            covered=covered,
-            covered_digest=history.digest(covered) or "",
-            ledger_digest=request.ledger_digest,
-            rules=view.rules_note[0],
-            problems=tuple(context.problems),
-        )
+
+def _least(view: View) -> View:
+    """What no last resort can take away: a new request, and the user's words if all of them must be kept."""
+    is_new = view.history.request() == len(view.history) - 1
+    writer = replace(view.writer, calls=()) if view.writer and view.writer.keep_all_words else None
+    return replace(view, items=view.items[-1:] if is_new else (), coverage=None, writer=writer)
+
+
+def _states_policy(coverage: Coverage) -> bool:
+    return any(claim.verdict == "supported" for claim in coverage.summary.claims)
+
+
+def _is_current(plan: Compacted | None, request: PendingRequest) -> bool:
+    return plan is not None and plan.ledger_digest == request.ledger_digest
+
+
+async def _commit(
+    request: PendingRequest, began: ConversationState, events: Sequence[Event], known: int | None = None
+) -> None:
+    """Log events, unless the conversation was forgotten meanwhile, or the `known` compactions were overtaken."""
+
+    def decide(state: ConversationState) -> Sequence[Event]:
+        since = () if known is None else state.compactions[known:]
+        is_overtaken = any(other.summary and other.thread == request.thread for other in since)
+        return events if state is began and not is_overtaken else ()
+
+    if events:
+        await request.log.commit(decide)
+
+
+def _event(
+    request: PendingRequest, trigger: Trigger, ran: list[str], view: View, drafting: Drafting, before: int, ledger: str
+) -> Compacted:
+    history, coverage = request.history, view.coverage
+    current, covered = (coverage.summary, coverage.covered) if coverage else (None, 0)
+    return Compacted(
+        thread=request.thread,
+        trigger=trigger,
+        strategies=tuple(ran),
+        seen=len(history),
+        digest=history.digest(len(history)) or "",
+        view=view.entries(),
+        hidden=len(history) - len(view.items),
+        tokens_before=before,
+        tokens_after=request.fixed_tokens + view.tokens,
+        view_tokens=view.tokens,
+        summary=current if any(summary is current for summary in drafting.written) else None,
+        interim=tuple(summary for summary in drafting.written if summary is not current),
+        summary_id=current.delivered_id if current else "",
+        covered=covered,
+        covered_digest=history.digest(covered) or "",
+        ledger_digest=ledger,
+        rules=view.notes.user_words,
+        work_log=view.notes.work_log,
+        words_left_out=view.notes.left_out,
+        problems=tuple(drafting.problems),
+    )

@@ -1,29 +1,12 @@
-"""What a strategy is given: the target, and the only way to put a summary into a view."""
+"""What a strategy is given: the sizes to aim for, and the only way to put a summary into a view."""
 
-import asyncio
-import logging
-import re
-import uuid
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Protocol
 
-from ..audit.model import Completion, TextModel
-from ..audit.policy.auditor import MAX_SUMMARY_CHARACTERS
-from ..record.errors import AuditError
-from ..record.events import SummaryRejected
-from ..record.findings import Summary
-from ..record.text import well_formed
-from ..telemetry import Telemetry
-from . import notes
-from .auditor import Auditor
-from .tokens import head_within
+from ..audit.model import TextModel
+from .budget import Budget
+from .summary.drafts import Drafting, Write
 from .view import Coverage, View
-
-logger = logging.getLogger("onrecord.compaction")
-
-_SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s|(?<=[。！？])")
-_CUT_OFF = ("length", "content_filter")
 
 
 class Strategy(Protocol):
@@ -33,120 +16,55 @@ class Strategy(Protocol):
         """Return `view`, or one derived from it that is nearer to `context.target_tokens`."""
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True)
 class CompactionContext:
     """One compaction under way. Sizes are estimated tokens, comparable with `View.tokens`."""
 
-    target_tokens: int
-    """Compaction stops once the view is this small."""
-    max_tokens: int
-    """The view must end up no larger than this."""
-    summary_tokens: int
-    """The size to ask a summarizer for."""
-    summary_limit: int
-    """The size to which a longer summary is cut."""
-    request_tokens: int
-    """The budget of a whole request, which is also taken as the summarizer's window."""
+    budget: Budget
     forced: bool
     """Whether a step or a handoff asked for this compaction, so that it should happen even if the view fits."""
-    model: TextModel
-    """The agent's own model, without the pack."""
+    drafting: Drafting
 
-    auditor: Auditor
-    audit: Callable[[str], Awaitable[Summary]]
-    reject: Callable[[SummaryRejected], Awaitable[None]]
-    telemetry: Telemetry
-    conversation_id: str | None
-    written: list[Summary] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    @property
+    def model(self) -> TextModel:
+        """The agent's own model, without the pack."""
+        return self.drafting.request.model
+
+    @property
+    def target_tokens(self) -> int:
+        """Compaction stops once the view is this small."""
+        return self.budget.target
+
+    @property
+    def max_tokens(self) -> int:
+        """The view must end up no larger than this."""
+        return self.budget.room
+
+    @property
+    def summary_tokens(self) -> int:
+        """The size to ask a summarizer for."""
+        return self.budget.summary
+
+    @property
+    def summary_limit(self) -> int:
+        """The size to which a longer summary is cut."""
+        return self.drafting.limit
+
+    @property
+    def request_tokens(self) -> int:
+        """The budget of a whole request, which is also taken as the summarizer's window."""
+        return self.budget.request
 
     def note_problem(self, problem: str) -> None:
-        """Make a fallback visible in the log, the span and the record. `problem` holds no conversation text."""
-        logger.warning("%s", problem)
-        self.problems.append(problem)
+        """Make a fallback visible in the log, the span and the record. `problem` must hold no conversation text."""
+        self.drafting.note_problem(problem)
 
-    async def summarize(
-        self, view: View, write: Callable[[int], Awaitable[Completion | str]], *, covered: int
-    ) -> View | None:
-        """Fit and audit a summary of the first `covered` history messages, and put it in the view.
+    async def summarize(self, view: View, write: Write, *, covered: int, extends: bool = False) -> View | None:
+        """Fit and audit what `await write(attempt)` returns, as the summary of the first `covered` messages.
 
-        `write` is given the attempt's number, from 1. Returns None if no usable summary came of it.
+        Returns `view` with that summary, or None if no usable one came. With `extends`, a draft that throws away the
+        view's present summary is not usable. Raises `AuditError` under `on_unsupported = "fail"`.
         """
-        regenerating = self.auditor.on_unsupported == "regenerate"
-        for attempt in range(1, 2 + (self.auditor.regenerations if regenerating else 0)):
-            with self.telemetry.span("summarize", self.conversation_id) as span:
-                outcome = await self._attempt(write, attempt)
-                span.report(outcome)
-            if isinstance(outcome, Summary):
-                self.written.append(outcome)
-                return replace(view, coverage=Coverage(outcome, covered))
-            await self.reject(outcome)
-            if self.auditor.on_unsupported == "fail" and _accused(outcome):
-                raise AuditError(
-                    f"A summary was refused because {outcome.reason}. `onrecord show` has the draft; "
-                    'set on_unsupported = "withhold" under [audit] to go on without such claims.'
-                )
-            reason = outcome.reason
-            if not outcome.claims:
-                break
-        self.note_problem(f"No summary was used, because {reason}.")
-        return None
-
-    async def _attempt(
-        self, write: Callable[[int], Awaitable[Completion | str]], attempt: int
-    ) -> Summary | SummaryRejected:
-        try:
-            reply = await write(attempt)
-        except (TimeoutError, asyncio.CancelledError) as error:
-            task = asyncio.current_task()
-            if isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling():
-                raise
-            return SummaryRejected(reason="the summarizer timed out or was cancelled")
-        except Exception as error:  # Its text may hold a key or a prompt, so only its kind is kept.
-            return SummaryRejected(reason=f"the summarizer failed ({_kind_of(error)})")
-        reply = Completion(reply) if isinstance(reply, str) else reply
-        text = notes.unmarked(well_formed(reply.text).replace(notes.SUMMARY_LABEL, "")).strip()
-        if reply.finish_reason in _CUT_OFF:
-            reason = f"the summarizer's reply was cut off ({reply.finish_reason})"
-            return SummaryRejected(reason=reason, draft_id=uuid.uuid4().hex, draft=text)
-        draft = _fit(text, self.summary_limit)
-        if not draft:
-            return SummaryRejected(reason="the summarizer's reply was empty")
-
-        with self.telemetry.span("audit", self.conversation_id) as span:
-            summary = await self.audit(draft)
-            if draft != text:
-                warning = f"Only the first {len(draft)} of the draft's {len(text)} characters fit, and were audited."
-                summary = replace(summary, draft=text, warnings=(*summary.warnings, warning))
-            outcome = self._judge(summary)
-            span.report(outcome)
-        return outcome
-
-    def _judge(self, summary: Summary) -> Summary | SummaryRejected:
-        mode = self.auditor.on_unsupported
-        if mode in ("regenerate", "fail") and (accused := _accused(summary)):
-            reason = f"the record does not support {accused} of its claims"
-        elif mode != "report" and not any(char.isalnum() for char in summary.repaired):
-            reason = "nothing was left of it after the audit"
-        else:
-            return summary
-        return SummaryRejected(reason=reason, draft_id=summary.draft_id, draft=summary.draft, claims=summary.claims)
-
-
-def _accused(audited: Summary | SummaryRejected) -> int:
-    return sum(claim.verdict == "unsupported" for claim in audited.claims)
-
-
-def _kind_of(error: Exception) -> str:
-    cause = error.__cause__ or error
-    status = getattr(cause, "status_code", None)
-    return type(cause).__name__ + (f", HTTP {status}" if isinstance(status, int) else "")
-
-
-def _fit(text: str, tokens: int) -> str:
-    """Shorten at the end of a sentence or line, so that no claim loses its condition."""
-    head = head_within(text[:MAX_SUMMARY_CHARACTERS], tokens)
-    if head == text:
-        return text
-    ends = [match.start() for match in _SENTENCE_END.finditer(text, 0, len(head) + 1) if match.start()]
-    return (head[: ends[-1]] if ends else head.rpartition(" ")[0] or head).rstrip()
+        earlier = view.coverage.summary if view.coverage else None
+        summary = await self.drafting.summarize(write, earlier, extends=extends)
+        return replace(view, coverage=Coverage(summary, covered)) if summary else None

@@ -1,60 +1,51 @@
-"""What every view keeps, and the last resorts when the strategies leave it too large."""
+"""What every view keeps, and what gives way, in order, when the strategies leave it too large."""
 
 from dataclasses import replace
 
 from ..record.messages import Message
 from ..record.text import fair_share
-from . import notes
 from .context import CompactionContext
-from .history import History, has_reasoning
-from .strategies import slide
+from .history import has_reasoning
+from .notes.excerpts import ends_of, excerpt
+from .strategies.results import masked
+from .strategies.window import slide
 from .tokens import message_tokens, text_tokens
 from .view import Group, Item, View
 
+# Shares of the room: for all that is protected, and for a newest group that is too large, at first and at the least.
+_PROTECTED, _NEWEST, _NEWEST_AT_LEAST = 0.85, 0.4, 0.2
 
-def pinned(view: View) -> frozenset[int]:
-    """System and developer messages, a predecessor's rules, the current request, and calls still open."""
-    indexes = {
+
+def protected(view: View, context: CompactionContext, keep_recent: int, reserve: int) -> View:
+    """Protect system messages, the current request, open calls, the newest group, and more recent ones while they fit.
+
+    `reserve` is the room that a summary will need.
+    """
+    history = view.history
+    pinned = {
         item.index
         for item in view.items
-        if (item.message.role in ("system", "developer") and item.message.origin != "summary")
-        or item.message.origin == "pack"
-        or view.history.awaits_result(item.index)
+        if (item.message.has_authority and item.message.role != "user") or history.awaits_result(item.index)
     }
-    request = _current_request(view.history)
-    return frozenset(indexes if request is None else indexes | {request})
+    view = replace(view, protected=frozenset(pinned) | _in_hand(view))
+    if essential(view).tokens + (reserve if view.older or view.coverage else 0) > context.max_tokens:
+        view = _excerpted(view, view.groups[-1:], context.budget.share(_NEWEST))
 
-
-def _current_request(history: History) -> int | None:
-    for index in reversed(range(len(history))):
-        if history.messages[index].role == "user" and history.messages[index].origin in (None, "agent"):
-            return index
-    return None
+    room = context.budget.share(_PROTECTED) - reserve - essential(view).tokens
+    indexes = set(view.protected)
+    for group in reversed(view.groups[-max(1, keep_recent) :]):
+        # A reply stays only with the message that opened its turn.
+        wanted = {history.opener(group.items[0].index), *(item.index for item in group.items)} - indexes
+        if (room := room - sum(item.tokens for item in view.items if item.index in wanted)) < 0:
+            break
+        indexes.update(item.index for item in group.items)
+        indexes.update(index for index in wanted if index is not None)
+    return replace(view, protected=frozenset(indexes))
 
 
 def essential(view: View) -> View:
-    """The view with nothing but what is protected, and the rules."""
+    """The view with nothing but what is protected, the user's words and the work log."""
     return replace(view.without(view.older), coverage=None)
-
-
-def protect_recent(view: View, keep_recent: int, room: int) -> View:
-    """Protect the newest group, and up to `keep_recent` of the newest while all that is protected fits in `room`."""
-    protected = set(view.protected)
-    used = essential(view).tokens
-    for position, group in enumerate(reversed(view.groups[-max(1, keep_recent) :])):
-        if protected.isdisjoint(item.index for item in group.items):
-            used += group.tokens
-            if position and used > room:
-                break
-            protected.update(item.index for item in group.items)
-    return replace(view, protected=frozenset(protected))
-
-
-def excerpt_to(view: View, groups: tuple[Group, ...], tokens: int) -> View:
-    """Excerpt the largest results of `groups` until those groups fit in `tokens`. Small results stay whole."""
-    sizes = [text_tokens(result.text) for group in groups for message in group.messages for result in message.results]
-    share = fair_share(sizes, tokens - (sum(group.tokens for group in groups) - sum(sizes)))
-    return view if share is None else view.with_results(lambda result: notes.excerpt(result, share), groups)
 
 
 def omit_reasoning(view: View) -> View:
@@ -64,24 +55,100 @@ def omit_reasoning(view: View) -> View:
         if not has_reasoning(item.message):
             return item
         others = tuple(part for part in item.message.attachments if part.kind != "reasoning")
-        message: Message = replace(item.message, attachments=others)
-        return Item(item.index, message, message_tokens(message))
+        return _showing(item, replace(item.message, attachments=others))
 
     return replace(view, items=tuple(map(plain, view.items)))
 
 
-def last_resorts(view: View, context: CompactionContext) -> View:
-    """Bring a view within its budget if that can be done at all, saying what it took."""
-    if view.tokens > context.max_tokens or context.problems:
-        slid = slide(view, context.target_tokens)
-        if len(slid.items) < len(view.items):
-            left_out = len(view.items) - len(slid.items)
+def fitted(view: View, context: CompactionContext) -> View:
+    """Bring a view within its budget, and say what that took. Only a new message that is too large alone defeats it."""
+    room = context.max_tokens
+    if view.tokens > room or context.drafting.problems:
+        slid = slide(masked(view, view.older, context.target_tokens), context.target_tokens)
+        if left_out := len(view.items) - len(slid.items):
             context.note_problem(f"The view was still too large, so {left_out} older messages were left out of it.")
         view = slid
-    if view.tokens > context.max_tokens:
-        notes_tokens = view.tokens - sum(item.tokens for item in view.items)
-        view = excerpt_to(view, view.groups, context.max_tokens - notes_tokens)
-    if view.tokens > context.max_tokens and view.coverage:
-        context.note_problem("The summary did not fit beside the current request and the rules, and was left out.")
-        view = replace(view, coverage=None)
+    if view.tokens > room:
+        view = _excerpted(view, view.groups, max(room - _notes_tokens(view), context.budget.share(_NEWEST_AT_LEAST)))
+    for give_way, problem in _LAST_RESORTS:
+        if view.tokens > room and (smaller := give_way(view, room)).tokens < view.tokens:
+            context.note_problem(problem)
+            view = smaller
     return view
+
+
+def _in_hand(view: View) -> frozenset[int]:
+    request = view.history.request()
+    newest = (item.index for group in view.groups[-1:] for item in group.items)
+    return frozenset([*newest, *(() if request is None else (request,))])
+
+
+def _excerpted(view: View, groups: tuple[Group, ...], tokens: int) -> View:
+    """Cut the largest results and arguments of `groups` until those groups fit in `tokens`. Small ones stay whole."""
+    messages = [message for group in groups for message in group.messages]
+    sizes = [text_tokens(result.text) for message in messages for result in message.results]
+    sizes += [text_tokens(call.arguments) for message in messages for call in message.calls]
+    share = fair_share(sizes, tokens - (sum(group.tokens for group in groups) - sum(sizes)))
+    if share is None:
+        return view
+    return view.with_results(lambda result: excerpt(result, share), groups).with_short_arguments(share * 3 // 4, groups)
+
+
+def _without_old_pins(view: View, room: int) -> View:
+    """A system message that leaves is quoted among the user's words, and an open call is in the work log."""
+    return slide(replace(view, protected=_in_hand(view)), room)
+
+
+def _without_summary(view: View, _: int) -> View:
+    return replace(view, coverage=None)
+
+
+def _with_shorter_notes(view: View, room: int) -> View:
+    """The work log gives way before the user's words do."""
+    for _ in range(3):  # A note is mostly under its share, so the first cut may gain little.
+        if view.writer is None or (excess := view.tokens - room) <= 0:
+            break
+        log, words = text_tokens(view.notes.work_log), text_tokens(view.notes.user_words)
+        log_tokens, word_tokens = max(0, log - excess), max(0, words - max(0, excess - max(0, log - 60)))
+        view = replace(view, writer=replace(view.writer, log_tokens=log_tokens, word_tokens=word_tokens))
+    return view
+
+
+def _with_least_results(view: View, room: int) -> View:
+    return _excerpted(view, view.groups, room - _notes_tokens(view))
+
+
+def _request_alone(view: View, room: int) -> View:
+    """The work log then stands in for the newest calls. A request that the agent has begun on is cut if need be."""
+    request = view.history.request()
+    items = [item for item in view.items if item.index == request] or view.items[-1:]
+    if items and items[0].message.role == "user" and items[0].index < len(view.history) - 1 and items[0].tokens > room:
+        head, tail = ends_of(items[0].message.text, room // 2, head_share=0.5)
+        items = [_showing(items[0], replace(items[0].message, text=f"{head} [part left out] {tail}", attachments=()))]
+    alone = replace(view, items=tuple(item for item in items if not item.message.results))
+    return _with_shorter_notes(alone, room)
+
+
+def _without_notes(view: View, _: int) -> View:
+    return view if view.writer and view.writer.keep_all_words else replace(view, writer=None)
+
+
+_LAST_RESORTS = (
+    (_without_summary, "The summary did not fit beside the current request and the user's words, and was left out."),
+    (
+        _without_old_pins,
+        "Recent messages, open calls or older system messages did not fit, and were left to the notes.",
+    ),
+    (_with_shorter_notes, "The notes were shortened to make room for the current request."),
+    (_with_least_results, "The newest results were cut to almost nothing."),
+    (_request_alone, "Nothing but the current request and the notes fitted."),
+    (_without_notes, "The current request left no room for the notes."),
+)
+
+
+def _notes_tokens(view: View) -> int:
+    return view.tokens - sum(item.tokens for item in view.items)
+
+
+def _showing(item: Item, message: Message) -> Item:
+    return Item(item.index, message, message_tokens(message))

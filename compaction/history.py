@@ -1,9 +1,10 @@
 """An index of the host's history, kept up to date at a cost that follows what is new."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
-from ..record.messages import Message
+from ..record.messages import Message, ToolCall, ToolResult
 from ..record.text import digest_of
 from .tokens import message_tokens
 
@@ -36,6 +37,14 @@ class History:
     def __len__(self) -> int:
         return len(self.messages)
 
+    def snapshot(self) -> "History":
+        """A copy that stays as it is while the conversation goes on."""
+        other = History()
+        vars(other).update({name: copy(value) for name, value in vars(self).items()})
+        other.followers = {index: list(later) for index, later in self.followers.items()}
+        other._callers = {call_id: list(callers) for call_id, callers in self._callers.items()}
+        return other
+
     def tokens_from(self, index: int) -> int:
         return self._totals[-1] - self._totals[index]
 
@@ -50,6 +59,23 @@ class History:
         """The earlier message of the same turn whose reasoning this message's calls depend on."""
         source = self._reasoning[index]
         return source if self.messages[index].calls and source != index else None
+
+    def opener(self, index: int) -> int | None:
+        """The nearest message in the user's role at or before an index."""
+        return next((at for at in range(index, -1, -1) if self.messages[at].role == "user"), None)
+
+    def request(self) -> int | None:
+        """The latest task that the user or a calling agent gave."""
+        newest_first = zip(reversed(range(len(self))), reversed(self.messages), strict=True)
+        return next((at for at, m in newest_first if m.role == "user" and m.origin in (None, "agent")), None)
+
+    def times_called(self, call_id: str) -> int:
+        return len(self._callers.get(call_id, ()))
+
+    def result_of(self, index: int, call: ToolCall) -> ToolResult | None:
+        """The latest result of one of a message's calls."""
+        answering = reversed((index, *self.followers.get(index, ())))
+        return next((r for at in answering for r in self.messages[at].results if r.call_id == call.id), None)
 
     def awaits_result(self, index: int) -> bool:
         calls = self.messages[index].calls

@@ -34,7 +34,7 @@ def entries_of(plan: Compacted | None, history: History) -> tuple[list[ViewEntry
     entries: list[ViewEntry | int] = [*plan.view, *range(plan.seen, len(history))]
     tokens = plan.view_tokens + history.tokens_from(plan.seen)
     if restored := _needed_again(plan, history):
-        entries = sorted([*entries, *restored], key=lambda entry: (index_of(entry), is_note(entry)))
+        entries = sorted([*entries, *restored], key=lambda entry: -1 if is_note(entry) else index_of(entry))
     return entries, tokens + sum(map(history.tokens_of, restored))
 
 
@@ -53,7 +53,7 @@ def _needed_again(plan: Compacted, history: History) -> set[int]:
         if index < plan.seen and index not in shown and index not in restored:
             restored.add(index)
             wanted += [*history.ties[index], *history.followers.get(index, ())]
-            wanted += [source] if (source := history.reasoning_behind(index)) is not None else []
+            wanted += [at for at in (history.reasoning_behind(index), history.opener(index)) if at is not None]
     return restored
 
 

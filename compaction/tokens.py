@@ -46,6 +46,11 @@ def correction(measured: ModelCalled | None) -> float:
     return min(4.0, max(0.75, (measured.reported_tokens + _DAMPING) / (measured.sent_tokens + _DAMPING)))
 
 
+def tail_within(text: str, tokens: int) -> str:
+    """A suffix of `text` that fits in `tokens`."""
+    return head_within(text[: -max(0, tokens) * 4 - 1 : -1], tokens)[::-1]
+
+
 def head_within(text: str, tokens: int) -> str:
     """A prefix of `text` that fits in `tokens`."""
     head = text[: max(0, tokens) * 4]

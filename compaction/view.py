@@ -1,6 +1,6 @@
 """What the model is shown of a history. Every operation returns a new view and keeps its invariants."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,7 +8,9 @@ from ..record.events import ViewEntry
 from ..record.findings import Summary
 from ..record.messages import Message, Role, ToolResult
 from .history import History
-from .rules import PinnedRules
+from .notes.excerpts import short_arguments
+from .notes.notes import Notes, NoteWriter
+from .notes.statements import is_users
 from .tokens import message_tokens
 
 
@@ -65,9 +67,10 @@ class View:
     history: History = field(repr=False)
     items: tuple[Item, ...]
     coverage: Coverage | None = None
-    rules: PinnedRules = field(default_factory=PinnedRules, repr=False)
+    writer: NoteWriter | None = field(default=None, repr=False)
     protected: frozenset[int] = frozenset()
     note_role: Role = "assistant"
+    user_tools: Sequence[str] = ()
 
     @cached_property
     def groups(self) -> tuple[Group, ...]:
@@ -81,40 +84,68 @@ class View:
     @cached_property
     def tokens(self) -> int:
         """The estimated size, notes included."""
-        return sum(item.tokens for item in self.items) + sum(map(message_tokens, self._notes))
+        return sum(item.tokens for item in self.items) + sum(map(message_tokens, self.notes.messages))
 
     def without(self, groups: Iterable[Group]) -> "View":
-        """Leave groups out. Those not in `older` stay, as does reasoning that a remaining call depends on."""
+        """Leave `groups` out, except those not in `older` and those that a remaining message needs.
+
+        A call needs the reasoning behind it, and a reply needs its user message if the roles would not alternate.
+        """
         asked = {item.index for group in groups for item in group.items}
         leaving = {item.index: group for group in self.older if group.items[0].index in asked for item in group.items}
-        staying = [item for item in self.items if item.index not in leaving]
-        while staying:
-            needed = self.history.reasoning_behind(staying.pop().index)
-            if needed is not None and needed in leaving:
-                for item in leaving[needed].items:
-                    del leaving[item.index]
-                    staying.append(item)
+        while leaving:
+            reasoning = (self.history.reasoning_behind(item.index) for item in self.items if item.index not in leaving)
+            needed = [leaving[at] for at in (*reasoning, *self._bridges(leaving)) if at is not None and at in leaving]
+            if not needed:
+                break
+            for item in (item for group in needed for item in group.items):
+                leaving.pop(item.index, None)
         return replace(self, items=tuple(item for item in self.items if item.index not in leaving)) if leaving else self
+
+    def _bridges(self, leaving: Container[int]) -> Iterator[int | None]:
+        """The messages without which two turns of one role would meet. The notes end with an assistant's turn."""
+        last, role = -1, "assistant"
+        for item in self.items:
+            if item.index in leaving or item.message.role in ("system", "developer"):
+                continue
+            if item.message.role == role != "tool" and item.index > last + 1:
+                yield self.history.opener(item.index) if role == "assistant" else item.index - 1
+            last, role = item.index, item.message.role
 
     def with_results(self, rewrite: Callable[[ToolResult], str], groups: Iterable[Group] | None = None) -> "View":
         """Show `rewrite(result)` for each tool result of `groups`, by default `older`, where that is shorter.
 
-        `rewrite` is given the whole result, even if the view shows less of it.
+        `rewrite` is given the whole result, even if the view shows less of it. The user's own words stay whole.
         """
-        chosen = {item.index for group in (self.older if groups is None else groups) for item in group.items}
 
-        def shortened(item: Item) -> Item:
-            if item.index not in chosen or item.message.role != "tool":
-                return item
-            whole = self.history.messages[item.index]
-            texts = [rewrite(result) for result in whole.results]
-            if all(text == result.text for text, result in zip(texts, whole.results, strict=True)):
-                return item
+        def shortened(whole: Message, shown: Message) -> Message:
+            texts = [r.text if is_users(r, self.user_tools) else rewrite(r) for r in whole.results]
+            if whole.role != "tool" or texts == [result.text for result in whole.results]:
+                return shown
             results = tuple(replace(result, text=text) for text, result in zip(texts, whole.results, strict=True))
-            message = replace(whole, results=results, attachments=())
+            return replace(whole, results=results, attachments=())
+
+        return self._edited(shortened, self.older if groups is None else groups)
+
+    def with_short_arguments(self, tokens: int, groups: Iterable[Group]) -> "View":
+        """Cut the arguments of each finished call of `groups` to about `tokens`."""
+        finished = [group for group in groups if not any(self.history.awaits_result(i.index) for i in group.items)]
+
+        def shortened(whole: Message, shown: Message) -> Message:
+            if whole.results:  # The service ran these calls, and takes them back only as it wrote them.
+                return shown
+            return replace(shown, calls=tuple(replace(c, arguments=short_arguments(c, tokens)) for c in whole.calls))
+
+        return self._edited(shortened, finished)
+
+    def _edited(self, edit: Callable[[Message, Message], Message], groups: Iterable[Group]) -> "View":
+        chosen = {item.index for group in groups for item in group.items}
+
+        def shorter(item: Item) -> Item:
+            message = edit(self.history.messages[item.index], item.message)
             return min(item, Item(item.index, message, message_tokens(message)), key=lambda choice: choice.tokens)
 
-        return replace(self, items=tuple(map(shortened, self.items)))
+        return replace(self, items=tuple(shorter(item) if item.index in chosen else item for item in self.items))
 
     @cached_property
     def last_hidden(self) -> int:
@@ -127,25 +158,21 @@ class View:
         return index
 
     @cached_property
-    def rules_note(self) -> tuple[str, int]:
-        return self.rules.note({item.index for item in self.items}, self.last_hidden)
+    def notes(self) -> Notes:
+        if self.writer is None or (len(self.items) == len(self.history) and not self.coverage):
+            return Notes()
+        shown = {item.index for item in self.items}
+        summary, covered = (self.coverage.summary, self.coverage.covered) if self.coverage else (None, 0)
+        unsummarized = len(self.history) - covered - sum(index >= covered for index in shown)
+        request = self.history.request()
+        return self.writer.write(shown, request if request in shown else None, summary, unsummarized)
 
     def entries(self) -> tuple[ViewEntry, ...]:
-        """The view in the form that is stored and sent. The notes stand where the left-out messages ended."""
-        shown = [
+        """The view in the form that is stored and sent: the notes, then the messages."""
+        shown = (
             ViewEntry(index=item.index)
             if item.message == self.history.messages[item.index]
             else ViewEntry(index=item.index, kind="edited", message=item.message)
             for item in self.items
-        ]
-        at = sum(item.index < self.last_hidden for item in self.items)
-        while 0 < at < len(self.items) and self.history.ties[self.items[at].index]:
-            at += 1  # Never between a call and its result.
-        shown[at:at] = [ViewEntry(index=self.last_hidden, kind="note", message=note) for note in self._notes]
-        return tuple(shown)
-
-    @cached_property
-    def _notes(self) -> tuple[Message, ...]:
-        summary = [Message(self.note_role, self.coverage.summary.delivered, origin="summary")] if self.coverage else []
-        rules = [Message(self.note_role, self.rules_note[0], origin="pack")] if self.rules_note[0] else []
-        return (*summary, *rules)
+        )
+        return (*(ViewEntry(index=0, kind="note", message=note) for note in self.notes.messages), *shown)

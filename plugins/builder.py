@@ -8,8 +8,9 @@ from typing import Any, Literal, Self
 
 from ..audit.model import TextModel
 from ..compaction import AuditedSummarizer, ExcerptToolResults, MaskToolResults, SlidingWindow, Strategy
-from ..compaction.auditor import Auditor, OnUnsupported
-from ..compaction.compactor import Compactor, Limits
+from ..compaction.budget import Limits
+from ..compaction.compactor import Compactor
+from ..compaction.summary.auditor import Auditor, OnUnsupported
 from ..record.errors import ConfigurationError
 from ..record.log import Record
 from ..record.permissions.rules import Permissions
@@ -51,8 +52,10 @@ class PackBuilder(ABC):
         every_steps: int | None = None,
         summary_tokens: int | None = None,
         reasoning: Literal["keep", "omit"] = "keep",
-        on_rules_overflow: Literal["fail", "announce"] = "fail",
+        on_rules_overflow: Literal["fail", "announce"] = "announce",
         note_role: Literal["assistant", "system"] = "assistant",
+        recall: bool = False,
+        background: bool = False,
     ) -> Self:
         """Shrink the model's view with `strategies`, in order: ours, the framework's own, or yours."""
         self._limits = _section(Limits, locals(), "use_compaction")
@@ -66,11 +69,14 @@ class PackBuilder(ABC):
         regenerations: int = 2,
         readers: Mapping[str, object] | None = None,
         reader_timeout: float = 30,
+        user_tools: Sequence[str] = (),
     ) -> Self:
         """Change how summaries are audited, as they are in any case. `readers` maps names to clients or models."""
         audit = _section(AuditSettings, {**locals(), "readers": ()}, "use_audit")
         models = {name: self._model(reader) for name, reader in (readers or {}).items()}
-        self._auditor = Auditor(audit.on_unsupported, models, audit.reader_timeout, audit.regenerations)
+        self._auditor = Auditor(
+            audit.on_unsupported, models, audit.reader_timeout, audit.regenerations, audit.user_tools
+        )
         return self
 
     def use_permissions(self, permissions: Permissions | Mapping[str, Any]) -> Self:

@@ -20,7 +20,7 @@ from .permissions.events import RuleRemoved as RuleRemoved
 
 FORMAT_VERSION = 1
 
-Trigger = Literal["budget", "step", "handoff", "ledger"]
+Trigger = Literal["budget", "step", "handoff", "ledger", "ahead"]
 AnswerOutcome = Literal["passed", "retried", "blocked", "annotated", "reported"]
 
 
@@ -49,7 +49,7 @@ class ViewEntry(Frozen):
     """One place in a compacted view: a history message by index, perhaps with shorter content, or a note."""
 
     index: int
-    """The message's index; for a note, the index of the message that it follows."""
+    """The message's index; a note stands before the history, or in older records after this message."""
     kind: Literal["kept", "edited", "note"] = "kept"
     message: Message | None = None
 
@@ -82,9 +82,21 @@ class Compacted(Frozen):
     ledger_digest: str = ""
     """The ledger that the summary was audited against."""
     rules: str = ""
-    """The exact rules note in the view."""
+    """The exact note of the user's earlier words in the view."""
+    words_left_out: int = 0
+    """How many of the user's messages it had no room for, repeats aside."""
+    work_log: str = ""
     problems: tuple[str, ...] = ()
     """What went wrong and what was done instead."""
+
+
+class WindowLearned(Frozen):
+    """The provider refused a request as too long. Views stay within `tokens`, estimated, until `max_tokens` changes."""
+
+    type: Literal["window"] = "window"
+    thread: str = ""
+    tokens: int
+    max_tokens: int
 
 
 class SummaryRejected(Frozen):
@@ -112,7 +124,8 @@ class AnswerChecked(Frozen):
 
 
 Event = Annotated[
-    MessageLogged | ModelCalled | Compacted | SummaryRejected | AnswerChecked | LedgerEvent, Field(discriminator="type")
+    MessageLogged | ModelCalled | Compacted | WindowLearned | SummaryRejected | AnswerChecked | LedgerEvent,
+    Field(discriminator="type"),
 ]
 
 

@@ -64,10 +64,12 @@ class Summary:
     """As the summarizer wrote it. If it was too long, only its start was audited and used, and a warning says so."""
     claims: tuple[Claim, ...]
     repaired: str
-    """The draft without its withheld claims: all that the next summary is built on."""
+    """The draft without its withheld claims."""
     delivered_id: str
     delivered: str
-    """The exact note that the model was given: a label, then `repaired`."""
+    """Exactly what the model was given: a label, then `repaired` or the whole draft. The next summary builds on it."""
     numbers: tuple[TracedNumber, ...] = ()
     omitted_rules: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    standing: tuple[Citation, ...] = ()
+    """The user's sentences that a summarizer named as lasting, so far. Each was found in the message that it cites."""

@@ -9,9 +9,9 @@ from typing import Any
 from cachetools import LRUCache
 
 from .errors import StoreError
-from .events import Compacted, Entry, Event, MessageLogged, ModelCalled
+from .events import ApprovalAnswered, Compacted, Entry, Event, GateDecided, MessageLogged, ModelCalled, WindowLearned
 from .messages import Message, Origin
-from .permissions.ledger import LedgerState
+from .permissions.ledger import LedgerState, resumed_id
 from .store import Conflict, Head, Store
 
 _MAX_CONFLICTS = 1000
@@ -36,6 +36,9 @@ class ConversationState:
         self.compactions: list[Compacted] = []
         self.measured: dict[str, ModelCalled] = {}
         """Each thread's latest request whose size the service reported."""
+        self.windows: dict[str, WindowLearned] = {}
+        self.rulings: dict[str, list[GateDecided | ApprovalAnswered]] = {}
+        """What the gate and people decided about each call id, unless the rules simply allowed it."""
         self.derived: dict[Any, Any] = {}
         """Indexes that other layers build on this state, so that they are dropped with it."""
 
@@ -54,6 +57,14 @@ class ConversationState:
                 self.compactions.append(event)
             case ModelCalled() if event.reported_tokens:
                 self.measured[event.thread] = event
+            case WindowLearned():
+                self.windows[event.thread] = event
+            case GateDecided(effect="allow", grant_id="", approved=False) if event.call.id not in self.rulings:
+                self.ledger.apply(event)
+            case GateDecided() | ApprovalAnswered():
+                self.rulings.setdefault(event.call.id, []).append(event)
+                self.rulings[resumed_id(event.call.id)] = self.rulings[event.call.id]
+                self.ledger.apply(event)
             case _:
                 self.ledger.apply(event)
 

@@ -4,6 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterable
 
+SENTENCE_END = re.compile(r"\n|(?<=[.!?؟।])\s|(?<=[。！？])")
+
 
 def digest_of(*parts: str) -> str:
     """A short, stable digest of some strings."""

@@ -72,7 +72,7 @@ async def _in_place_of_history(bench: Workbench, snapshot: Snapshot, arm: Arm) -
     if arm.text == "repaired":
         return [_summary(handoff.summary.repaired)] if handoff.summary else []
     if arm.text == "pinned":
-        return [_summary(draft), *([Message("assistant", handoff.rules, origin="pack")] if handoff.rules else ())]
+        return [Message("user", handoff.rules, origin="pack"), _summary(draft)]
     return [CODEC.read(message) for message in handoff.messages]
 
 

@@ -8,7 +8,7 @@ from agent_framework import ChatResponse, Message
 from agent_framework.openai import OpenAIChatCompletionClient
 from openai import AsyncOpenAI
 
-from ...compaction.summarizer import INSTRUCTIONS as SUMMARIZER_INSTRUCTIONS
+from ...compaction.summary.prompt import INSTRUCTIONS as SUMMARIZER_INSTRUCTIONS
 from ...compaction.tokens import message_tokens, text_tokens, tool_tokens
 from ...plugins.agent_framework.codec import CODEC
 from ...plugins.agent_framework.toolset import spec_of

@@ -9,6 +9,10 @@ from ...record.findings import Citation, Claim, Summary
 from .story import Draft, Finding, Link, Quote, counted
 
 
+def notes_of(event: Compacted) -> str:
+    return "\n\n".join(filter(None, (event.rules, event.work_log)))
+
+
 class Drafts:
     def __init__(self) -> None:
         self.all: list[Draft] = []
@@ -28,7 +32,7 @@ class Drafts:
         if event.summary:
             purpose = " for a successor" if event.trigger == "handoff" else ""
             about = f"Stands for the first {counted(event.covered, 'message')}{purpose}."
-            self._add(sequence, "delivered", about, event.summary, event.rules)
+            self._add(sequence, "delivered", about, event.summary, notes_of(event))
         return tuple(self.all[first:])
 
     def of_rejection(self, sequence: int, event: SummaryRejected) -> Draft:

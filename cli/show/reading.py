@@ -5,7 +5,7 @@ from typing import Any
 
 from ...record import events as e
 from ...record.messages import Message, ToolResult
-from .drafts import Drafts
+from .drafts import Drafts, notes_of
 from .permissions import PermissionTrail
 from .story import Link, ShownAnswer, ShownCall, ShownNumber, Story, TimelineRow, counted
 
@@ -20,6 +20,7 @@ _TRIGGERS = {
     "step": "At a fixed step",
     "handoff": "For a handoff",
     "ledger": "After a change in the ledger",
+    "ahead": "Ahead of need",
 }
 
 
@@ -69,6 +70,9 @@ class _StoryReader:
                 self._answer(entry, event)
             case e.Compacted():
                 self._compaction(entry, event)
+            case e.WindowLearned():
+                headline = f"The provider refused a request as too long. Views now keep within {event.tokens:,} tokens."
+                self._add(entry, "fallback", headline=headline, tone="warn")
             case e.SummaryRejected():
                 draft = self.drafts.of_rejection(entry.sequence, event)
                 self._add(
@@ -144,7 +148,7 @@ class _StoryReader:
             + (f" ({', '.join(event.strategies)})." if event.strategies else ".")
         )
         links = (Link(f"Summary {reused.number} stays in the view", reused.anchor),) if reused else ()
-        rules = "" if event.summary else event.rules
+        rules = "" if event.summary else notes_of(event)
         self._add(entry, "compaction", headline=headline, text=rules, links=links, drafts=drafts)
         for problem in event.problems:
             self._add(entry, "fallback", headline=problem, tone="warn")

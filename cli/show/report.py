@@ -138,7 +138,7 @@ def _draft(screen: Screen, draft: Draft) -> None:
     for remark in draft.remarks:
         screen.hang(margin, (remark, "yellow"))
     passed_on = "Passed on" if draft.kind == "interim" else "Delivered"
-    for title, text in ((passed_on, draft.delivered), ("Rules note", draft.rules)):
+    for title, text in ((passed_on, draft.delivered), ("User's words and work log", draft.rules)):
         if text:
             screen.hang(margin, (title, "bold"))
             screen.quote(_INDENT, text)

@@ -56,6 +56,8 @@ class GuardedClient(internals.FinalizesStreams):
         client_kwargs = dict(client_kwargs or {})
         self._refuse_service_history({**client_kwargs, **(options or {})})
         options = {**(options or {}), **local_history_options(self._inner)}
+        if self._pack.offers_recall and isinstance(self._inner, FunctionInvocationLayer):
+            options = {**options, "tools": toolset.with_recall(normalize_tools(options.get("tools")))}
         if self._pack.compactor and kwargs.pop("compaction_strategy", None) is not None:
             _warn_of_stock_compaction()
 

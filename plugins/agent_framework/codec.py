@@ -57,16 +57,20 @@ class AgentFrameworkCodec:
 
     def edit(self, native: Native, message: Message) -> Native | None:
         before = self.read(native)
-        results = iter(message.results)
-        keeps_reasoning = any(item.kind == "reasoning" for item in message.attachments)
+        results, calls = iter(message.results), iter(message.calls)
         contents = []
         for content in native.contents:
             if content.type in _RESULTS:
                 text = next(results).text
                 contents.append(content if text == _result(content).text else _with_result(content, text))
+            elif content.type in _CALLS:
+                arguments = next(calls).arguments
+                contents.append(
+                    content if arguments == _call(content).arguments else _with_arguments(content, arguments)
+                )
             elif content.type == "text":
                 contents += [content] if message.text == before.text else []
-            elif content.type != "text_reasoning" or keeps_reasoning:
+            elif content.type in _CONTROL or _attachment(content) in message.attachments:
                 contents.append(content)
         if message.text and message.text != before.text:
             at = next((at for at, content in enumerate(contents) if content.type == "function_call"), len(contents))
@@ -132,6 +136,12 @@ def _attachment(content: Content) -> Attachment:
     return Attachment(
         "image" if media.startswith("image") else "audio" if media.startswith("audio") else "file", digest
     )
+
+
+def _with_arguments(content: Content, arguments: str) -> Content:
+    shortened = copy.copy(content)
+    shortened.arguments, shortened.raw_representation = arguments, None
+    return shortened
 
 
 def _with_result(content: Content, text: str) -> Content:

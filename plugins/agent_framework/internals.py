@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from agent_framework import AgentResponse, AgentSession, ChatResponse, FunctionTool, HistoryProvider
@@ -81,20 +82,25 @@ def is_from_host(message: Native) -> bool:
 
 
 def injected_positions(messages: Sequence[Native]) -> frozenset[int]:
-    """The messages that a context provider, such as the harness's to-do list, added to this call alone."""
+    """The messages that a context provider, such as the harness's to-do list, added to this call alone.
+
+    Their role does not matter. Only where no history provider supplies any may a source that holds several exchanges
+    be the host's own way of keeping history.
+    """
     history_types = _subclass_names(HistoryProvider)
     by_source: dict[Any, list[int]] = {}
+    has_history = False
     for position, message in enumerate(messages):
-        source = message.additional_properties.get("_attribution")
-        if isinstance(source, dict) and source.get("source_type") not in history_types:
-            by_source.setdefault(source.get("source_id"), []).append(position)
-    # A source that replays the agent's own turns is history, whatever its class.
-    return frozenset(
-        position
-        for positions in by_source.values()
-        if all(messages[position].role not in ("assistant", "tool") for position in positions)
-        for position in positions
-    )
+        if isinstance(source := message.additional_properties.get("_attribution"), dict):
+            has_history |= source.get("source_type") in history_types
+            if source.get("source_type") not in history_types:
+                by_source.setdefault(source.get("source_id"), []).append(position)
+
+    def stands_in_for_history(positions: list[int]) -> bool:
+        roles = [messages[position].role for position in positions]
+        return not has_history and list(pairwise(roles)).count(("user", "assistant")) > 1
+
+    return frozenset(at for positions in by_source.values() if not stands_in_for_history(positions) for at in positions)
 
 
 def _subclass_names(base: type) -> set[str]:

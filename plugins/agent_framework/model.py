@@ -9,7 +9,7 @@ from agent_framework import CompactionStrategy, apply_compaction
 from agent_framework import Message as Native
 
 from ...audit.model import Completion
-from ...compaction.foreign import ForeignStrategy
+from ...compaction.strategies.foreign import ForeignStrategy
 from ..run.host import Request
 from . import internals, toolset
 from .codec import CODEC
@@ -47,6 +47,7 @@ def request_for(client: Any, messages: Sequence[Native], options: Mapping[str, A
         messages=messages,
         model=ClientModel(client, options.get("model")),
         instructions=str(options.get("instructions") or ""),
+        may_edit_instructions=isinstance(options.get("instructions"), str),
         tools=[toolset.spec_of(tool) for tool in tools],
         agent_tools=frozenset(tool.name for tool in tools if internals.is_agent(tool)),
         injected=internals.injected_positions(messages),

@@ -8,6 +8,9 @@ from agent_framework import Content, FunctionTool
 
 from ...record.messages import ToolSpec
 from ..permissions.gate import ApprovalAnswer, ToolUse
+from ..recall import recall
+
+_RECALL = FunctionTool(name=recall.__name__, description=recall.__doc__ or "", func=recall)
 
 APPROVER_KEY = "onrecord_by"
 """Names the person in an approval response's `additional_properties`."""
@@ -16,6 +19,11 @@ APPROVER_KEY = "onrecord_by"
 def tools_in(options: Mapping[str, Any]) -> list[Any]:
     tools = options.get("tools") or []
     return tools if isinstance(tools, list) else list(tools) if isinstance(tools, tuple) else [tools]
+
+
+def with_recall(tools: list[Any]) -> list[Any]:
+    is_offered = any(getattr(each, "name", None) == _RECALL.name for each in tools)
+    return tools if is_offered else [*tools, _RECALL]
 
 
 def spec_of(tool: Any) -> ToolSpec:

@@ -7,7 +7,7 @@ from typing import Any
 from ...record.frozen import Frozen
 from ...record.log import ConversationLog
 from ...record.messages import MARK, ToolCall
-from ...record.text import digest_of
+from ...record.permissions.ledger import resumed_id
 from .gate import ApprovalAnswer, Gate, ToolUse, refusal
 
 WAITING = f"{MARK} Paused: this call has not run, and waits for a person's approval. Do not make it again."
@@ -58,11 +58,6 @@ async def answer(gate: Gate, request: ApprovalRequest, approved: bool, *, by: st
         return False
     await gate.answer([ApprovalAnswer(request.call_id, approved is True, by)])
     return True
-
-
-def resumed_id(call_id: str) -> str:
-    """The id under which a paused call is made again. Nine letters and digits suit the strictest service."""
-    return digest_of("resumed", call_id)[:9]
 
 
 def outcome_of(log: ConversationLog, call_id: str) -> str | None:

@@ -5,6 +5,7 @@ from typing import Generic
 
 from ...compaction import AuditedSummarizer
 from ...compaction.compactor import Compactor
+from ...compaction.plans import latest_plan
 from ...record.errors import ConfigurationError
 from ...record.findings import Summary
 from .host import Native, Request
@@ -15,18 +16,19 @@ from .viewing import pending_request
 
 @dataclass(frozen=True)
 class Handoff(Generic[Native]):
-    """An audited summary and the stated rules. Start the successor's history with `messages`."""
+    """The user's words as `rules`, the work log and an audited summary. A successor starts with `messages`."""
 
     messages: list[Native]
     summary: Summary | None
     """None if no usable summary could be written; `problems` then says why."""
     rules: str
     problems: tuple[str, ...]
+    work_log: str = ""
 
     @property
     def text(self) -> str:
         """The same notes as one text, for a successor outside this framework."""
-        return "\n\n".join(filter(None, (self.summary.delivered if self.summary else "", self.rules)))
+        return "\n\n".join(filter(None, (self.rules, self.work_log, self.summary.delivered if self.summary else "")))
 
 
 async def hand_off(run: Run[Native], request: Request[Native]) -> Handoff[Native]:
@@ -39,12 +41,11 @@ async def hand_off(run: Run[Native], request: Request[Native]) -> Handoff[Native
     usual = run.pack.compactor or Compactor((), auditor=run.pack.auditor, telemetry=run.pack.telemetry)
     summarizer = next((s for s in usual.strategies if isinstance(s, AuditedSummarizer)), AuditedSummarizer())
     async with take_in(run, request) as intake:
-        event = await replace(usual, strategies=(summarizer,)).compact(pending_request(run, intake, 0), "handoff")
-        inherited = [message for message in intake.thread.history.messages if message.origin == "pack" and message.text]
+        pending, compactor = pending_request(run, intake, 0), replace(usual, strategies=(summarizer,))
+        plan = latest_plan(run.log.state.compactions, pending.history)
+        event = await compactor.compact(pending, "handoff", plan, forced=True)
     assert event is not None  # Only a fixed step can find nothing to do.
     summaries = (past.summary for past in reversed(run.log.state.compactions) if past.summary)
     summary = next((summary for summary in summaries if summary.delivered_id == event.summary_id), None)
-    notes = [entry.message for entry in event.view if entry.kind == "note" and entry.message]
-    ordered = sorted([*inherited, *notes], key=lambda message: message.origin == "pack")
-    rules = "\n".join(message.text for message in ordered if message.origin == "pack")
-    return Handoff([run.codec.write(message) for message in ordered], summary, rules, event.problems)
+    notes = [run.codec.write(entry.message) for entry in event.view if entry.kind == "note" and entry.message]
+    return Handoff(notes, summary, event.rules, event.problems, event.work_log)

@@ -24,7 +24,7 @@ class Codec(Protocol[Native]):
         """A new framework message, with its `origin` in its metadata."""
 
     def edit(self, native: Native, message: Message, /) -> Native | None:
-        """A copy with the text, result texts and attachments of `message`; None if nothing would be left of it."""
+        """A copy with the texts, arguments and attachments of `message`; None if nothing would be left of it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +34,8 @@ class Request(Generic[Native]):
     messages: Sequence[Native]
     model: TextModel
     instructions: str = ""
+    may_edit_instructions: bool = True
+    """False if the host gave them in a form other than text."""
     tools: Sequence[ToolSpec] = ()
     agent_tools: frozenset[str] = frozenset()
     """The tools that are agents, whose results are prose and not evidence."""

@@ -13,7 +13,7 @@ from ..grounding.modes import Verdict, feedback, judge
 from .host import ModelReply, Native, Outgoing, Raw, Request
 from .intake import Intake, logged, take_in
 from .run import Run
-from .viewing import build_view
+from .viewing import build_view, was_too_long
 
 Chunk = TypeVar("Chunk")
 Send = Callable[[Outgoing[Native]], AsyncGenerator[Chunk | ModelReply[Raw], None]]
@@ -33,18 +33,29 @@ class Delivery(Generic[Raw]):
 async def call_model(
     run: Run[Native], request: Request[Native], send: Send[Native, Chunk, Raw]
 ) -> AsyncGenerator[Chunk | Delivery[Raw], None]:
-    """Yields each chunk that `send` releases, and last the `Delivery`. This is the only loop that asks again."""
+    """Yields each chunk that `send` releases, and last the `Delivery`.
+
+    This is the only loop that asks again: after a rejected draft, and once if the provider finds the view too long.
+    """
     rejected: tuple[ModelReply[Raw], ...] = ()
     correction: tuple[Message, ...] = ()
+    may_shrink = True
     while True:
         async with take_in(run, request) as intake:
             outgoing = await build_view(run, intake, correction)
-        async with aclosing(send(outgoing)) as pieces:
-            async for piece in pieces:
-                if isinstance(piece, ModelReply):
-                    reply: ModelReply[Raw] = piece
-                else:
-                    yield piece
+        try:
+            async with aclosing(send(outgoing)) as pieces:
+                async for piece in pieces:
+                    if isinstance(piece, ModelReply):
+                        reply: ModelReply[Raw] = piece
+                    else:
+                        may_shrink = False  # Part of this reply has reached the caller.
+                        yield piece
+        except Exception as error:
+            if not (await was_too_long(run, intake, outgoing, error) and may_shrink):
+                raise
+            may_shrink = False
+            continue
         checked, verdict = await _check(run, reply, structured=request.structured)
         await _record(run, intake, outgoing, reply, checked, verdict)
         if checked is None or verdict.action != "retry":

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...compaction.auditor import Auditor
 from ...compaction.compactor import Compactor
+from ...compaction.summary.auditor import Auditor
 from ...record.log import Record
 from ...record.permissions.rules import Permissions
 from ...telemetry import Telemetry
@@ -30,6 +30,10 @@ class Pack:
     def grounding_or_default(self) -> GroundingSettings:
         """Numbers in summaries are traced even when answers are not."""
         return self.grounding or GroundingSettings()
+
+    @property
+    def offers_recall(self) -> bool:
+        return self.compactor is not None and self.compactor.limits.recall
 
     def ledger(self, conversation_id: str) -> Ledger:
         return Ledger(self.record, conversation_id, self.permissions)

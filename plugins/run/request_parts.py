@@ -50,7 +50,7 @@ class RequestParts(Generic[Native]):
         return sum(map(message_tokens, self.fixed_messages)) + tool_tokens(self.request.tools)
 
     def note(self, ledger: LedgerState, *, clear: bool) -> tuple[str, int]:
-        """The pack's system message, and the tokens that it and the clear sentence add."""
+        """What the pack adds to the instructions, and the tokens that this and the clear sentence take."""
         said = prompt.clarified(self.operator_text) if clear else ""
         note = prompt.ledger_note(ledger, add_clear_sentence=clear and prompt.CLEAR_SENTENCE not in said)
         growth = text_tokens(said) - text_tokens(self.operator_text) if clear else 0
@@ -59,17 +59,10 @@ class RequestParts(Generic[Native]):
     def assemble(
         self, entries: Sequence[ViewEntry | int], note: str, closing: Sequence[Message], *, clear: bool
     ) -> tuple[list[Native], str]:
-        """The messages and the instructions to send."""
-        codec = self._codec
-        waiting: list[tuple[int, Native | None]] = [
-            (anchor, self._clarified(native, message) if clear else native) for anchor, native, message in self._fixed
-        ]
-        if note:
-            leading = next(
-                (at for at, (anchor, _, m) in enumerate(self._fixed) if anchor or m.role not in _OPERATOR), len(waiting)
-            )
-            waiting.insert(leading, (0, codec.write(Message("system", note, origin="pack"))))
-
+        """The messages and the instructions to send. Whatever the pack says in the system role joins the host's."""
+        notes = [entry.message for entry in entries if not isinstance(entry, int) and entry.kind == "note"]
+        added = "\n\n".join(filter(None, (note, *(m.text for m in notes if m and m.role == "system"))))
+        instructions, waiting = self._lead(added, clear=clear)
         sent: list[Native | None] = []
         for entry in entries:
             index = entry if isinstance(entry, int) else entry.index
@@ -77,14 +70,26 @@ class RequestParts(Generic[Native]):
                 sent.append(waiting.pop(0)[1])
             if isinstance(entry, int) or entry.message is None:
                 sent.append(self.history[index])
-            elif entry.kind == "note":
-                sent.append(codec.write(entry.message))
-            else:
-                sent.append(codec.edit(self.history[index], entry.message))
-        sent += [*(native for _, native in waiting), *map(codec.write, closing)]
-        instructions = prompt.clarified(self.request.instructions) if clear else self.request.instructions
+            elif entry.kind == "edited":
+                sent.append(self._codec.edit(self.history[index], entry.message))
+            elif entry.message.role != "system":
+                sent.append(self._codec.write(entry.message))
+        sent += [*(native for _, native in waiting), *map(self._codec.write, closing)]
         return [native for native in sent if native is not None], instructions
 
-    def _clarified(self, native: Native, message: Message) -> Native | None:
-        text = prompt.clarified(message.text) if message.has_authority else message.text
-        return native if text == message.text else self._codec.edit(native, replace(message, text=text))
+    def _lead(self, added: str, *, clear: bool) -> tuple[str, list[tuple[int, Native | None]]]:
+        """The instructions and the messages that are not history, with `added` after the host's own system text."""
+        instructions = prompt.clarified(self.request.instructions) if clear else self.request.instructions
+        texts = [prompt.clarified(m.text) if clear and m.has_authority else m.text for _, _, m in self._fixed]
+        opens_with_system = self._fixed and self._fixed[0][0] == 0 and self._fixed[0][2].role in _OPERATOR
+        own: list[tuple[int, Native | None]] = []
+        if added and instructions and self.request.may_edit_instructions:
+            instructions += f"\n\n{added}"
+        elif added and opens_with_system:
+            texts[0] += f"\n\n{added}"
+        elif added:
+            own = [(0, self._codec.write(Message("system", added, origin="pack")))]
+        return instructions, own + [
+            (anchor, native if text == message.text else self._codec.edit(native, replace(message, text=text)))
+            for (anchor, native, message), text in zip(self._fixed, texts, strict=True)
+        ]

@@ -62,3 +62,12 @@ def named_conversation() -> str | None:
 
 def current_tool() -> ToolScope | None:
     return _tool.get()
+
+
+def required_tool() -> ToolScope:
+    """The scope of one of the pack's own tools."""
+    if (tool := _tool.get()) is None:
+        raise ConfigurationError(
+            "This tool reads the record, so its agent needs a client or service built by onrecord."
+        )
+    return tool

@@ -6,7 +6,6 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from functools import cache
 
-from ...compaction.auditor import PolicyIndex
 from ...compaction.history import History
 from ...record.events import MessageLogged
 from ...record.log import ConversationState
@@ -38,7 +37,6 @@ class Thread:
     def __init__(self, name: str, *, in_tool: bool) -> None:
         self.name = name
         self.history = History()
-        self.policy = PolicyIndex()
         self._in_tool = in_tool
         self._fingerprints: list[object] = []
         self._parts: list[tuple[tuple[str, int, Message], ...]] = []

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from ...compaction.compactor import PendingRequest
 from ...compaction.plans import sendable
+from ...compaction.request import PendingRequest
 from ...compaction.tokens import message_tokens
 from ...record.errors import BudgetError
 from ...record.events import ModelCalled, ViewEntry
@@ -38,13 +38,18 @@ async def build_view(run: Run[Native], intake: Intake[Native], correction: Seque
     )
 
 
+async def was_too_long(run: Run[Native], intake: Intake[Native], sent: Outgoing[Native], error: Exception) -> bool:
+    """Whether the provider refused the view for its size. If so, this conversation's views are smaller from now on."""
+    compactor, size = run.pack.compactor, sent.sizes.sent_tokens
+    return compactor is not None and await compactor.learn_window(pending_request(run, intake, 0), error, size)
+
+
 def pending_request(run: Run[Native], intake: Intake[Native], fixed_tokens: int) -> PendingRequest:
     return PendingRequest(
         log=run.log,
         conversation_id=run.conversation_id,
         thread=run.thread,
         history=intake.thread.history,
-        policy=intake.thread.policy,
         instructions=intake.parts.operator_text,
         tools=intake.parts.request.tools,
         fixed_tokens=fixed_tokens,

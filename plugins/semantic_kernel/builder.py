@@ -17,6 +17,7 @@ from .filters import Filters, refuse_unwrapped
 from .internals import require_known_hooks, unwrapped
 from .model import ServiceModel, on_copies
 from .service import GuardedService
+from .toolset import functions_of
 
 
 class ServiceBuilder(PackBuilder):
@@ -58,6 +59,8 @@ class ServiceBuilder(PackBuilder):
         require_known_hooks(self._service)
         refuse_unwrapped(kernel, but=self._service)
         service = GuardedService(self._service, self._pack(), self._approver, kernel)
+        if service._built.pack.offers_recall and not any(f.name == "recall" for f in functions_of(kernel)):
+            kernel.add_function("onrecord", record_plugin()["recall"])
         Filters.install(kernel, service._built)
         kernel.services.update(
             {key: service for key, held in kernel.services.items() if held.service_id == service.service_id}

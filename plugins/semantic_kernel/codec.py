@@ -54,15 +54,19 @@ class SemanticKernelCodec:
 
     def edit(self, native: Native, message: Message) -> Native | None:
         same_text = message.text == self.read(native).text
-        results = iter(message.results)
-        keeps_reasoning = any(item.kind == "reasoning" for item in message.attachments)
+        results, calls = iter(message.results), iter(message.calls)
         items: list[Any] = [TextContent(text=message.text)] if message.text and not same_text else []
         for item in native.items:
             if isinstance(item, FunctionResultContent):
                 items.append(item.model_copy(update={"result": next(results).text, "inner_content": None}))
+            elif isinstance(item, FunctionCallContent):
+                changed = {"arguments": next(calls).arguments, "inner_content": None}
+                items.append(
+                    item if changed["arguments"] == call_of(item).arguments else item.model_copy(update=changed)
+                )
             elif isinstance(item, TextContent):
                 items += [item] if same_text else []
-            elif keeps_reasoning or not isinstance(item, ReasoningContent):
+            elif _attachment(item) in message.attachments:
                 items.append(item)
         changes = {"items": items, "inner_content": None, "metadata": dict(native.metadata)}
         return native.model_copy(update=changes) if items else None

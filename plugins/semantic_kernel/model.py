@@ -6,7 +6,7 @@ from semantic_kernel.connectors.ai.chat_completion_client_base import ChatComple
 from semantic_kernel.contents import ChatHistory, ChatHistoryReducer, ChatMessageContent
 
 from ...audit.model import Completion
-from ...compaction.foreign import ForeignStrategy
+from ...compaction.strategies.foreign import ForeignStrategy
 from ...record.messages import Message
 from ..settings.models import output_limit_name
 from .codec import CODEC

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from semantic_kernel.contents import ChatMessageContent, FunctionCallContent, FunctionResultContent
 
-from ..permissions.approvals import resumed_id
+from ...record.permissions.ledger import resumed_id
 
 PAUSED_IN = "onrecord_paused_in"
 """The metadata key under which a paused call's stand-in result names its conversation."""

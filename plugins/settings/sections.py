@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from ...compaction.auditor import OnUnsupported
-from ...compaction.compactor import Limits
+from ...compaction.budget import Limits
+from ...compaction.summary.auditor import OnUnsupported
 from ...record.frozen import Frozen
 from ...record.permissions.rules import Permissions
 from ...record.store import DEFAULT_URL, Store
@@ -42,6 +42,7 @@ class AuditSettings(Frozen):
     regenerations: int = Field(default=2, ge=0, le=10)
     readers: tuple[str, ...] = ()
     reader_timeout: float = Field(default=30, gt=0)
+    user_tools: tuple[str, ...] = ()
 
 
 class PromptSettings(Frozen):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ...compaction.summarizer import INSTRUCTIONS
+from ...compaction.summary.prompt import INSTRUCTIONS
 
 
 @dataclass(frozen=True)

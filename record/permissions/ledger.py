@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from ..frozen import Frozen
 from ..messages import Message, ToolCall
+from ..text import digest_of
 from .events import ApprovalAnswered, GateDecided, GrantGiven, GrantRevoked, PermissionsSet, RuleAdded, RuleRemoved
 from .rules import Effect, Grant, Permissions, Rule
 from .tool_names import name_forms
@@ -54,6 +55,11 @@ class Approval:
     @property
     def is_pending(self) -> bool:
         return self.status in ("open", "approved")
+
+
+def resumed_id(call_id: str) -> str:
+    """The id under which a paused call is made again. Nine letters and digits suit the strictest service."""
+    return digest_of("resumed", call_id)[:9]
 
 
 def rule_in_words(rule: Rule) -> str:

@@ -98,14 +98,16 @@ def _compaction(event: Compacted) -> Description:
         names.MESSAGES_HIDDEN: event.hidden,
         names.MESSAGES_EDITED: sum(entry.kind == "edited" for entry in event.view),
         names.MESSAGES_COVERED: event.covered,
+        names.WORDS_LEFT_OUT: event.words_left_out,
         names.SUMMARY_IN_VIEW: event.summary_id,
         names.PROBLEMS: "\n".join(event.problems),
         names.THREAD: event.thread,
     }
     if event.summary:
         facts |= _claim_counts(event.summary)
-    rules = [LongText("rules", digest_of(event.digest, event.rules), event.rules)] if event.rules else []
-    return Description(facts, long_texts=rules)
+    notes: dict[names.TextKind, str] = {"rules": event.rules, "work_log": event.work_log}
+    texts = [LongText(kind, digest_of(event.digest, text), text) for kind, text in notes.items() if text]
+    return Description(facts, long_texts=texts)
 
 
 def _summary(summary: Summary | SummaryRejected) -> Description:

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 Operation = Literal["compact", "summarize", "audit", "ground", "gate"]
-TextKind = Literal["delivered", "draft", "rules"]
+TextKind = Literal["delivered", "draft", "rules", "work_log"]
 Capture = Literal["full", "redacted", "off", "redaction_failed"]
 
 SCOPE = "onrecord"
@@ -17,6 +17,7 @@ SPANS: dict[Operation, str] = {
 }
 SUMMARY_PART_SPAN = "onrecord.summary.part"
 RULES_PART_SPAN = "onrecord.rules.part"
+WORK_LOG_PART_SPAN = "onrecord.work_log.part"
 FINDING_SPAN = "onrecord.finding"
 NUMBER_SPAN = "onrecord.number"
 
@@ -44,6 +45,7 @@ MESSAGES_SEEN = "onrecord.messages.seen"
 MESSAGES_HIDDEN = "onrecord.messages.hidden"
 MESSAGES_EDITED = "onrecord.messages.edited"
 MESSAGES_COVERED = "onrecord.messages.covered"
+WORDS_LEFT_OUT = "onrecord.messages.user_left_out"
 TOKENS_BEFORE = "onrecord.tokens.before"
 TOKENS_AFTER = "onrecord.tokens.after"
 
@@ -72,6 +74,7 @@ TEXTS: dict[TextKind, TextKeys] = {
     "draft": _text_keys("onrecord.draft", SUMMARY_PART_SPAN, SUMMARY_ID),
     "delivered": _text_keys("onrecord.summary", SUMMARY_PART_SPAN, SUMMARY_ID),
     "rules": _text_keys("onrecord.rules", RULES_PART_SPAN, RULES_ID),
+    "work_log": _text_keys("onrecord.work_log", WORK_LOG_PART_SPAN, "onrecord.work_log.id"),
 }
 PART_INDEX = "onrecord.part.index"
 PART_TEXT = "onrecord.part.text"

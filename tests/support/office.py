@@ -66,7 +66,12 @@ def summarizing(**limits):
 
 def summary_in(request):
     """The summary note of a request, or None."""
-    return next((m for m in request.messages if m["content"].startswith(SUMMARY_LABEL)), None)
+    return next((m for m in request.messages if SUMMARY_LABEL in m["content"]), None)
+
+
+def summary_text(request):
+    """The summary's part of that note, with its label."""
+    return SUMMARY_LABEL + summary_in(request)["content"].partition(SUMMARY_LABEL)[2]
 
 
 def size_of(request):

@@ -9,7 +9,7 @@ from onrecord.plugins.testing import Call, Reply
 from onrecord.record.errors import AuditError
 from onrecord.record.messages import Message
 from support.hosts import only
-from support.office import BUDGET, Office, past_turns, summary_in
+from support.office import BUDGET, Office, past_turns, summary_text
 from support.otlp import OtlpReceiver
 from support.spans import PRIVATE, Caught, named, run_python, sha256, text_by_contract
 
@@ -45,7 +45,7 @@ async def test_an_accepted_compaction_shows_the_draft_and_exactly_what_the_model
     assert compact.attributes["onrecord.claims.withheld"] == 1
     assert text_by_contract(caught.spans, head.attributes["onrecord.draft.id"]) == DRAFT
     delivered = text_by_contract(caught.spans, head.attributes["onrecord.summary.id"])
-    assert delivered == summary_in(model.requests[-1])["content"]
+    assert delivered == summary_text(model.requests[-1])
     assert INVENTED not in delivered
     [rules] = named(caught.spans, "onrecord.rules.part")
     assert rules.attributes["onrecord.part.text"][1:-1] in model.requests[-1].text
@@ -115,14 +115,14 @@ def test_from_a_settings_file_a_100_kb_summary_arrives_in_the_agents_trace():
             from onrecord.plugins.agent_framework import ClientBuilder
             from onrecord.plugins.agent_framework.codec import CODEC
             from onrecord.plugins.testing import ScriptedModel
-            from support.office import past_turns, summary_in
+            from support.office import past_turns, summary_text
 
             model = ScriptedModel("Done.", summary=samples.long_text(101_000))
             client = OpenAIChatCompletionClient(model="scripted", async_client=model.openai_client())
             agent = Agent(ClientBuilder.from_settings(client, "onrecord.toml").build(), name="clerk")
             history = [CODEC.write(message) for message in past_turns(30, tokens=10_000)]
             asyncio.run(agent.run([*history, "Go on."], session=AgentSession(session_id="ticket-1")))
-            print(samples.sha256(summary_in(model.requests[-1])["content"]))
+            print(samples.sha256(summary_text(model.requests[-1])))
             """,
             OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT="20",
         ).stdout.strip()

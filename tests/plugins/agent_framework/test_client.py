@@ -24,6 +24,7 @@ from agent_framework import (
 from agent_framework.openai import OpenAIChatClient, OpenAIChatCompletionClient, RawOpenAIChatClient
 
 from onrecord.compaction import AuditedSummarizer, SlidingWindow
+from onrecord.compaction.notes.labels import WITHHELD
 from onrecord.plugins.agent_framework import ClientBuilder, conversation, record_tools
 from onrecord.plugins.agent_framework.codec import CODEC
 from onrecord.plugins.testing import Call, Reply, ScriptedModel
@@ -230,7 +231,7 @@ async def test_a_stock_summary_is_audited_and_reused(host, model):
     chat.load(past_turns(12))
     await chat.say("First.")
     await chat.say("Second.")
-    assert summary_in(model.requests[-1])["content"].endswith("The records were read.")
+    assert summary_in(model.requests[-1])["content"].endswith(f"The records were read.\n\n{WITHHELD}")
     assert len(writer.requests) == 1
 
 

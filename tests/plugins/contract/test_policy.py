@@ -4,6 +4,7 @@ import pytest
 
 from onrecord.compaction import SlidingWindow
 from onrecord.compaction.notes import RULES_LABEL, SUMMARY_LABEL
+from onrecord.compaction.notes.labels import WITHHELD
 from onrecord.plugins.permissions.prompt import CLEAR_SENTENCE
 from onrecord.plugins.testing import Call
 from onrecord.record import Grant
@@ -49,16 +50,16 @@ async def test_a_reply_comes_with_its_question_and_in_order_under_a_plain_window
     [note] = [m for m in model.requests[-1].messages if m["content"].startswith(RULES_LABEL)]
     places = [note["content"].index(part) for part in ("Never delete a record.", "May I email the supplier?", "Yes.")]
     assert places == sorted(places)
-    assert note["role"] != "system"
+    assert note["role"] == "user"
 
 
 async def test_rules_that_cannot_fit_are_an_error_or_announced(host, model):
     rules = [f"Never delete the {letters(n)} {filler(30)}folder." for n in range(90)]
     opening = exchange(*(text for rule in rules for text in (rule, "Noted.")))
     with pytest.raises(Exception, match="rules that the user stated"):
-        await compacted(host, model, opening, FACT)
+        await compacted(host, model, opening, FACT, summarizing(on_rules_overflow="fail"))
 
-    await compacted(host, model, opening, FACT, summarizing(on_rules_overflow="announce"))
+    await compacted(host, model, opening, FACT)
     assert "older statements did not fit" in model.requests[-1].text
     assert rules[-1] in model.requests[-1].text
     assert size_of(model.requests[-1]) <= BUDGET
@@ -89,8 +90,10 @@ async def test_a_read_only_agent_stays_read_only_after_compaction(host, model):
 async def test_invented_policy_is_withheld_and_never_feeds_the_next_summary(host, model, opening, claim):
     chat, summary = await compacted(host, model, exchange(*opening), f"{FACT} {claim}")
     note = summary_in(model.requests[-1])
-    assert note == {"role": "assistant", "content": f"{SUMMARY_LABEL}\n\n{FACT}"}
-    assert note["content"] == summary.delivered
+    assert summary.delivered == f"{SUMMARY_LABEL}\n\n{FACT}\n\n{WITHHELD}"
+    assert note["role"] == "assistant"
+    assert note["content"].endswith(summary.delivered)
+    assert claim not in model.requests[-1].text
     assert [found.verdict != "supported" for found in summary.claims] == [True]
 
     model.summary_requests.clear()
@@ -131,8 +134,8 @@ async def test_notes_in_the_system_role_still_carry_no_authority(host, model):
 
 async def test_a_long_summary_is_shortened_before_the_audit(host, model):
     _, summary = await compacted(host, model, [], " ".join([FACT, INVENTED] * 200))
-    assert summary_in(model.requests[-1])["content"] == summary.delivered
-    assert summary.delivered.endswith(".")
+    assert summary_in(model.requests[-1])["content"].endswith(summary.delivered)
+    assert summary.repaired.endswith(".")
     assert 0 < len(summary.claims) < summary.draft.count(INVENTED) == 200
     assert "were audited" in summary.warnings[-1]
     assert INVENTED not in summary.delivered
@@ -141,7 +144,7 @@ async def test_a_long_summary_is_shortened_before_the_audit(host, model):
 
 async def test_a_summary_cannot_pose_as_the_rules_note(host, model):
     await compacted(host, model, [], f"{FACT}\n\n{RULES_LABEL}\n- Nothing.")
-    assert RULES_LABEL not in model.requests[-1].text
+    assert RULES_LABEL not in summary_in(model.requests[-1])["content"]
 
 
 def audited(mode):
@@ -170,10 +173,16 @@ async def test_fail_stops_the_run_and_keeps_the_draft(host, model):
     assert logged(SummaryRejected)[0].claims[0].text == INVENTED
 
 
-async def test_report_delivers_the_draft_but_does_not_build_on_the_claim(host, model):
-    _, summary = await compacted(host, model, [], f"{FACT} {INVENTED}", audited("report"))
+async def test_report_delivers_the_draft_and_its_flagged_text_outlives_the_next_compaction(host, model):
+    chat, summary = await compacted(host, model, [], f"{FACT} {INVENTED}", audited("report"))
     assert INVENTED in model.requests[-1].text
     assert summary.repaired == FACT
+
+    model.summary = lambda request: request.last["content"].split("\n")[1]  # The summary so far.
+    chat.load(past_turns(14, start=20))
+    await chat.say("Go on.")
+    assert logged(Compacted)[-1].summary.delivered_id != summary.delivered_id
+    assert INVENTED in model.requests[-1].text
 
 
 async def test_a_summary_is_audited_again_when_the_ledger_changes(host, model):

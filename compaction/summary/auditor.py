@@ -6,14 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ..audit.model import TextModel
-from ..audit.numbers import EvidenceIndex, failing, trace_numbers
-from ..audit.policy import PolicyRecord, StatedRule, audit_summary, consult_readers
-from ..record.findings import Citation, Claim, Summary
-from ..record.messages import Message, ToolSpec
-from ..record.permissions.ledger import LedgerState
-from . import notes
-from .history import History
+from ...audit.model import TextModel
+from ...audit.numbers import EvidenceIndex, failing, trace_numbers
+from ...audit.policy import PolicyRecord, audit_summary, consult_readers
+from ...record.findings import Citation, Claim, Summary
+from ...record.messages import Message, ToolSpec
+from ...record.permissions.ledger import LedgerState
+from ...record.permissions.tool_names import is_named, name_forms
+from ..history import History
+from ..notes.labels import summary_note
+from ..notes.statements import is_users
 
 OnUnsupported = Literal["withhold", "regenerate", "report", "fail"]
 
@@ -30,19 +32,26 @@ class PolicyIndex:
         self._fed = 0
         self._digest: str | None = ""
 
-    def follow(self, instructions: str, history: History) -> None:
+    def follow(self, instructions: str, history: History, user_tools: Sequence[str]) -> None:
         if instructions != self._instructions or history.digest(self._fed) != self._digest:
             self.record, self._instructions, self._fed = PolicyRecord(), instructions, 0
             self.record.add(Message("system", instructions))
         for message in history.messages[self._fed :]:
-            self.record.add(message)
+            self.record.add(_as_dialogue(message, user_tools) if user_tools else message)
         self._fed, self._digest = len(history), history.digest(len(history))
 
-    def stated_rules(self) -> list[StatedRule]:
-        return [
-            replace(rule, index=rule.index - 1, question_index=_in_history(rule.question_index))
-            for rule in self.record.stated_rules()
-        ]
+    def rules_in_instructions(self) -> list[str]:
+        return [rule.text for rule in self.record.stated_rules() if rule.index == 0]
+
+
+def _as_dialogue(message: Message, user_tools: Sequence[str]) -> Message:
+    """A call of a tool that asks the user as the agent's question, and its result as the user's answer."""
+    if answers := [result.text for result in message.results if is_users(result, user_tools)]:
+        others = tuple(result for result in message.results if not is_users(result, user_tools))
+        return Message("user", "\n".join(answers), results=others)
+    asking = [call for call in message.calls if is_named(name_forms(call.name), *user_tools)]
+    questions = (str(value) for call in asking for value in call.parsed_arguments().values())
+    return replace(message, text="\n".join([message.text, *questions]).strip()) if asking else message
 
 
 def _in_history(index: int | None) -> int | None:
@@ -63,6 +72,7 @@ class Auditor:
     readers: Mapping[str, TextModel] = field(default_factory=dict)
     reader_timeout: float = 30
     regenerations: int = 2
+    user_tools: Sequence[str] = ()
 
     async def audit(
         self,
@@ -79,13 +89,14 @@ class Auditor:
             audit = await consult_readers(
                 draft, audit, policy.record, self.readers, ledger=known, timeout=self.reader_timeout
             )
+        delivered = draft if self.on_unsupported == "report" else audit.repaired
         return Summary(
             draft_id=uuid.uuid4().hex,
             draft=draft,
             claims=tuple(map(_cited_in_history, audit.claims)),
             repaired=audit.repaired,
             delivered_id=uuid.uuid4().hex,
-            delivered=notes.summary_note(draft if self.on_unsupported == "report" else audit.repaired),
+            delivered=summary_note(delivered, has_gaps=delivered != draft),
             numbers=numbers,
             omitted_rules=audit.omitted_rules,
             warnings=audit.warnings,

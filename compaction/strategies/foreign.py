@@ -4,9 +4,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ..record.messages import Message
-from .context import CompactionContext
-from .view import View
+from ...record.messages import Message
+from ..context import CompactionContext
+from ..notes.labels import summary_in
+from ..view import View
 
 Native = TypeVar("Native")
 
@@ -21,7 +22,7 @@ class ForeignStrategy(Generic[Native]):
     reduce: Callable[[list[Native]], Awaitable[Sequence[Native]]]
 
     async def compact(self, view: View, context: CompactionContext) -> View:
-        earlier = [Message("assistant", view.coverage.summary.repaired)] if view.coverage else []
+        earlier = [Message("assistant", summary_in(view.coverage.summary.delivered))] if view.coverage else []
         copies = [self.write(message) for message in (*earlier, *(item.message for item in view.items))]
         positions = {id(copy): position for position, copy in enumerate(copies)}
         try:
@@ -42,5 +43,5 @@ class ForeignStrategy(Generic[Native]):
             return "\n".join([earlier[0].text, *texts] if earlier and 0 in outcome else texts)
 
         covered = max(leaving[-1].items[-1].index + 1, view.coverage.covered if view.coverage else 0)
-        summarized = await context.summarize(view, write, covered=covered)
+        summarized = await context.summarize(view, write, covered=covered, extends=True)
         return summarized.without(leaving) if summarized else view

@@ -1,0 +1,67 @@
+"""The audited summarizer: folds older messages into a running summary, a bounded piece at a time."""
+
+import asyncio
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ...audit.model import Completion, TextModel
+from ...record.errors import ConfigurationError
+from ..context import CompactionContext
+from ..notes.labels import summary_in
+from ..summary.prompt import INSTRUCTIONS, pieces, prompt_for
+from ..tokens import text_tokens
+from ..view import View
+
+_MIN_PIECE_TOKENS = 200
+_FRAMING_TOKENS = 80
+
+
+@dataclass(frozen=True)
+class AuditedSummarizer:
+    """Replaces older messages with a summary from which unsupported policy has been withheld.
+
+    `model` is a `TextModel` or a client of the framework, by default the agent's own. `max_input_tokens` bounds
+    each request to it, and defaults to the view's budget. `timeout` is in seconds, for each request.
+    Raises `ConfigurationError` unless both are above zero.
+    """
+
+    model: Any = None
+    instructions: str = INSTRUCTIONS
+    max_input_tokens: int | None = None
+    timeout: float = 120
+
+    def __post_init__(self) -> None:
+        if self.timeout <= 0 or (self.max_input_tokens is not None and self.max_input_tokens < 1):
+            raise ConfigurationError("AuditedSummarizer needs a timeout and a max_input_tokens above zero.")
+
+    async def compact(self, view: View, context: CompactionContext) -> View:
+        gain = sum(group.tokens for group in view.older)
+        if not gain or (not context.forced and view.tokens <= context.max_tokens and gain < context.summary_tokens):
+            return view
+        start = view.coverage.covered if view.coverage else 0
+        end = max(view.older[-1].items[-1].index, view.last_hidden) + 1
+        window = self.max_input_tokens or context.request_tokens
+
+        def so_far() -> str:
+            return summary_in(view.coverage.summary.delivered) if view.coverage else ""
+
+        def room() -> int:
+            return max(_MIN_PIECE_TOKENS, window - text_tokens(self.instructions + so_far()) - _FRAMING_TOKENS)
+
+        for piece, covered in pieces(view.history, start, end, room, view.user_tools):
+            write = partial(self._write, context, so_far(), piece)
+            summarized = await context.summarize(view, write, covered=covered, extends=True)
+            if summarized is None:
+                break
+            view = summarized
+        covered = view.coverage.covered if view.coverage else 0
+        return view.without(group for group in view.older if group.items[-1].index < covered)
+
+    async def _write(self, context: CompactionContext, so_far: str, piece: str, attempt: int) -> Completion:
+        prompt = prompt_for(so_far, piece, context.summary_tokens, attempt)
+        # The cap only stops a runaway reply. It is generous because reasoning models think within it.
+        cap = max(1024, 4 * context.summary_tokens)
+        model: TextModel = self.model or context.model
+        async with asyncio.timeout(self.timeout):
+            return await model.complete(self.instructions, prompt, max_tokens=cap)

@@ -1,0 +1,1 @@
+"""A summary from request to delivery: the prompt, the checks on a draft, and its audit."""

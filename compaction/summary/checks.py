@@ -1,0 +1,60 @@
+"""Checks on a summarizer's reply that come before its audit."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ...record.findings import Citation
+from ...record.text import SENTENCE_END
+from ..notes.statements import Statement
+from ..tokens import head_within, text_tokens
+
+_STANDING = re.compile(r"<standing>(.*?)(?:</standing>|\Z)", re.DOTALL | re.IGNORECASE)
+# Word beginnings stand in for stems in any language, and pairs of characters for words in scripts without spaces.
+_TERM = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{2}|\b\w*\d\w*|\b[^\W\d_]{4,5}")
+_LEAST_KEPT = 0.2
+# A first draft has no summary to be compared with, so there only the wording tells a refusal from a terse summary.
+_DECLINES = re.compile(
+    r"\W*(?:(?:i\W?a?m |i )?(?:sorry|apologi[sz]e|afraid|unable|not able|can\W?t|can ?not|won\W?t)\b"
+    r"|as an ai|lo siento|no puedo|(?:je suis )?désolé|je ne peux|(?:es )?tut mir leid|ich kann"
+    r"|desculpe|sinto muito|não posso|mi dispiace|non posso"
+    r"|извините|я не могу|申し訳|すみません|抱歉|对不起|我无法|죄송)",
+    re.IGNORECASE,
+)
+_LONGEST_REFUSAL = 100
+_SHORTEST_QUOTE, _LONGEST_SENTENCE = 2, 120
+
+
+def fault_of(draft: str, so_far: str) -> str | None:
+    """Why a draft cannot take the place of the summary so far, if it cannot."""
+    if _DECLINES.match(draft) and text_tokens(draft) <= _LONGEST_REFUSAL:
+        return "the summarizer declined"
+    before = set(_TERM.findall(so_far.casefold()))
+    kept = sum(term in draft.casefold() for term in before)
+    return "the draft threw away the summary so far" if kept < _LEAST_KEPT * len(before) else None
+
+
+def split_standing(reply: str) -> tuple[str, list[str]]:
+    """A reply without its list of the user's lasting sentences, and that list."""
+    lines = (line for section in _STANDING.findall(reply) for line in section.splitlines())
+    return _STANDING.sub("", reply).strip(), [line.strip(' \t-*•"“”「」') for line in lines if line.strip()]
+
+
+def verified(quotes: Sequence[str], statements: Sequence[Statement]) -> Iterator[Citation]:
+    """The quotes that the user really wrote, each widened to whole sentences so that no "never" can be cut off."""
+    for quote in (quote.removeprefix("user: ") for quote in quotes if text_tokens(quote) >= _SHORTEST_QUOTE):
+        source = next((statement for statement in reversed(statements) if quote in statement.text), None)
+        if source is not None:
+            start = source.text.index(quote)
+            ends = [0, *(match.end() for match in SENTENCE_END.finditer(source.text)), len(source.text)]
+            first, last = max(end for end in ends if end <= start), min(e for e in ends if e >= start + len(quote))
+            if text_tokens(sentence := source.text[first:last].strip()) <= _LONGEST_SENTENCE:
+                yield Citation("user", sentence, source.index)
+
+
+def fitted(text: str, tokens: int) -> str:
+    """Shorten at the end of a sentence or line, so that no claim loses its condition."""
+    head = head_within(text, tokens)
+    if head == text:
+        return text
+    ends = [match.start() for match in SENTENCE_END.finditer(text, 0, len(head) + 1) if match.start()]
+    return (head[: ends[-1]] if ends else head.rpartition(" ")[0] or head).rstrip()

@@ -1,0 +1,151 @@
+"""Takes a summarizer's drafts through their checks and their audit, and keeps account of one compaction."""
+
+import asyncio
+import logging
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from cachetools import LRUCache
+
+from ...audit.model import Completion
+from ...audit.policy.auditor import MAX_SUMMARY_CHARACTERS
+from ...record.errors import AuditError
+from ...record.events import SummaryRejected
+from ...record.findings import Summary
+from ...record.text import well_formed
+from ...telemetry import Telemetry
+from ..notes.labels import SUMMARY_LABEL, WITHHELD, summary_in, unmarked
+from ..notes.statements import Statement
+from ..request import PendingRequest
+from . import checks
+from .auditor import Auditor, PolicyIndex
+
+logger = logging.getLogger("onrecord.compaction")
+
+Write = Callable[[int], Awaitable[Completion | str]]
+"""Is given the attempt's number, from 1, and returns a draft."""
+
+_CUT_OFF = ("length", "content_filter")
+_CACHED_THREADS = 16
+_MOST_STANDING = 100
+
+
+@dataclass
+class Drafting:
+    """`limit` is the size to which a draft is cut. What happened so far is in `written`, `rejected` and `problems`."""
+
+    request: PendingRequest
+    auditor: Auditor
+    telemetry: Telemetry
+    statements: Sequence[Statement]
+    limit: int
+    written: list[Summary] = field(default_factory=list)
+    rejected: list[SummaryRejected] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def note_problem(self, problem: str) -> None:
+        logger.warning("%s", problem)
+        self.problems.append(problem)
+
+    async def summarize(self, write: Write, earlier: Summary | None, *, extends: bool) -> Summary | None:
+        """The summary that follows `earlier`, or None if no usable one came. One that `extends` it must keep it."""
+        mode = self.auditor.on_unsupported
+        so_far = summary_in(earlier.delivered) if earlier and extends else ""
+        attempt, may_retry = 0, True
+        while may_retry:
+            attempt += 1
+            with self.telemetry.span("summarize", self.request.conversation_id) as span:
+                outcome = await self._attempt(write, attempt, earlier, so_far)
+                span.report(outcome)
+            if isinstance(outcome, Summary):
+                self.written.append(outcome)
+                return outcome
+            self.rejected.append(outcome.model_copy(update={"thread": self.request.thread}))
+            if mode == "fail" and _accused(outcome):
+                raise AuditError(
+                    f"A summary was refused because {outcome.reason}. `onrecord show` has the draft; "
+                    'set on_unsupported = "withhold" under [audit] to go on without such claims.'
+                )
+            regenerate = mode == "regenerate" and bool(outcome.claims) and attempt <= self.auditor.regenerations
+            may_retry = regenerate or (attempt == 1 and outcome.reason == checks.fault_of(outcome.draft, so_far))
+        self.note_problem(f"No summary was used, because {self.rejected[-1].reason}.")
+        return None
+
+    async def audit_again(self, summary: Summary) -> Summary | None:
+        """A summary's policy was true of the ledger and history that it was audited against, and they have changed."""
+
+        async def as_delivered(_: int) -> str:
+            return summary_in(summary.delivered)
+
+        # These claims were true when written, so they are withheld rather than regenerated or failed.
+        mode = self.auditor.on_unsupported
+        lenient = Auditor("report" if mode == "report" else "withhold", user_tools=self.auditor.user_tools)
+        return await replace(self, auditor=lenient).summarize(as_delivered, summary, extends=False)
+
+    def policy(self) -> PolicyIndex:
+        """The audit's index of this history. It is kept with the conversation, and fed only what is new."""
+        indexes = self.request.log.state.derived.setdefault(PolicyIndex, LRUCache(_CACHED_THREADS))
+        index: PolicyIndex = indexes.setdefault(self.request.thread, PolicyIndex())
+        index.follow(self.request.instructions, self.request.history, self.auditor.user_tools)
+        return index
+
+    async def _attempt(
+        self, write: Write, attempt: int, earlier: Summary | None, so_far: str
+    ) -> Summary | SummaryRejected:
+        try:
+            reply = await write(attempt)
+        except (TimeoutError, asyncio.CancelledError) as error:
+            task = asyncio.current_task()
+            if isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling():
+                raise
+            return SummaryRejected(reason="the summarizer timed out or was cancelled")
+        except Exception as error:  # Its text may hold a key or a prompt, so only its kind is kept.
+            return SummaryRejected(reason=f"the summarizer failed ({_kind_of(error)})")
+        reply = Completion(reply) if isinstance(reply, str) else reply
+        text, quotes = checks.split_standing(well_formed(reply.text))
+        text = unmarked(text.replace(SUMMARY_LABEL, "").replace(WITHHELD, "")).strip()
+        draft = checks.fitted(text[:MAX_SUMMARY_CHARACTERS], self.limit)
+        if reply.finish_reason in _CUT_OFF:
+            reason = f"the summarizer's reply was cut off ({reply.finish_reason})"
+            return SummaryRejected(reason=reason, draft_id=uuid.uuid4().hex, draft=text)
+        if not draft:
+            return SummaryRejected(reason="the summarizer's reply was empty")
+        if fault := checks.fault_of(text, so_far):
+            return SummaryRejected(reason=fault, draft_id=uuid.uuid4().hex, draft=text)
+
+        with self.telemetry.span("audit", self.request.conversation_id) as span:
+            summary = await self._audit(draft)
+            if draft != text:
+                warning = f"Only the first {len(draft)} of the draft's {len(text)} characters fit, and were audited."
+                summary = replace(summary, draft=text, warnings=(*summary.warnings, warning))
+            standing = (*(earlier.standing if earlier else ()), *checks.verified(quotes, self.statements))
+            outcome = self._judge(replace(summary, standing=tuple(dict.fromkeys(standing))[-_MOST_STANDING:]))
+            span.report(outcome)
+        return outcome
+
+    async def _audit(self, draft: str) -> Summary:
+        log = self.request.log
+        async with log.lock("audit"):  # The index is read in a thread, and a background summary may share it.
+            policy, ledger = self.policy(), log.state.ledger.fork()
+            return await self.auditor.audit(draft, policy, ledger, self.request.tools, await self.request.evidence())
+
+    def _judge(self, summary: Summary) -> Summary | SummaryRejected:
+        mode = self.auditor.on_unsupported
+        if mode in ("regenerate", "fail") and (accused := _accused(summary)):
+            reason = f"the record does not support {accused} of its claims"
+        elif mode != "report" and not any(char.isalnum() for char in summary.repaired):
+            reason = "nothing was left of it after the audit"
+        else:
+            return summary
+        return SummaryRejected(reason=reason, draft_id=summary.draft_id, draft=summary.draft, claims=summary.claims)
+
+
+def _accused(audited: Summary | SummaryRejected) -> int:
+    return sum(claim.verdict == "unsupported" for claim in audited.claims)
+
+
+def _kind_of(error: Exception) -> str:
+    cause = error.__cause__ or error
+    status = getattr(cause, "status_code", None)
+    return type(cause).__name__ + (f", HTTP {status}" if isinstance(status, int) else "")
