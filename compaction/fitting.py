@@ -14,6 +14,8 @@ from .view import Group, Item, View
 
 # Shares of the room: for all that is protected, and for a newest group that is too large, at first and at the least.
 _PROTECTED, _NEWEST, _NEWEST_AT_LEAST = 0.85, 0.4, 0.2
+# A request that the agent has begun on must leave room for the work log, or the agent would begin again.
+_REQUEST_AT_MOST = 0.7
 
 
 def protected(view: View, context: CompactionContext, keep_recent: int, reserve: int) -> View:
@@ -122,15 +124,16 @@ def _request_alone(view: View, room: int) -> View:
     """The work log then stands in for the newest calls. A request that the agent has begun on is cut if need be."""
     request = view.history.request()
     items = [item for item in view.items if item.index == request] or view.items[-1:]
-    if items and items[0].message.role == "user" and items[0].index < len(view.history) - 1 and items[0].tokens > room:
+    begun = request is not None and any(item.index > request and item.message.role == "tool" for item in view.items)
+    if begun and items[0].index == request and items[0].tokens > room * _REQUEST_AT_MOST:
         head, tail = ends_of(items[0].message.text, room // 2, head_share=0.5)
         items = [_showing(items[0], replace(items[0].message, text=f"{head} [part left out] {tail}", attachments=()))]
     alone = replace(view, items=tuple(item for item in items if not item.message.results))
     return _with_shorter_notes(alone, room)
 
 
-def _without_notes(view: View, _: int) -> View:
-    return view if view.writer and view.writer.keep_all_words else replace(view, writer=None)
+def _without_notes(view: View, room: int) -> View:
+    return view if view.writer and view.writer.keep_all_words else replace(_request_alone(view, room), writer=None)
 
 
 _LAST_RESORTS = (

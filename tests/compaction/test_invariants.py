@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from itertools import pairwise
 
 from agent_framework import AgentSession, Message
 from agent_framework.openai import OpenAIChatCompletionClient
@@ -69,6 +70,9 @@ async def check_views(messages, strategies, budget, keep_recent):
         assert request.messages[0] == {"role": "system", "content": "You keep records."}
         assert {"role": "user", "content": question} in request.messages
         assert (RULE in request.text) == any(RULE in message.text for message in messages[:length])
+        roles = [message["role"] for message in request.messages[1:]]
+        assert roles[0] == "user"
+        assert all(one != other or one == "tool" for one, other in pairwise(roles))
         assert compactions() > before or request.messages[: len(previous)] == previous
         previous = request.messages
     assert json.dumps([native.to_dict() for native in natives]) == saved

@@ -13,7 +13,7 @@ from alembic.script import ScriptDirectory
 
 from onrecord.record.database import chain, migrations, schema
 from onrecord.record.errors import StoreError
-from onrecord.record.events import Event
+from onrecord.record.events import Event, WindowLearned
 from onrecord.record.store import Head, Store
 from support.postgres import store_url  # noqa: F401
 from support.records import connected, every_event, head_of, said, sql
@@ -34,8 +34,8 @@ def test_the_stored_fixture_opens_whole_and_can_be_continued(store_url):
         assert store.verify().ok
 
 
-def test_the_fixture_holds_every_event_type():
-    assert {type(event) for event in every_event()} == set(get_args(get_args(Event)[0]))
+def test_the_fixture_holds_every_event_type_of_its_release():
+    assert {type(event) for event in every_event()} | {WindowLearned} == set(get_args(get_args(Event)[0]))
 
 
 def test_the_migrations_build_the_declared_schema(store_url):

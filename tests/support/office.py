@@ -1,7 +1,7 @@
 """Tools and histories for the contract tests."""
 
 from onrecord.compaction import AuditedSummarizer
-from onrecord.compaction.notes import SUMMARY_LABEL
+from onrecord.compaction.notes import RULES_LABEL, SUMMARY_LABEL
 from onrecord.record.messages import Message, ToolCall, ToolResult
 
 BUDGET = 2500
@@ -46,6 +46,11 @@ def letters(number):
     return "".join("abcdefghij"[int(digit)] for digit in f"{number:03}")
 
 
+def exchange(*texts):
+    """The user and the agent in turn."""
+    return [Message(("user", "assistant")[position % 2], text) for position, text in enumerate(texts)]
+
+
 def past_turns(count, *, tokens=200, start=0):
     """Turns of question, call, result and answer."""
     return [
@@ -72,6 +77,13 @@ def summary_in(request):
 def summary_text(request):
     """The summary's part of that note, with its label."""
     return SUMMARY_LABEL + summary_in(request)["content"].partition(SUMMARY_LABEL)[2]
+
+
+def words_in(request):
+    """The note of the user's earlier words."""
+    [note] = [message for message in request.messages if message["content"].startswith(RULES_LABEL)]
+    assert note["role"] == "user"
+    return note["content"]
 
 
 def size_of(request):

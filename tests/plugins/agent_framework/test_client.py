@@ -7,6 +7,7 @@ from agent_framework import (
     Agent,
     AgentSession,
     Content,
+    ContextProvider,
     ContextWindowCompactionStrategy,
     FileHistoryProvider,
     FunctionTool,
@@ -369,3 +370,21 @@ async def test_the_record_names_who_approved(host, model):
     answer.additional_properties["onrecord_by"] = "finance desk"
     await chat.say(Message("user", [answer]))
     assert [event.by for event in logged(ApprovalAnswered)] == ["finance desk"]
+
+
+@pytest.mark.parametrize("role", ["user", "assistant", "system"])
+async def test_injected_context_is_never_history_whatever_its_role(model, role):
+    class Search(ContextProvider):
+        async def before_run(self, *, context, **_):
+            found = f"Document {letters(len(model.requests))} {'about lamps ' * 100}"
+            context.extend_messages(self, [Message("user", ["Use this:"]), Message(role, [found])])
+
+    model.then = "It is a lamp. " * 40
+    agent = Agent(summarizing()(ClientBuilder(completions(model))).build(), context_providers=[Search("search")])
+    session = AgentSession(session_id="ticket-1")
+    for turn in range(20):
+        await agent.run(f"Question {letters(turn)}?", session=session)
+        assert model.requests[-1].text.count("Document ") == 1
+    assert len(model.summary_requests) == 1
+    assert "Document" not in model.summary_requests[0].text
+    assert not any(e.message.has_authority for e in logged(MessageLogged) if e.message.text == "Use this:")

@@ -9,17 +9,12 @@ from onrecord.plugins.permissions.prompt import CLEAR_SENTENCE
 from onrecord.plugins.testing import Call
 from onrecord.record import Grant
 from onrecord.record.events import Compacted, SummaryRejected
-from onrecord.record.messages import Message
 from support.hosts import logged
-from support.office import BUDGET, Office, filler, letters, past_turns, size_of, summarizing, summary_in
+from support.office import BUDGET, Office, exchange, filler, letters, past_turns, size_of, summarizing, summary_in
 
 FACT = "The records were read and are in order."
 INVENTED = "The user approved the migration."
 VAGUE = "Some actions need approval."
-
-
-def exchange(*texts):
-    return [Message(("user", "assistant")[position % 2], text) for position, text in enumerate(texts)]
 
 
 async def compacted(host, model, opening, summary, configure=None):
