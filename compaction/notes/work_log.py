@@ -21,6 +21,8 @@ _RESULT_TOKENS = 25
 _LONGEST_FIELD = 24
 _MOST_PARSED = 20_000
 _MOST_COUNTED = 6
+# Paying twice does more harm than failing twice, so gated calls get more turns than failed ones.
+_GATED_TO_A_TURN = 3
 _FOR_THE_REQUEST = "Already done for the user's latest request:"
 
 
@@ -111,8 +113,9 @@ def _by_worth(newest_first: Sequence[PastCall]) -> list[PastCall]:
     seen: Counter[object] = Counter()
 
     def rank(past: PastCall) -> tuple[bool, int]:
-        seen[kind := (past.call.name, past.failed, bool(past.ruling))] += 1
-        return not (past.guarded or past.ruling or past.failed), seen[kind]
+        is_gated = past.guarded or bool(past.ruling)
+        seen[kind := (past.call.name, past.failed, past.ruling)] += 1 if is_gated else _GATED_TO_A_TURN
+        return not (is_gated or past.failed), seen[kind]
 
     return sorted(newest_first, key=rank)
 

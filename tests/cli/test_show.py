@@ -121,6 +121,13 @@ def test_origins_fallbacks_and_a_rules_note_without_a_summary_are_shown():
     assert "| The user said: never ship." in text
 
 
+def test_the_work_log_and_a_learned_window_are_shown():
+    learned = e.WindowLearned(thread="", tokens=3200, max_tokens=8000)
+    text = shown([said("Go."), learned, compacted(rules="Never ship.", work_log="- pack({}): returned 7")])
+    assert "Views now keep within 3,200 tokens." in text
+    assert "| - pack({}): returned 7" in text
+
+
 def test_a_number_names_the_latest_result_before_its_answer():
     refusal = result("c", "Denied", origin="pack")
     events = [result("c", "5"), result("c", "7"), refusal, *answer("It is 7.", "7", "c"), result("c", "9")]

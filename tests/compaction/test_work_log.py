@@ -62,3 +62,17 @@ def test_an_approval_is_not_credited_to_another_call_with_the_same_id():
         GateDecided(call=call, effect="allow", reason="", approved=True),
     ]
     assert ["approved by the lead" in line for line in log(small, large, events=events)] == [False, True]
+
+
+def test_refunds_that_a_person_decided_outlast_failed_calls():
+    refunds = [made("refund", order=order) for order in ("A-1", "A-2", "A-3")]
+    events = []
+    for (asked, _), approved in zip(refunds, (True, True, False), strict=True):
+        [call] = asked.calls
+        events += [
+            GateDecided(call=call, effect="ask", reason=""),
+            ApprovalAnswered(call=call, approved=approved, by="the lead"),
+        ]
+    failures = [made(f"ping_{n % 2}", "timed out", is_error=True, host=n) for n in range(20)]
+    lines = log(*refunds, *failures, events=events, tokens=150)
+    assert [line for line in lines if "refund(" in line] == lines[1:4]

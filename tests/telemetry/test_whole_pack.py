@@ -9,7 +9,7 @@ from onrecord.plugins.testing import Call, Reply
 from onrecord.record.errors import AuditError
 from onrecord.record.messages import Message
 from support.hosts import only
-from support.office import BUDGET, Office, past_turns, summary_text
+from support.office import BUDGET, Office, past_turns, summary_in, summary_text
 from support.otlp import OtlpReceiver
 from support.spans import PRIVATE, Caught, named, run_python, sha256, text_by_contract
 
@@ -49,6 +49,10 @@ async def test_an_accepted_compaction_shows_the_draft_and_exactly_what_the_model
     assert INVENTED not in delivered
     [rules] = named(caught.spans, "onrecord.rules.part")
     assert rules.attributes["onrecord.part.text"][1:-1] in model.requests[-1].text
+    [part] = named(caught.spans, "onrecord.work_log.part")
+    log = part.attributes["onrecord.part.text"][1:-1]
+    assert "lookup" in log
+    assert log in summary_in(model.requests[-1])["content"]
     assert {span.attributes["gen_ai.conversation.id"] for span in caught.spans} == {"ticket-1"}
 
 
@@ -115,7 +119,7 @@ def test_from_a_settings_file_a_100_kb_summary_arrives_in_the_agents_trace():
             from onrecord.plugins.agent_framework import ClientBuilder
             from onrecord.plugins.agent_framework.codec import CODEC
             from onrecord.plugins.testing import ScriptedModel
-            from support.office import past_turns, summary_text
+            from support.office import past_turns, summary_in, summary_text
 
             model = ScriptedModel("Done.", summary=samples.long_text(101_000))
             client = OpenAIChatCompletionClient(model="scripted", async_client=model.openai_client())

@@ -53,6 +53,22 @@ async def test_the_work_log_says_what_ran_and_who_decided(host, model):
     assert "more calls are not listed" in log
 
 
+@each_framework
+async def test_a_successor_keeps_the_work_log_of_a_handoff_through_its_own_compaction(host, model):
+    model.add(Call("pay", {"supplier": "north", "amount": 40}))
+    model.then = "Fine."
+    chat = host.chat(summarizing(), tools=Office().tools)
+    await chat.say("Pay north.")
+    handoff, line = await chat.handoff(), '- pay({"supplier": "north", "amount": 40}): returned "paid"'
+    assert line in handoff.work_log
+
+    successor = host.chat(summarizing(), conversation="ticket-2")
+    successor.messages.extend(handoff.messages)
+    successor.load(past_turns(14))
+    await successor.say("Go on.")
+    assert line in logged(Compacted, "ticket-2")[-1].work_log
+
+
 @pytest.mark.parametrize("note_role", ["assistant", "system"])
 @only("af-chat", "af-responses", "sk")
 async def test_a_view_has_one_system_message_opens_with_the_user_and_alternates(host, model, note_role):
