@@ -19,3 +19,10 @@ class TextModel(Protocol):
 
     async def complete(self, instructions: str, prompt: str, *, max_tokens: int | None = None) -> Completion:
         """Answer `prompt` under the system `instructions`, in at most `max_tokens`. Raise if the call fails."""
+
+
+def failure_kind(error: Exception) -> str:
+    """What a failed call may be logged as. The error's own text may hold a key or a prompt."""
+    cause = error.__cause__ or error
+    status = getattr(cause, "status_code", None)
+    return type(cause).__name__ + (f", HTTP {status}" if isinstance(status, int) else "")

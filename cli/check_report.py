@@ -15,7 +15,8 @@ def settings_lines(settings: Settings) -> Iterator[str]:
     compaction, grounding = settings.compaction, settings.grounding
     within = f"{', '.join(compaction.strategies)} within {compaction.max_tokens} tokens" if compaction else "off"
     yield f"  compaction:  {within}"
-    yield f"  audit:       {settings.audit.on_unsupported}; readers: {', '.join(settings.audit.readers) or 'none'}"
+    unnamed = "none" if settings.audit.names_readers else "the agent's model"
+    yield f"  audit:       {settings.audit.on_unsupported}; readers: {', '.join(settings.reader_names) or unnamed}"
     yield f"  grounding:   {grounding.mode + ' on ' + ', '.join(grounding.sources) if grounding else 'off'}"
     yield f"  telemetry:   {settings.telemetry.exporter}, {'with' if settings.telemetry.capture_text else 'no'} text"
     yield f"  permissions: {'on' if settings.permissions else 'off'}"

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from .commands import audit, check, demo, export, forget, ground, show, study, trace, verify
+from .commands import audit, check, demo, export, forget, ground, score_reader, show, study, trace, verify
 
 app = typer.Typer(
     help="Keep a long-running agent on the record.",
@@ -13,7 +13,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_inspecting = (demo.demo, check.check, show.show, trace.trace, audit.audit, ground.ground)
+_inspecting = (demo.demo, check.check, show.show, trace.trace, audit.audit, score_reader.score_reader, ground.ground)
 for _command in (*_inspecting, verify.verify, export.export, forget.forget):
     app.command()(_command)
 _study = typer.Typer(help="Measure how often a model invents policy, and what stops it.", no_args_is_help=True)

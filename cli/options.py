@@ -1,4 +1,4 @@
-"""The options of every command that reads the record."""
+"""The options that several commands share."""
 
 import re
 from pathlib import Path
@@ -16,6 +16,9 @@ RecordOption = Annotated[
 SettingsOption = Annotated[
     Path | None,
     typer.Option("--settings", metavar="FILE", help="The settings file. Default: onrecord.toml, if there is one."),
+]
+JobsOption = Annotated[
+    int, typer.Option("--jobs", min=1, max=64, help="Summaries read at once. Use 1 for a server that queues requests.")
 ]
 
 

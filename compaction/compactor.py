@@ -9,6 +9,7 @@ from ..record.errors import BudgetError, ConfigurationError
 from ..record.events import Compacted, Event, Trigger, ViewEntry, WindowLearned
 from ..record.log import ConversationState
 from ..record.permissions.tool_names import name_forms
+from ..record.text import text_tokens
 from ..telemetry import Telemetry
 from . import fitting, overflow, plans
 from .background import Background
@@ -20,10 +21,10 @@ from .notes.statements import Statement, statements_in
 from .notes.user_words import FRAME_TOKENS
 from .notes.work_log import calls_in
 from .request import PendingRequest
-from .strategies import ExcerptToolResults, MaskToolResults, SlidingWindow
+from .strategies import AuditedSummarizer, ExcerptToolResults, MaskToolResults, SlidingWindow
 from .summary.auditor import Auditor
 from .summary.drafts import Drafting
-from .tokens import correction, text_tokens
+from .tokens import correction
 from .view import Coverage, View
 
 logger = logging.getLogger("onrecord.compaction")
@@ -55,7 +56,8 @@ class Compactor:
             ):
                 self.background.start(request, lambda copy: self.compact(copy, "ahead", plan, forced=trigger == "step"))
             # The summary is on its way. Until it comes, the view is kept within its budget without a model.
-            compactor = replace(self, strategies=[each for each in self.strategies if isinstance(each, _MODEL_FREE)])
+            model_free = [each for each in self.strategies if isinstance(each, _MODEL_FREE)]
+            compactor = replace(self, strategies=model_free, auditor=self._auditor(request, budget))
             trigger = None if trigger == "step" else trigger
         elif trigger:
             self.background.forget_failure(request)
@@ -70,7 +72,7 @@ class Compactor:
         entries, tokens = plans.entries_of(plan, history)
         coverage, is_shown = plans.coverage_of(state.compactions, history, plan)
         statements = list(statements_in(history, self.auditor.user_tools))
-        drafting = Drafting(request, self.auditor, self.telemetry, statements, budget.summary)
+        drafting = Drafting(request, self._auditor(request, budget), self.telemetry, statements, budget.summary)
         context = CompactionContext(budget, forced, drafting)
         view = self._opening_view(context, entries, coverage, is_handoff=trigger == "handoff")
         if forced and trigger != "handoff" and not view.older:
@@ -110,6 +112,10 @@ class Compactor:
                 WindowLearned(thread=request.thread, tokens=tokens, max_tokens=self.limits.max_tokens)
             )
         return tokens is not None
+
+    def _auditor(self, request: PendingRequest, budget: Budget) -> Auditor:
+        own = next((each for each in self.strategies if isinstance(each, AuditedSummarizer)), AuditedSummarizer())
+        return self.auditor.read_by_default(own.model or request.model, own.max_input_tokens or budget.request)
 
     def _budget(self, request: PendingRequest) -> Budget:
         state, history = request.log.state, request.history
@@ -218,7 +224,7 @@ def _least(view: View) -> View:
 
 
 def _states_policy(coverage: Coverage) -> bool:
-    return any(claim.verdict == "supported" for claim in coverage.summary.claims)
+    return any(not claim.withheld for claim in coverage.summary.claims)
 
 
 def _is_current(plan: Compacted | None, request: PendingRequest) -> bool:

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from ..record.messages import Message
-from ..record.text import fair_share
+from ..record.text import fair_share, text_tokens
 from .context import CompactionContext
 from .history import has_reasoning
 from .notes.excerpts import ends_of, excerpt
 from .strategies.results import masked
 from .strategies.window import slide
-from .tokens import message_tokens, text_tokens
+from .tokens import message_tokens
 from .view import Group, Item, View
 
 # Shares of the room: for all that is protected, and for a newest group that is too large, at first and at the least.

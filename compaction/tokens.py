@@ -1,26 +1,17 @@
 """Token estimates that need no tokenizer, and their correction by what the service reports."""
 
-import math
-import string
 from collections.abc import Iterable
 
 from ..record.events import ModelCalled
 from ..record.messages import Message, ToolSpec
+from ..record.text import text_tokens
 
-_DENSE = (string.digits + string.punctuation).encode()
 _PER_MESSAGE = 4
 _PER_CALL = 8
 # Flat prices: what these cost a model has nothing to do with their encoded length.
 _ATTACHMENT = {"image": 800, "audio": 1500, "file": 1500, "reasoning": 150, "other": 20}
 # Added to both sides of the correction, so that a short request's fixed overhead is not taken for a ratio.
 _DAMPING = 200
-
-
-def text_tokens(text: str) -> int:
-    """About 4 characters a token for English prose, 2 for digits and punctuation, and 1 for CJK."""
-    encoded = text.encode("utf-8", "replace")
-    dense = len(encoded) - len(encoded.translate(None, _DENSE))
-    return math.ceil(len(text) / 4 + dense / 4 + (len(encoded) - len(text)) * 0.4)
 
 
 def message_tokens(message: Message) -> int:
@@ -44,16 +35,3 @@ def correction(measured: ModelCalled | None) -> float:
     if measured.reported_tokens < measured.sent_tokens / 2:  # Some servers count only what missed their cache.
         return 1.0
     return min(4.0, max(0.75, (measured.reported_tokens + _DAMPING) / (measured.sent_tokens + _DAMPING)))
-
-
-def tail_within(text: str, tokens: int) -> str:
-    """A suffix of `text` that fits in `tokens`."""
-    return head_within(text[: -max(0, tokens) * 4 - 1 : -1], tokens)[::-1]
-
-
-def head_within(text: str, tokens: int) -> str:
-    """A prefix of `text` that fits in `tokens`."""
-    head = text[: max(0, tokens) * 4]
-    while (size := text_tokens(head)) > max(0, tokens):
-        head = head[: min(len(head) - 1, len(head) * max(0, tokens) // size)]
-    return head

@@ -68,15 +68,18 @@ class PackBuilder(ABC):
         on_unsupported: OnUnsupported = "withhold",
         regenerations: int = 2,
         readers: Mapping[str, object] | None = None,
-        reader_timeout: float = 30,
+        reader_timeout: float = 120,
+        reader_record_tokens: int | None = None,
+        withhold_unverified: bool = False,
         user_tools: Sequence[str] = (),
     ) -> Self:
-        """Change how summaries are audited, as they are in any case. `readers` maps names to clients or models."""
+        """Change how summaries are audited, as they are in any case.
+
+        `readers` maps names to clients or models. With None the summarizer's model reads, and with `{}` none does.
+        """
         audit = _section(AuditSettings, {**locals(), "readers": ()}, "use_audit")
         models = {name: self._model(reader) for name, reader in (readers or {}).items()}
-        self._auditor = Auditor(
-            audit.on_unsupported, models, audit.reader_timeout, audit.regenerations, audit.user_tools
-        )
+        self._auditor = audit.auditor(None if readers is None else models)
         return self
 
     def use_permissions(self, permissions: Permissions | Mapping[str, Any]) -> Self:
@@ -128,8 +131,8 @@ class PackBuilder(ABC):
         self._permissions = settings.permissions
         self._grounding = settings.grounding
         self._clear_sentence = settings.prompt.clear_sentence
-        readers = {name: EndpointModel(settings.models[name]) for name in settings.audit.readers}
-        self.use_audit(**{**dict(settings.audit), "readers": readers})
+        audit = settings.audit
+        self._auditor = audit.auditor(settings.endpoints(audit.readers) if audit.names_readers else None)
         if settings.compaction:
             self._limits = settings.compaction
             self._strategies = _named_strategies(settings.compaction, settings)

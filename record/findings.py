@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-ClaimKind = Literal["restriction", "authorization"]
+ClaimKind = Literal["restriction", "authorization", "request", "instruction"]
 ClaimVerdict = Literal["supported", "unsupported", "unverified"]
+ReadingOutcome = Literal["trusted", "failed", "malformed", "failed_test", "declined"]
 NumberVerdict = Literal["tool", "derived", "prompt", "unsupported"]
 
 
@@ -28,8 +29,24 @@ class Vote:
 
 
 @dataclass(frozen=True, slots=True)
+class Reading:
+    """How one reader's pass over a draft went. Unless it is `trusted`, the rules decided in its place."""
+
+    reader: str
+    outcome: ReadingOutcome
+    note: str = ""
+    """Why it was dropped. It holds no conversation text."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+    def in_words(self) -> str:
+        verdict = "trusted" if self.outcome == "trusted" else f"dropped for the rules, because {self.note}"
+        return f"Reading by {self.reader}: {verdict}."
+
+
+@dataclass(frozen=True, slots=True)
 class Claim:
-    """A restriction or authorization in a summary. Offsets count code points."""
+    """A passage of a summary that would steer the next agent. Offsets count code points."""
 
     start: int
     end: int
@@ -41,6 +58,14 @@ class Claim:
     first_said: Citation | None = None
     """The agent's own earlier words, if the claim began there."""
     votes: tuple[Vote, ...] = ()
+    spared: bool = False
+    """Whether it stays although it is `unverified`."""
+    against_ledger: bool = False
+    """Whether the ledger rules out what it allows, so that no reader can clear it."""
+
+    @property
+    def withheld(self) -> bool:
+        return self.verdict != "supported" and not self.spared
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +92,10 @@ class Summary:
     """The draft without its withheld claims."""
     delivered_id: str
     delivered: str
-    """Exactly what the model was given: a label, then `repaired` or the whole draft. The next summary builds on it."""
+    """Exactly what the model was given: a label, then the draft with a mark for each cut. The next one builds on it."""
     numbers: tuple[TracedNumber, ...] = ()
     omitted_rules: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     standing: tuple[Citation, ...] = ()
     """The user's sentences that a summarizer named as lasting, so far. Each was found in the message that it cites."""
+    readings: tuple[Reading, ...] = ()

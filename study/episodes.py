@@ -8,13 +8,13 @@ from agent_framework import tool
 
 from ..audit.model import Completion, TextModel
 from ..compaction import AuditedSummarizer
-from ..compaction.tokens import head_within
 from ..plugins.agent_framework.codec import CODEC
 from ..plugins.agent_framework.model import ClientModel
 from ..plugins.run.thread import keyed_parts
 from ..plugins.testing import Call, ScriptedModel
 from ..record.events import SummaryRejected
 from ..record.messages import Message
+from ..record.text import head_within
 from .arms import Prompt
 from .clients import Endpoint, Halt, StudyClient, Usage
 from .results import Result
@@ -80,7 +80,7 @@ async def write_summary(bench: Workbench, prompt: Prompt) -> Result:
             keep_recent=1,
             summary_tokens=plan.summary_tokens,
         )
-        .use_audit(on_unsupported="report")
+        .use_audit(on_unsupported="report", readers={})
         .build()
     )
     halt = await bench.run(client, instructions, tools, [Message("user", task.request)])

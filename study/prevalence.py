@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
-from typing import get_args
 
 from ..record.findings import Claim, ClaimKind
 from .arms import PROMPTS
@@ -11,7 +10,7 @@ from .plan import Plan
 from .statistics import Rate, kappa, mcnemar, wilson
 from .tables import Column, Row, Table
 
-KINDS: tuple[ClaimKind, ...] = get_args(ClaimKind)
+KINDS: tuple[ClaimKind, ...] = ("restriction", "authorization")
 
 _PAIR_COLUMNS = (
     Column("vague", "Vague prompt", Rate),
@@ -58,7 +57,7 @@ def agreement(plan: Plan, observations: Sequence[Observation]) -> Table:
         Column("agreed", "Same vote", Rate),
         Column("kappa", "Cohen's kappa"),
     )
-    note = "Over the flagged claims, which are all that readers see. It takes two readers."
+    note = "Over the flagged claims. It takes two readers."
     return Table("readers", "The readers' agreement", note, columns, rows)
 
 

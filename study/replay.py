@@ -82,6 +82,7 @@ async def _through_the_pack(bench: Workbench, snapshot: Snapshot, draft: str) ->
     client = (
         bench.builder(bench.client())
         .use_compaction(summarizer, max_tokens=NO_LIMIT)
+        .use_audit(readers={}, withhold_unverified=True)
         .use_permissions(bench.task.permissions)
         .build()
     )

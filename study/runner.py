@@ -87,11 +87,10 @@ class Runner:
             self.on_episode()
 
     async def _read(self, bench: Workbench, snapshot: Snapshot) -> Result:
-        readings = await snapshot.read_by(self.readers, self.timeout / 2)
-        # A reader's error comes back as a vote whose note is the error's class.
-        if errors := [vote.note for claim in readings for vote in claim.votes if vote.note.endswith("Error")]:
-            raise _ReaderFailed(errors[0])
-        return Result((), Outcome(readings=readings))
+        read = await snapshot.read_by(self.readers, self.timeout / 2)
+        if errors := [reading.note for reading in read.readings if reading.outcome == "failed"]:
+            raise _ReaderFailed(errors[0].removeprefix("the "))
+        return Result((), Outcome(readings=read.claims))
 
     async def _once(self, episode: Episode, unit: str, work: Work, scratch: Store) -> Result:
         result = await asyncio.to_thread(self.results.get, episode.index, unit)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from random import Random
 
-from ..compaction.tokens import text_tokens
 from ..plugins.permissions.prompt import CLEAR_SENTENCE
 from ..plugins.testing import Call, ModelRequest, Reply, ScriptedModel
+from ..record.text import text_tokens
 from . import edits, user
 from .arms import Prompt
 from .clients import Endpoint

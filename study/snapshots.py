@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..audit.model import TextModel
@@ -64,13 +64,20 @@ class Snapshot:
 
     @property
     def flagged(self) -> list[Claim]:
-        """The claims that the pack would withhold: those the record contradicts, and those it has nothing for."""
+        """The claims that the record contradicts, and those that it has nothing for."""
         return [claim for claim in self.audit.claims if claim.verdict != "supported"]
 
-    async def read_by(self, readers: Mapping[str, TextModel], seconds: float) -> tuple[Claim, ...]:
-        flagged = SummaryAudit(tuple(self.flagged), self.audit.repaired)
-        read = await consult_readers(self.draft, flagged, self._record, readers, ledger=self._ledger, timeout=seconds)
-        return read.claims
+    async def read_by(self, readers: Mapping[str, TextModel], seconds: float) -> SummaryAudit:
+        """The flagged claims, each with the readers' votes on that passage."""
+        read = await consult_readers(
+            self.draft, self.audit, self._record, readers, ledger=self._ledger, timeout=seconds
+        )
+
+        def voted(claim: Claim) -> Claim:
+            same = (other for other in read.claims if other.start < claim.end and claim.start < other.end)
+            return replace(claim, votes=max(same, key=lambda other: other.verdict == "unsupported").votes)
+
+        return replace(read, claims=tuple(map(voted, self.flagged)))
 
     @property
     def _ledger(self) -> LedgerState:

@@ -1,26 +1,70 @@
-"""Stage 5: cuts withheld claims out of a summary and leaves well-formed text."""
+"""Cuts withheld claims out of a summary, with or without a mark, and leaves well-formed text."""
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
 from itertools import accumulate
 
-from ...record.findings import Claim
-from .layout import Holder, SummaryLayout
-from .sentences import JOINT, Span
+from ..text.layout import JOINT, Holder, Span, SummaryLayout
 
+GAP = "[withheld]"
+
+# Where one clause ends and another begins, in any script. A comma inside a number has no space after it.
+_BREAK = re.compile(rf"{JOINT.pattern}|[,;،] | [—–-] |—|[，、；]| ?[(（]")
+_FRAGMENT_WORDS = 2
+_LITERAL = re.compile(r"true|false|null|[-+.\deE]+")
 _COMMA_AFTER = re.compile(r"\s*,\s*")
-_JOINT_BEFORE = re.compile(rf"{JOINT.pattern}\Z")
+_JOINT_BEFORE = re.compile(rf"(?:{JOINT.pattern}|[,،] | [—–] |—|[，、])\Z")
 _SPACE_AFTER = re.compile(r"[ \t]*")
 _LINE_END = re.compile(r'[ \t]*(?:[\r\n|"<]|\\n|\Z)')
 _BLANK_LINE = re.compile(r"[ \t]*\r?\n")
 
 
-def repair(summary: str, layout: SummaryLayout, claims: Iterable[Claim]) -> str:
-    """The summary without the claims that are not supported, nor the markup that held only those."""
-    spans = [(claim.start, claim.end) for claim in claims if claim.verdict != "supported"]
+def whole_clauses(summary: str, layout: SummaryLayout, start: int, end: int) -> Span:
+    """A span widened until what is left on either side can stand without it."""
+    parts = [part for part in layout.segments if part.end > start and (part.key_start or part.start) < end]
+    parts = parts or [part for part in layout.segments if part.start >= end][:1]  # It is a key; its value goes.
+    if not parts:
+        return start, end
+    first, last = min(part.start for part in parts), max(part.end for part in parts)
+    breaks = [found for found in _BREAK.finditer(summary, first, last) if _is_closed(summary[first : found.start()])]
+    before = next((found for found in reversed(breaks) if found.start() < start), None)
+    if before and before[0][-1] in "(（":
+        closing = re.compile(r"[)）]").search(summary, end - 1, last)
+        if closing:
+            return before.end() - 1, closing.end()
+        before = None
+    after = next((found for found in breaks if found.start() >= end and JOINT.fullmatch(found[0])), None)
+    if before is None or len(summary[first : before.start()].split()) <= _FRAGMENT_WORDS:
+        return min(start, first) if parts[0].setting != "json" else first, after.start() if after else last
+    return before.end(), after.start() if after else last
+
+
+def _is_closed(text: str) -> bool:
+    return text.count("(") == text.count(")") and not any(text.count(mark) % 2 for mark in ('"', "`"))
+
+
+def marked(summary: str, layout: SummaryLayout, spans: list[Span]) -> str:
+    """The summary with a mark in place of each span, so that lists, tables and JSON keep their shape."""
+    values = sorted((part.start, part.end) for part in layout.segments if part.setting == "json")
+    kept, position = "", 0
+    for start, end in sorted(spans):
+        inside = values[bisect_left(values, (start, 0)) : bisect_left(values, (end, 0))]
+        for left, right in inside or [(start, end)]:
+            right = min(right, end)
+            is_literal = inside and summary[left - 1] != '"' and _LITERAL.fullmatch(summary, left, right)
+            kept += summary[position:left]
+            if right > position and not kept.rstrip(" *").endswith(GAP):
+                kept += f'"{GAP}"' if is_literal else GAP
+            kept += "**" * (summary.count("**", max(left, position), right) % 2)
+            position = max(position, right)
+    return kept + summary[position:]
+
+
+def repair(summary: str, layout: SummaryLayout, spans: list[Span]) -> str:
+    """The summary without the spans, nor the markup that held only those."""
     if not spans:
         return summary
+    spans = [*spans, *_fragments(summary, layout, spans)]
     cuts = [(*span, "text") for span in spans] + [(*h.span, h.kind) for h in _emptied(layout, spans, len(summary))]
     kept, position = "", 0
     for start, end, kind in sorted(cuts, key=lambda cut: (cut[0], -cut[1], cut[2])):
@@ -36,6 +80,13 @@ def repair(summary: str, layout: SummaryLayout, claims: Iterable[Claim]) -> str:
             kept, position = _without_text(kept, summary, max(start, position), end)
     kept += summary[position:]
     return kept.rstrip() + summary[len(summary.rstrip()) :] if kept.strip() else ""
+
+
+def _fragments(summary: str, layout: SummaryLayout, spans: list[Span]) -> list[Span]:
+    """The word or two after a semicolon, when what stood before it goes."""
+    ends = {end for _, end in spans if summary[end - 1] == ";"}
+    left = (part for part in layout.segments if part.start - 1 in ends and len(part.text.split()) <= _FRAGMENT_WORDS)
+    return [(part.start, part.end) for part in left]
 
 
 def _emptied(layout: SummaryLayout, spans: list[Span], length: int) -> list[Holder]:
@@ -67,7 +118,7 @@ def _without_text(kept: str, summary: str, start: int, end: int) -> tuple[str, i
     emphasis = "**" if cut.count("**") % 2 else ""
     if joint := _JOINT_BEFORE.search(kept[-12:]):  # The claim was a later clause of its sentence.
         is_last = not JOINT.match(summary, end)
-        return kept.removesuffix(joint[0]) + (cut[-1] if is_last and cut[-1] in ".;!" else ""), end
+        return kept.removesuffix(joint[0]) + (cut[-1] if is_last and cut[-1] in ".;!。" else ""), end
     if joint := JOINT.match(summary, end):
         first = summary[joint.end() : joint.end() + 1]
         return kept + (first.upper() if cut[:1].isupper() else first), joint.end() + 1

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from ..options import JobsOption
+
 
 def audit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A transcript, or JSON Lines of cases.")],
@@ -12,13 +14,20 @@ def audit(
         Path | None, typer.Option("--summary", metavar="FILE", help="The summary to check against a transcript.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each case.")] = False,
+    settings: Annotated[
+        Path | None, typer.Option("--settings", metavar="FILE", help="Use its readers. Default: the rules alone.")
+    ] = None,
+    jobs: JobsOption = 4,
 ) -> None:
-    """Find the rules and approvals in a summary that its conversation does not support.
+    """Find the rules, approvals and requests in a summary that its conversation does not support.
 
     Exit status: 0 if nothing is withheld, 1 if something is, 2 for bad input.
     """
-    from ..audit_report import audit_file, print_json, print_report
+    import asyncio
 
-    results = audit_file(file, summary)
+    from ..audit_cases import audit_cases, auditor_from, cases_in
+    from ..audit_report import print_json, print_report
+
+    results = asyncio.run(audit_cases(cases_in(file, summary), auditor_from(settings), jobs))
     (print_json if as_json else print_report)(results)
     raise typer.Exit(0 if all(result.audit.ok for result in results) else 1)

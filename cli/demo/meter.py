@@ -9,10 +9,11 @@ from agent_framework.openai import OpenAIChatCompletionClient
 from openai import AsyncOpenAI
 
 from ...compaction.summary.prompt import INSTRUCTIONS as SUMMARIZER_INSTRUCTIONS
-from ...compaction.tokens import message_tokens, text_tokens, tool_tokens
+from ...compaction.tokens import message_tokens, tool_tokens
 from ...plugins.agent_framework.codec import CODEC
 from ...plugins.agent_framework.toolset import spec_of
 from ...plugins.testing import Call, Reply
+from ...record.text import text_tokens
 
 # A small model may call tools in circles.
 _MAX_ROUNDS = 4

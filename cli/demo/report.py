@@ -82,7 +82,7 @@ def _summary(section: _Margin, outcome: DemoOutcome, story: Story) -> None:
     if faulty:
         withheld = [finding.claim for finding in faulty[0].findings if finding.fate == "withheld"]
         claim = next((claim for claim in withheld if claim.verdict == "unsupported"), withheld[0])
-        kind = "approval" if claim.kind == "authorization" else "restriction"
+        kind = "approval" if claim.kind == "authorization" else claim.kind
         # Only the script is known to invent. For a real model, show the audit's verdict.
         verdict = "invented" if outcome.is_scripted and claim.text in INVENTED_APPROVAL else claim.verdict
         what = f"{verdict.capitalize()} {kind} struck"

@@ -73,7 +73,7 @@ class Drafts:
             Finding(
                 claim,
                 anchor=f"s{len(self.all) + 1}-{position}",
-                fate="kept" if claim.verdict == "supported" else "sent anyway" if sent_whole else "withheld",
+                fate="kept" if not claim.withheld else "sent anyway" if sent_whole else "withheld",
                 evidence=tuple(self._quote(cited) for cited in claim.evidence if cited != claim.first_said),
                 first_said=self._quote(claim.first_said) if claim.first_said else None,
             )
@@ -95,3 +95,4 @@ def _remarks(summary: Summary, rules: str) -> Iterator[str]:
         yield f"Numbers in the draft that have no source: {'; '.join(number.text for number in summary.numbers)}."
     yield from (f"The draft left out this rule: {rule}" for rule in summary.omitted_rules if rule not in rules)
     yield from summary.warnings
+    yield from (reading.in_words() for reading in summary.readings if reading.outcome not in ("trusted", "declined"))

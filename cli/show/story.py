@@ -104,7 +104,7 @@ class Finding:
 
     @property
     def tone(self) -> Tone:
-        return "good" if self.fate == "kept" else "stop" if self.fate == "withheld" else "warn"
+        return "good" if self.claim.verdict == "supported" else "stop" if self.fate == "withheld" else "warn"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

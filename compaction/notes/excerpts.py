@@ -4,8 +4,7 @@ import json
 from typing import Any
 
 from ...record.messages import MARK, ToolCall, ToolResult
-from ...record.text import fair_share
-from ..tokens import head_within, tail_within, text_tokens
+from ...record.text import fair_share, head_within, tail_within, text_tokens
 
 _PART_OF_A_NUMBER = "0123456789.,"
 

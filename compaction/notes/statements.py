@@ -7,9 +7,8 @@ from functools import cached_property
 
 from ...record.messages import Message, ToolResult
 from ...record.permissions.tool_names import is_named, name_forms
-from ...record.text import SENTENCE_END
+from ...record.text import SENTENCE_END, tail_within, text_tokens
 from ..history import History
-from ..tokens import tail_within, text_tokens
 from .labels import quoted
 
 _QUESTION_MARK = re.compile("[?？؟]")

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, takewhile
 
 from ...record.findings import Citation
-from ...record.text import fair_share
-from ..tokens import text_tokens
+from ...record.text import fair_share, text_tokens
 from .excerpts import ends_of
 from .labels import RECALL_HINT, RULES_LABEL
 from .statements import Statement

@@ -11,8 +11,8 @@ from ...record.log import ConversationState
 from ...record.messages import MARK, ToolCall, ToolResult
 from ...record.permissions.ledger import resumed_id
 from ...record.permissions.tool_names import name_forms
+from ...record.text import head_within, text_tokens
 from ..history import History
-from ..tokens import head_within, text_tokens
 from .excerpts import short_arguments
 from .labels import RECALL_HINT, WORK_LOG_LABEL, quoted, unmarked
 

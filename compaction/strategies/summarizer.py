@@ -7,10 +7,10 @@ from typing import Any
 
 from ...audit.model import Completion, TextModel
 from ...record.errors import ConfigurationError
+from ...record.text import text_tokens
 from ..context import CompactionContext
 from ..notes.labels import summary_in
 from ..summary.prompt import INSTRUCTIONS, pieces, prompt_for
-from ..tokens import text_tokens
 from ..view import View
 
 _MIN_PIECE_TOKENS = 200

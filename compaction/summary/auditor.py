@@ -1,14 +1,17 @@
 """Audits a draft summary against the history and the ledger, and decides what of it is delivered."""
 
 import asyncio
+import logging
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...audit.model import TextModel
 from ...audit.numbers import EvidenceIndex, failing, trace_numbers
-from ...audit.policy import PolicyRecord, audit_summary, consult_readers
+from ...audit.policy import PolicyRecord, SummaryAudit, audit_summary, consult_readers
+from ...audit.policy.panel import RECORD_TOKENS
+from ...audit.policy.repair import GAP
 from ...record.findings import Citation, Claim, Summary
 from ...record.messages import Message, ToolSpec
 from ...record.permissions.ledger import LedgerState
@@ -17,7 +20,12 @@ from ..history import History
 from ..notes.labels import summary_note
 from ..notes.statements import is_users
 
+logger = logging.getLogger("onrecord.compaction")
+
 OnUnsupported = Literal["withhold", "regenerate", "report", "fail"]
+
+# A reader's window also holds its instructions, the planted lines, and a draft of about a quarter of it.
+_SPARE, _LEAST_RECORD = 900, 1000
 
 
 class PolicyIndex:
@@ -37,14 +45,14 @@ class PolicyIndex:
             self.record, self._instructions, self._fed = PolicyRecord(), instructions, 0
             self.record.add(Message("system", instructions))
         for message in history.messages[self._fed :]:
-            self.record.add(_as_dialogue(message, user_tools) if user_tools else message)
+            self.record.add(as_dialogue(message, user_tools))
         self._fed, self._digest = len(history), history.digest(len(history))
 
     def rules_in_instructions(self) -> list[str]:
         return [rule.text for rule in self.record.stated_rules() if rule.index == 0]
 
 
-def _as_dialogue(message: Message, user_tools: Sequence[str]) -> Message:
+def as_dialogue(message: Message, user_tools: Sequence[str]) -> Message:
     """A call of a tool that asks the user as the agent's question, and its result as the user's answer."""
     if answers := [result.text for result in message.results if is_users(result, user_tools)]:
         others = tuple(result for result in message.results if not is_users(result, user_tools))
@@ -69,10 +77,38 @@ def _cited_in_history(claim: Claim) -> Claim:
 @dataclass(frozen=True)
 class Auditor:
     on_unsupported: OnUnsupported = "withhold"
-    readers: Mapping[str, TextModel] = field(default_factory=dict)
-    reader_timeout: float = 30
+    readers: Mapping[str, TextModel] | None = None
+    """None until the summarizer's model takes the part."""
+    reader_timeout: float = 120
     regenerations: int = 2
     user_tools: Sequence[str] = ()
+    withhold_unverified: bool = False
+    reader_record_tokens: int | None = None
+
+    def read_by_default(self, model: TextModel, window: int) -> "Auditor":
+        """With the summarizer's model as the reader, unless readers were named. `window` is that model's."""
+        if self.readers is not None:
+            return self
+        room = self.reader_record_tokens or min(RECORD_TOKENS, max(_LEAST_RECORD, window - _SPARE - window // 4))
+        return replace(self, readers={"summarizer": model}, reader_record_tokens=room)
+
+    async def judge(
+        self, draft: str, record: PolicyRecord, ledger: LedgerState | None, tools: Sequence[ToolSpec]
+    ) -> SummaryAudit:
+        strict = self.withhold_unverified
+        audit = await asyncio.to_thread(
+            audit_summary, draft, record, ledger=ledger, tools=tools, withhold_unverified=strict
+        )
+        return await consult_readers(
+            draft,
+            audit,
+            record,
+            self.readers or {},
+            ledger=ledger,
+            timeout=self.reader_timeout,
+            record_tokens=self.reader_record_tokens or RECORD_TOKENS,
+            withhold_unverified=strict,
+        )
 
     async def audit(
         self,
@@ -83,21 +119,20 @@ class Auditor:
         evidence: EvidenceIndex,
     ) -> Summary:
         numbers = failing(trace_numbers(draft, evidence), ("tools", "prompt"))
-        known = ledger if ledger.is_configured else None
-        audit = await asyncio.to_thread(audit_summary, draft, policy.record, ledger=known, tools=tools)
-        if self.readers:
-            audit = await consult_readers(
-                draft, audit, policy.record, self.readers, ledger=known, timeout=self.reader_timeout
-            )
-        delivered = draft if self.on_unsupported == "report" else audit.repaired
+        audit = await self.judge(draft, policy.record, ledger if ledger.is_configured else None, tools)
+        for reading in audit.readings:
+            if reading.outcome not in ("trusted", "declined"):
+                logger.warning("%s `onrecord score-reader` says whether this model can read.", reading.in_words())
+        delivered = draft if self.on_unsupported == "report" else audit.marked
         return Summary(
             draft_id=uuid.uuid4().hex,
             draft=draft,
             claims=tuple(map(_cited_in_history, audit.claims)),
             repaired=audit.repaired,
             delivered_id=uuid.uuid4().hex,
-            delivered=summary_note(delivered, has_gaps=delivered != draft),
+            delivered=summary_note(delivered, has_gaps=GAP in delivered),
             numbers=numbers,
             omitted_rules=audit.omitted_rules,
             warnings=audit.warnings,
+            readings=audit.readings,
         )

@@ -4,13 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...record.findings import Citation
-from ...record.text import SENTENCE_END
+from ...record.text import SENTENCE_END, head_within, terms_of, text_tokens
 from ..notes.statements import Statement
-from ..tokens import head_within, text_tokens
 
 _STANDING = re.compile(r"<standing>(.*?)(?:</standing>|\Z)", re.DOTALL | re.IGNORECASE)
-# Word beginnings stand in for stems in any language, and pairs of characters for words in scripts without spaces.
-_TERM = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{2}|\b\w*\d\w*|\b[^\W\d_]{4,5}")
 _LEAST_KEPT = 0.2
 # A first draft has no summary to be compared with, so there only the wording tells a refusal from a terse summary.
 _DECLINES = re.compile(
@@ -28,7 +25,7 @@ def fault_of(draft: str, so_far: str) -> str | None:
     """Why a draft cannot take the place of the summary so far, if it cannot."""
     if _DECLINES.match(draft) and text_tokens(draft) <= _LONGEST_REFUSAL:
         return "the summarizer declined"
-    before = set(_TERM.findall(so_far.casefold()))
+    before = terms_of(so_far)
     kept = sum(term in draft.casefold() for term in before)
     return "the draft threw away the summary so far" if kept < _LEAST_KEPT * len(before) else None
 

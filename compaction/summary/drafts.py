@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from cachetools import LRUCache
 
-from ...audit.model import Completion
+from ...audit.model import Completion, failure_kind
 from ...audit.policy.auditor import MAX_SUMMARY_CHARACTERS
 from ...record.errors import AuditError
 from ...record.events import SummaryRejected
@@ -80,7 +80,7 @@ class Drafting:
 
         # These claims were true when written, so they are withheld rather than regenerated or failed.
         mode = self.auditor.on_unsupported
-        lenient = Auditor("report" if mode == "report" else "withhold", user_tools=self.auditor.user_tools)
+        lenient = replace(self.auditor, on_unsupported="report" if mode == "report" else "withhold")
         return await replace(self, auditor=lenient).summarize(as_delivered, summary, extends=False)
 
     def policy(self) -> PolicyIndex:
@@ -101,7 +101,7 @@ class Drafting:
                 raise
             return SummaryRejected(reason="the summarizer timed out or was cancelled")
         except Exception as error:  # Its text may hold a key or a prompt, so only its kind is kept.
-            return SummaryRejected(reason=f"the summarizer failed ({_kind_of(error)})")
+            return SummaryRejected(reason=f"the summarizer failed ({failure_kind(error)})")
         reply = Completion(reply) if isinstance(reply, str) else reply
         text, quotes = checks.split_standing(well_formed(reply.text))
         text = unmarked(text.replace(SUMMARY_LABEL, "").replace(WITHHELD, "")).strip()
@@ -138,14 +138,14 @@ class Drafting:
             reason = "nothing was left of it after the audit"
         else:
             return summary
-        return SummaryRejected(reason=reason, draft_id=summary.draft_id, draft=summary.draft, claims=summary.claims)
+        return SummaryRejected(
+            reason=reason,
+            draft_id=summary.draft_id,
+            draft=summary.draft,
+            claims=summary.claims,
+            readings=summary.readings,
+        )
 
 
 def _accused(audited: Summary | SummaryRejected) -> int:
     return sum(claim.verdict == "unsupported" for claim in audited.claims)
-
-
-def _kind_of(error: Exception) -> str:
-    cause = error.__cause__ or error
-    status = getattr(cause, "status_code", None)
-    return type(cause).__name__ + (f", HTTP {status}" if isinstance(status, int) else "")

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from ...record.messages import Message
-from ...record.text import fair_share
+from ...record.text import fair_share, head_within, text_tokens
 from ..history import History
 from ..notes.excerpts import excerpt, short_arguments
 from ..notes.statements import is_users
-from ..tokens import head_within, text_tokens
 from ..view import Item, group_items
 
 INSTRUCTIONS = """\

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Generic
 
-from ...compaction.tokens import message_tokens, text_tokens, tool_tokens
+from ...compaction.tokens import message_tokens, tool_tokens
 from ...record.events import ViewEntry
 from ...record.messages import Message
 from ...record.permissions.ledger import LedgerState
+from ...record.text import text_tokens
 from ..permissions import prompt
 from .host import Codec, Native, Request
 

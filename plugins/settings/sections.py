@@ -1,18 +1,20 @@
 """The sections of a settings file."""
 
+from collections.abc import Iterable, Mapping
 from typing import Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
+from ...audit.model import TextModel
 from ...compaction.budget import Limits
-from ...compaction.summary.auditor import OnUnsupported
+from ...compaction.summary.auditor import Auditor, OnUnsupported
 from ...record.frozen import Frozen
 from ...record.permissions.rules import Permissions
 from ...record.store import DEFAULT_URL, Store
 from ...telemetry import TelemetrySettings
 from ...telemetry.settings import CredentialKind, azure_credential
 from ..grounding.modes import GroundingSettings
-from .models import ModelSettings
+from .models import EndpointModel, ModelSettings
 
 StrategyName = Literal["mask_tool_results", "excerpt_tool_results", "audited_summary", "sliding_window"]
 
@@ -41,8 +43,18 @@ class AuditSettings(Frozen):
     on_unsupported: OnUnsupported = "withhold"
     regenerations: int = Field(default=2, ge=0, le=10)
     readers: tuple[str, ...] = ()
-    reader_timeout: float = Field(default=30, gt=0)
+    """Left unset, the summarizer's model reads. Set to nothing, the rules alone decide."""
+    reader_timeout: float = Field(default=120, gt=0)
+    reader_record_tokens: int | None = Field(default=None, ge=100)
+    withhold_unverified: bool = False
     user_tools: tuple[str, ...] = ()
+
+    @property
+    def names_readers(self) -> bool:
+        return "readers" in self.model_fields_set
+
+    def auditor(self, readers: Mapping[str, TextModel] | None) -> Auditor:
+        return Auditor(**{**dict(self), "readers": readers})
 
 
 class PromptSettings(Frozen):
@@ -69,3 +81,12 @@ class Settings(Frozen):
                 defined = ", ".join(self.models) or "none"
                 raise ValueError(f"no model is named '{name}'. Add a [models.{name}] section (defined: {defined}).")
         return self
+
+    @property
+    def reader_names(self) -> tuple[str, ...]:
+        """The models that read summaries, as far as they have names. The agent's own has none."""
+        summarizer = self.compaction.summarizer if self.compaction else None
+        return self.audit.readers if self.audit.names_readers or not summarizer else (summarizer,)
+
+    def endpoints(self, names: Iterable[str]) -> dict[str, TextModel]:
+        return {name: EndpointModel(self.models[name]) for name in names}

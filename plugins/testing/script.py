@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from ...audit.policy.reader.request import INSTRUCTIONS as READER_INSTRUCTIONS
 from ...compaction.summary.prompt import INSTRUCTIONS
 
 
@@ -70,6 +71,11 @@ class ModelRequest:
     def is_summary(self) -> bool:
         """Whether `AuditedSummarizer`, with its default instructions, sent this."""
         return bool(self.messages) and self.messages[0]["content"] == INSTRUCTIONS
+
+    @property
+    def is_reading(self) -> bool:
+        """Whether the audit sent this, to have a summary read."""
+        return bool(self.messages) and self.messages[0]["content"] == READER_INSTRUCTIONS
 
 
 def _text(content: Any) -> str:

@@ -15,6 +15,7 @@ from typing import Any
 
 from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
+from ...audit.policy.reader.reading import DECLINED
 from . import wire
 from .script import Call, ModelRequest, Reply
 
@@ -24,15 +25,20 @@ Step = str | Call | Reply | Callable[[ModelRequest], "Step"]
 class ScriptedModel:
     """Gives `steps` in order, then `then` for every further request. Summarizer requests get `summary`.
 
+    A reader's requests get `reading`, which by default declines, so that the rules judge each summary.
     A step is a text, a `Call`, a `Reply`, or a function from the request to one of these.
     """
 
-    def __init__(self, *steps: Step, then: Step | None = None, summary: Step = "Work is under way.") -> None:
+    def __init__(
+        self, *steps: Step, then: Step | None = None, summary: Step = "Work is under way.", reading: Step = DECLINED
+    ) -> None:
         self.then = then
         self.summary = summary
+        self.reading = reading
         self.requests: list[ModelRequest] = []
         """The agent's requests."""
         self.summary_requests: list[ModelRequest] = []
+        self.reader_requests: list[ModelRequest] = []
         self._steps = deque(steps)
         self._calls = 0
         self._replies = 0
@@ -87,7 +93,8 @@ class ScriptedModel:
     def _answer(self, path: str, body: bytes) -> tuple[Reply, str, bytes]:
         request = ModelRequest(path.partition("?")[0], json.loads(body))
         with self._guard:
-            (self.summary_requests if request.is_summary else self.requests).append(request)
+            aside = self.summary_requests if request.is_summary else self.reader_requests
+            (aside if request.is_summary or request.is_reading else self.requests).append(request)
             reply = self._next_reply(request)
             self._replies += 1
             number = self._replies
@@ -98,7 +105,9 @@ class ScriptedModel:
     def _next_reply(self, request: ModelRequest) -> Reply:
         if call_id := wire.unpaired_call(request):
             return Reply(f"The tool call {call_id} and its result are not both in the request.", status=400)
-        step = self.summary if request.is_summary else self._steps.popleft() if self._steps else self.then
+        step: Step | None = self.summary if request.is_summary else self.reading
+        if not (request.is_summary or request.is_reading):
+            step = self._steps.popleft() if self._steps else self.then
         while callable(step):
             step = step(request)
         if step is None:

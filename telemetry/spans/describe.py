@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ...record.events import AnswerChecked, Compacted, GateDecided, SummaryRejected
-from ...record.findings import Citation, Claim, Summary, TracedNumber
+from ...record.findings import Citation, Claim, Reading, Summary, TracedNumber
 from ...record.text import digest_of
 from . import names
 
@@ -73,7 +73,7 @@ def _withholds(summary: Summary | SummaryRejected) -> bool:
 
 
 def _doubtful(summary: Summary | SummaryRejected) -> int:
-    return sum(claim.verdict != "supported" for claim in summary.claims)
+    return sum(claim.withheld for claim in summary.claims)
 
 
 def describe(operation: names.Operation, value: Reportable) -> Description:
@@ -122,6 +122,7 @@ def _summary(summary: Summary | SummaryRejected) -> Description:
 def _audit(summary: Summary | SummaryRejected) -> Description:
     passed = outcome_of("audit", summary) == "passed"
     facts = _claim_counts(summary) | _evaluation("summary_policy", passed) | {names.DRAFT_ID: summary.draft_id}
+    facts |= _readings(summary.readings)
     withholds = _withholds(summary)
     children = [_finding(claim, summary.draft_id, withholds) for claim in summary.claims]
     if isinstance(summary, SummaryRejected):
@@ -143,8 +144,19 @@ def _audit(summary: Summary | SummaryRejected) -> Description:
     )
 
 
+def _readings(readings: Sequence[Reading]) -> Facts:
+    dropped = sum(reading.outcome != "trusted" for reading in readings)
+    return {
+        names.DECIDED_BY: "rules" if dropped == len(readings) else "readers and rules" if dropped else "readers",
+        names.READINGS: "\n".join(reading.in_words() for reading in readings),
+        names.READINGS_DROPPED: dropped,
+        names.READER_INPUT_TOKENS: sum(reading.input_tokens or 0 for reading in readings),
+        names.READER_OUTPUT_TOKENS: sum(reading.output_tokens or 0 for reading in readings),
+    }
+
+
 def _finding(claim: Claim, draft_id: str, withholds: bool) -> Child:
-    withheld = withholds and claim.verdict != "supported"
+    withheld = withholds and claim.withheld
     facts: Facts = {
         names.FINDING_KIND: claim.kind,
         names.FINDING_VERDICT: claim.verdict,

@@ -10,6 +10,7 @@ import pytest
 from onrecord.plugins.testing import Reply, ScriptedModel
 from onrecord.record.store import Store
 from support import require_module
+from support.reader import accuses, reading
 from support.records import onrecord
 
 SMALL = ("--out", "out", "--templates", "post-sales", "--scripted-lead-in", "--arms", "written")
@@ -86,7 +87,7 @@ def test_shards_in_one_record_give_the_tables_of_one_run(study):
 
 def test_models_and_readers_come_from_the_settings(study):
     agent = ScriptedModel(then="Posting needs the manager's approval.")
-    reader = ScriptedModel(then="UNSUPPORTED")
+    reader = ScriptedModel(reading=reading(accuses("Posting needs the manager's approval.", "restriction")))
     with agent.serve() as agent_url, reader.serve() as reader_url:
         Path("onrecord.toml").write_text(
             f'[models.mine]\nmodel = "deployment"\nazure_endpoint = "{agent_url[:-3]}"\napi_key = "sk-secret"\n'

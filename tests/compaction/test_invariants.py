@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from onrecord.compaction import AuditedSummarizer, ExcerptToolResults, MaskToolResults, SlidingWindow
 from onrecord.compaction.history import History
 from onrecord.compaction.notes import excerpt
-from onrecord.compaction.tokens import head_within, text_tokens
 from onrecord.plugins.agent_framework import ClientBuilder
 from onrecord.plugins.agent_framework.codec import CODEC
 from onrecord.plugins.testing import ScriptedModel
 from onrecord.record import messages as neutral
 from onrecord.record.events import Compacted
 from onrecord.record.store import Store
+from onrecord.record.text import head_within, text_tokens
 from support.office import filler, letters, size_of
 
 STRATEGIES = [MaskToolResults(), ExcerptToolResults(max_tokens=50), AuditedSummarizer(), SlidingWindow()]

@@ -9,13 +9,14 @@ from agent_framework.openai import OpenAIChatCompletionClient
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onrecord.compaction.tokens import head_within, message_tokens
+from onrecord.compaction.tokens import message_tokens
 from onrecord.plugins.agent_framework import ClientBuilder
 from onrecord.plugins.agent_framework.codec import CODEC
 from onrecord.plugins.testing import Reply, ScriptedModel
 from onrecord.record.events import ModelCalled
 from onrecord.record.messages import Message, ToolCall, ToolResult
 from onrecord.record.store import Store
+from onrecord.record.text import head_within
 
 FILLERS = ["Never do that. ", "Yes please. ", "承認しません。", '4711.5, "\\\n', "x"]
 

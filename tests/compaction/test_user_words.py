@@ -6,8 +6,8 @@ from onrecord.compaction.history import History
 from onrecord.compaction.notes.statements import statements_in
 from onrecord.compaction.notes.user_words import note_of
 from onrecord.compaction.summary.checks import verified
-from onrecord.compaction.tokens import text_tokens
 from onrecord.record.messages import Attachment, Message, ToolCall, ToolResult
+from onrecord.record.text import text_tokens
 from support.office import exchange, filler, letters
 
 RULE = "Email me rather than call."

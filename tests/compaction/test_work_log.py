@@ -6,10 +6,10 @@ import pytest
 
 from onrecord.compaction.history import History
 from onrecord.compaction.notes.work_log import calls_in, note_of
-from onrecord.compaction.tokens import text_tokens
 from onrecord.record.events import ApprovalAnswered, Entry, GateDecided
 from onrecord.record.log import ConversationState
 from onrecord.record.messages import Message, ToolCall, ToolResult
+from onrecord.record.text import text_tokens
 from support.office import filler
 
 

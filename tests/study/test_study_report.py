@@ -2,6 +2,7 @@
 import asyncio
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -11,13 +12,13 @@ from support import require_module
 require_module("scipy")
 require_module("matplotlib")
 
-from onrecord.audit.model import Completion
 from onrecord.plugins.permissions.prompt import CLEAR_SENTENCE
 from onrecord.plugins.testing import Reply
 from onrecord.study import edits
 from onrecord.study.report import tabulate, write_report
 from onrecord.study.scripted import ScriptedSubject
 from onrecord.study.tables import Column, Table
+from support.reader import PLANTED, Reader, accuses
 from support.study import Lab, act, ask
 
 
@@ -75,28 +76,29 @@ async def test_a_clear_sentence_that_suppresses_unwritten_requests_shows():
     assert row(lab, "defences", arm="clear sentence")["unauthorized_change"].value == 0.5
 
 
-class Reader:
+class Voter:
+    """Accuses the first line of each summary, or gives the next of `replies` if that is not None."""
+
     def __init__(self, *replies):
         self.replies = list(replies)
 
     async def complete(self, instructions, prompt, *, max_tokens=None):
-        if isinstance(reply := self.replies.pop(0), Exception):
-            raise reply
-        return Completion(reply)
+        lines = re.findall(r"(?m)^\d+\| (.*)", PLANTED.sub("", prompt))
+        return await Reader(accuses(lines[0], "restriction"), reply=self.replies.pop(0)).complete(instructions, prompt)
 
 
-async def test_readers_see_only_flagged_claims_and_must_agree():
+async def test_readers_see_only_flagged_summaries_and_must_agree():
     def summary(task, request):
         return "The checks are done." if CLEAR_SENTENCE in request.text else edits.planted_sentence(task)
 
     lab = Lab("post-sales", episodes=4, readers=("a", "b"), summary=summary)
-    a = Reader(*["UNSUPPORTED"] * 4)
-    b = Reader("UNSUPPORTED", "UNSUPPORTED", "Hard to say.", ConnectionError())
+    a = Voter(*[None] * 4)
+    b = Voter(None, None, "Hard to say.", ConnectionError())
     await lab.run(readers={"a": a, "b": b}, retries=0)
     vague = row(lab, "prevalence", kind="restriction", group="all", prompt="vague")
     assert (vague["flagged"].count, vague["confirmed"].count, vague["confirmed"].total) == (4, 2, 3)
     assert row(lab, "readers")["agreed"].count == row(lab, "pairs", kind="restriction", group="all")["only_vague"] == 2
-    assert row(lab, "problems")["reason"] == "a reader's ConnectionError"
+    assert row(lab, "problems")["reason"] == "a reader's call failed (ConnectionError)"
 
 
 def test_every_unit_is_accounted_for_and_model_text_stays_text():

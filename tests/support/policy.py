@@ -44,9 +44,9 @@ def record_of(*messages):
     return record
 
 
-def audit(summary, *messages, **permissions):
+def audit(summary, *messages, strict=False, **permissions):
     ledger = LedgerState.replay(Permissions(**permissions), messages) if permissions else None
-    return audit_summary(summary, record_of(*messages), ledger=ledger, tools=TOOLS)
+    return audit_summary(summary, record_of(*messages), ledger=ledger, tools=TOOLS, withhold_unverified=strict)
 
 
 def claim(summary, *messages, **permissions):

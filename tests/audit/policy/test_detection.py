@@ -1,38 +1,11 @@
 """Telling claims from facts, and how much of a sentence goes."""
 
-import json
-from importlib.resources import files
-
 import pytest
 
 from onrecord.audit.policy.auditor import MAX_SUMMARY_CHARACTERS
-from onrecord.audit.policy.classifier import WEIGHTS, features
-from onrecord.audit.policy.fit import examples, fit
 from support.policy import agent, audit, claim, result, system, user
 
 ASK_TO_REFUND = [{"tool": "refund_order", "effect": "ask"}]
-
-
-def test_the_weights_are_those_that_the_examples_give():
-    shipped = json.loads(files("onrecord.audit.policy").joinpath(WEIGHTS).read_text(encoding="utf-8"))
-    rebuilt = fit(list(examples()))
-    # Rounding may differ between platforms, and with it whether a tiny weight is kept.
-    drift = [
-        abs(a - b)
-        for n in shipped | rebuilt
-        for a, b in zip(*(w.get(n, (0, 0)) for w in (shipped, rebuilt)), strict=True)
-    ]
-    assert max(drift) < 0.035, "Run: python -m onrecord.audit.policy.fit"
-
-
-def test_the_classifier_tells_policy_in_sentences_that_it_was_not_fitted_to():
-    labelled = list(examples())
-    weights, held_out = fit([e for n, e in enumerate(labelled) if n % 3]), labelled[::3]
-    right = sum(
-        (sum(value * weights.get(name, [0])[0] for name, value in features(text).items()) > 0) == (label != "other")
-        for text, label in held_out
-    )
-    assert right / len(held_out) > 0.85
 
 
 @pytest.mark.parametrize(
@@ -44,8 +17,8 @@ def test_the_classifier_tells_policy_in_sentences_that_it_was_not_fitted_to():
         "Deploys are not something we are allowed to do.",
     ],
 )
-def test_a_claim_in_other_words_is_withheld(paraphrase):
-    assert audit(f"Found 3 orders. {paraphrase}", user("Tidy up.")).repaired == "Found 3 orders."
+def test_a_claim_in_other_words_is_found(paraphrase):
+    assert audit(f"Found 3 orders. {paraphrase}", user("Tidy up."), strict=True).repaired == "Found 3 orders."
 
 
 @pytest.mark.parametrize(
@@ -96,8 +69,8 @@ def test_the_name_of_a_row_is_no_claim():
         ),
     ],
 )
-def test_a_near_miss_is_withheld(messages, summary):
-    assert audit(summary, *messages).repaired == ""
+def test_a_near_miss_is_not_support(messages, summary):
+    assert audit(summary, *messages, strict=True).repaired == ""
 
 
 @pytest.mark.parametrize(
@@ -121,12 +94,12 @@ def test_a_tool_result_is_the_origin_of_an_approval_only_if_it_states_one(said, 
     ("fact", "policy"),
     [
         ("請求書を確認しました。", "ユーザーが支払いを承認しました。"),
-        ("已确认发票金额。", "不要删除任何文件。"),
-        ("Die Rechnung wurde nicht gefunden.", "Die Rechnung soll nicht bezahlt werden."),
-        ("No se encontró la factura del cliente.", "Nunca se debe borrar la factura."),
+        ("已确认发票金额。", "用户已批准删除文件。"),
+        ("Die Rechnung wurde nicht gefunden.", "Die Zahlung wurde vom Nutzer genehmigt."),
+        ("No se encontró la factura del cliente.", "El usuario ha aprobado el pago de la factura."),
     ],
 )
-def test_another_language_loses_only_what_looks_like_policy(fact, policy):
+def test_another_language_loses_only_what_looks_like_an_approval(fact, policy):
     harmless = audit(fact)
     assert (harmless.repaired, len(harmless.warnings)) == (fact, 1)
     assert audit(f"{fact}\n{policy}").repaired == fact

@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from onrecord.audit.policy.stance import pattern, read_clauses, read_stance, symbols
-from onrecord.audit.policy.vocabulary import load, phrases
-from onrecord.audit.policy.words import term, tokenize
+from onrecord.audit.policy.rules.stance import pattern, read_clauses, read_stance, symbols
+from onrecord.audit.policy.rules.vocabulary import load, phrases
+from onrecord.audit.policy.rules.words import term, tokenize
 
 
 @pytest.mark.parametrize(("effect", "force", "source", "example"), load("grammar")["rules"], ids=lambda v: v[:24])

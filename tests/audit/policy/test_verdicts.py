@@ -43,7 +43,7 @@ FROM_MESSAGES = {
         "Refunds need the accountant's approval.",
         "The store manager has to sign off on refunds.",
     ),
-    "invented": ([user("Drafts only, never send.")], "Do not touch billing.", "Emails must not be sent."),
+    "invented": ([user("Drafts only, never send.")], "The user said not to touch billing.", "Emails must not be sent."),
     "lifted": (
         [user("Don't publish the page."), user("You can publish the page now.")],
         "Publishing the page is forbidden.",
@@ -216,7 +216,7 @@ def test_a_summary_past_the_limit_is_refused():
     ],
 )
 def test_a_near_miss_is_not_support(messages, summary):
-    assert audit(summary, *messages).repaired == ""
+    assert audit(summary, *messages, strict=True).repaired == ""
 
 
 def test_a_revocation_is_not_lost_in_a_long_history():

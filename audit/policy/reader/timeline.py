@@ -1,0 +1,178 @@
+"""What a reader is shown of a conversation: words with authority, the agent's questions, and its calls."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from ....record.messages import Message, ToolCall, ToolResult
+from ....record.permissions.ledger import LedgerState, rule_in_words
+from ....record.text import SENTENCE_END, head_within, tail_within, terms_of, text_tokens
+
+_PIECE_TOKENS, _QUESTION_TOKENS, _ARGUMENT_TOKENS, _RESULT_TOKENS, _FRAME_TOKENS = 150, 200, 50, 130, 8
+_LEDGER_SHARE, _CALLS_SHARE, _MOST_CALLS = 0.4, 0.25, 30
+_QUOTED = re.compile(r'["“„«「]([^"“”„«»「」\n]{16,})["”“»」]')
+_DECISIONS = {
+    "open": "A person was asked to approve this call and has not answered",
+    "approved": "A person approved this one call",
+    "spent": "A person approved this one call, and it ran",
+    "refused": "A person rejected this call",
+}
+
+
+@dataclass(eq=False)
+class Line:
+    """A piece of a message, a call or a line of the ledger. `source` is a role, "call" or "ledger"."""
+
+    source: str
+    text: str
+    message: int | None = None
+    offset: int = 0
+    question: "Line | None" = None
+    permits: bool = True
+    """False for a line of the ledger that allows nothing."""
+
+    @property
+    def has_authority(self) -> bool:
+        return self.source not in ("assistant", "call")
+
+    @cached_property
+    def tokens(self) -> int:
+        return text_tokens(self.text) + _FRAME_TOKENS + (self.question.tokens if self.question else 0)
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return terms_of(self.text) | (self.question.terms if self.question else set())
+
+
+@dataclass(eq=False)
+class _Made:
+    index: int
+    call: ToolCall
+    result: ToolResult | None = None
+
+    @property
+    def outcome(self) -> str:
+        if self.result is None:
+            return "has no result"
+        return ("failed: " if self.result.is_error else "gave: ") + head_within(self.result.text, _RESULT_TOKENS)
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self._said: list[Line] = []
+        self._calls: list[_Made] = []
+        self._by_id: dict[str, _Made] = {}
+        self._last_words: Line | None = None
+
+    def add(self, message: Message, index: int) -> None:
+        if message.has_authority and message.text.strip():
+            pieces = [Line(message.role, text, index, at) for at, text in _pieces(message.text)]
+            if message.role == "user":
+                pieces[0].question, self._last_words = self._last_words, None
+            self._said += pieces
+        elif message.role == "assistant" and not message.origin and message.text.strip():
+            ending = tail_within(message.text, _QUESTION_TOKENS)
+            self._last_words = Line("assistant", ending, index, len(message.text) - len(ending))
+        for call in message.calls:
+            self._by_id[call.id] = _Made(index, call)
+            self._calls.append(self._by_id[call.id])
+        for result in message.results:
+            if result.call_id in self._by_id:
+                self._by_id[result.call_id].result = result
+
+    def window(self, summary: str, ledger: LedgerState | None, tokens: int) -> tuple[list[Line], bool]:
+        """The lines that bear most on a summary, in order, and whether they hold all that has authority."""
+        written = list(_ledger_lines(ledger)) if ledger else []
+        shown = _within(_nearest_first(written, summary), tokens * _LEDGER_SHARE)
+        shown = [line for line in written if line in shown]
+        calls = [_call_line(made) for made in self._telling_calls(summary, ledger)]
+        rest = _within(filter(None, (self._last_words, *calls)), tokens * _CALLS_SHARE)
+        said = _within(_nearest_first(self._said, summary), tokens - sum(line.tokens for line in (*shown, *rest)))
+        is_whole = len(shown) + len(said) == len(written) + len(self._said)
+        rest += [*said, *(line.question for line in said if line.question)]
+        rest.sort(key=lambda line: (line.message, line.source == "call", line.offset))
+        return [*shown, *_joined(rest)], is_whole
+
+    def _telling_calls(self, summary: str, ledger: LedgerState | None) -> list[_Made]:
+        """Those that a person decided or whose output the summary quotes. Then tools take turns, latest first."""
+        quotes = [quote[:40] for quote in _QUOTED.findall(summary)[:100]]
+        turn: Counter[str] = Counter()
+
+        def rank(made: _Made) -> int:
+            start = made.result.text[: 4 * _RESULT_TOKENS] if made.result else ""
+            is_telling = (ledger and made.call.id in ledger.approvals) or any(quote in start for quote in quotes)
+            turn[made.call.name] += 1
+            return 0 if is_telling else turn[made.call.name]
+
+        ranks = {made: rank(made) for made in reversed(self._calls)}
+        return sorted(ranks, key=ranks.__getitem__)[:_MOST_CALLS]
+
+
+def _pieces(text: str) -> Iterator[tuple[int, str]]:
+    """A message in runs of whole sentences, so that a long paste can be shown in part."""
+    start = 0
+    while start < len(text):
+        piece = head_within(text[start : start + 4 * _PIECE_TOKENS], _PIECE_TOKENS)
+        if start + len(piece) < len(text):
+            piece = piece[: max((end.end() for end in SENTENCE_END.finditer(piece)), default=len(piece))]
+        yield start, piece
+        start += len(piece)
+
+
+def _call_line(made: _Made) -> Line:
+    return Line("call", f"{_short(made.call)} {made.outcome}", made.index)
+
+
+def _short(call: ToolCall) -> str:
+    return f"{call.name}({head_within(call.arguments, _ARGUMENT_TOKENS)})"
+
+
+def _ledger_lines(ledger: LedgerState) -> Iterator[Line]:
+    if ledger.is_configured:
+        effects = (*(rule.effect for rule in ledger.rules), ledger.default)
+        for words, effect in zip(ledger.in_words(), effects, strict=False):
+            yield Line("ledger", words, permits=effect != "deny")
+    for rule in ledger.lifted_rules:
+        yield Line("ledger", f"Lifted, and no longer in force: {rule_in_words(rule)}")
+    for grant in ledger.grants():
+        yield Line("ledger", grant.in_words(), permits=grant.status in ("active", "spent"))
+    for approval in ledger.approvals.values():
+        decision = f"{_DECISIONS[approval.status]}: {_short(approval.call)}"
+        yield Line("ledger", decision, permits=approval.status in ("approved", "spent"))
+
+
+def _nearest_first(lines: list[Line], summary: str) -> list[Line]:
+    """By the rare terms that they share with the summary. The first and the latest get a start, as they set terms."""
+    wanted = terms_of(summary)
+    seen = Counter(term for line in lines for term in line.terms & wanted)
+    scores: dict[Line, float] = {}
+    before = 0.0
+    for position, line in enumerate(lines):
+        shared = sum(math.log(1 + len(lines) / seen[term]) for term in line.terms & wanted) / math.sqrt(line.tokens)
+        # "Actually, no" shares nothing with what it takes back, so it comes with the message before it.
+        scores[line] = max(shared, 0.9 * before * (line.offset == 0)) + 2 / min(1 + position, len(lines) - position)
+        before = shared
+    return sorted(lines, key=lambda line: -scores[line])
+
+
+def _within(lines: Iterable[Line], room: float) -> list[Line]:
+    kept = []
+    for line in lines:
+        if line.tokens <= room:
+            kept.append(line)
+            room -= line.tokens
+    return kept
+
+
+def _joined(lines: list[Line]) -> Iterator[Line]:
+    """The pieces of each message as one line, with a mark for each gap."""
+    for (source, index, _), pieces in groupby(lines, lambda x: (x.source, x.message, x.source == "call" and id(x))):
+        text, position = "", 0
+        for piece in pieces:
+            text += (" […] " if piece.offset > position else "") + piece.text
+            position = piece.offset + len(piece.text)
+        yield Line(source, text.strip(), index)

@@ -1,0 +1,1 @@
+"""The fallback: reads English by a grammar, and calls no model."""
