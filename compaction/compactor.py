@@ -224,7 +224,8 @@ def _least(view: View) -> View:
 
 
 def _states_policy(coverage: Coverage) -> bool:
-    return any(not claim.withheld for claim in coverage.summary.claims)
+    kept = (claim for claim in coverage.summary.claims if not claim.withheld)
+    return any(claim.verdict == "supported" or claim.kind == "authorization" for claim in kept)
 
 
 def _is_current(plan: Compacted | None, request: PendingRequest) -> bool:

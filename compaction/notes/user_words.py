@@ -51,7 +51,7 @@ def note_of(
         gap = f"- {len(statements) - len(lines)} older statements did not fit here. "
         gap += RECALL_HINT if can_recall else "Ask the user before acting where they may apply."
     elif len(lines) < len(statements):
-        gap = f"- {len(statements) - len(lines)} repeats, and replies that were acted on, are not shown."
+        gap = f"- Repeats and replies that were acted on are not shown ({len(statements) - len(lines)})."
     body = [*filter(None, [gap]), *(lines[statement] for statement in statements if statement in lines)]
     return UserWords("\n".join([RULES_LABEL, *(body or ["(Nothing before the message that follows.)"])]), left_out)
 

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from onrecord.audit.policy.rules.classifier import features
+from support import require_module
 
-pytest.importorskip("sklearn")
+require_module("sklearn")
 training = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "training/policy_classifier.py")))
 examples, fit = training.examples, training.fit
 

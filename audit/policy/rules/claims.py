@@ -58,10 +58,11 @@ def _claim(summary: str, candidate: Candidate, judge: Judge) -> Claim:
     statement, finding = min(judged, key=lambda pair: _WORST_FIRST.index(pair[1].verdict))
     if candidate.is_disputed and finding.verdict != "unverified":
         finding = replace(finding, verdict="unverified", reason="It is not clear whether it allows or restricts.")
-    elif finding.verdict == "unsupported" and not (finding.decisive or candidate.is_sure):
+    elif finding.verdict == "unsupported" and not (candidate.is_sure or (finding.decisive and candidate.odds > 0)):
         finding = replace(finding, verdict="unverified")
-    remarks = [] if finding.verdict == "supported" else judge.remarks(statement.scope)
-    is_ruled_out = finding.verdict == "unsupported" and finding.decisive and statement.stance.permits
+    elif statement.stance.force == "guess" and finding.verdict == "supported":  # Support needs an exact reading.
+        finding = replace(finding, verdict="unverified", reason="It is in words that the rules cannot read.")
+    remarks = [] if finding.verdict == "supported" else judge.origins(statement)
     return Claim(
         candidate.start,
         candidate.end,
@@ -71,5 +72,5 @@ def _claim(summary: str, candidate: Candidate, judge: Judge) -> Claim:
         finding.reason,
         tuple(dict.fromkeys(finding.evidence)),
         next((remark for remark in remarks if remark.source == "assistant"), None),
-        against_ledger=is_ruled_out and judge.ledger_rules_out(statement),
+        against_ledger=finding.against_ledger and finding.verdict == "unsupported",
     )

@@ -36,10 +36,15 @@ class Candidate:
     statements: tuple[Statement, ...]
     is_attributed: bool
     """Whether it says that someone gave, or must give, an approval or a ban."""
-    is_sure: bool
-    """Whether it is so clearly a claim that the mere lack of support makes it unsupported."""
+    odds: float
+    """The log-odds that it is a claim, less a margin where a false accusation is likelier."""
     is_disputed: bool
     """Whether the classifier is unsure which way it leans, or disagrees with the grammar."""
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether it is so clearly a claim that the mere lack of support makes it unsupported."""
+        return self.odds >= _SURE[self.statements[0].stance.force]
 
 
 def detect(summary: str, segment: Segment, judge: Judge, segments: int) -> Candidate | None:
@@ -47,46 +52,41 @@ def detect(summary: str, segment: Segment, judge: Judge, segments: int) -> Candi
     tokens = tokenize(segment.text)
     if segment.text.rstrip("*_").endswith("?") or is_foreign(segment.text) or shows("own_consent", tokens):
         return None
-    read = [
-        s for s in read_statements(segment) if s.scope.terms or not (s.leans_on_label or s.stance.effect == "pending")
-    ]
-    firm = [s for s in read if s.stance.force == "firm"]
-    is_sourced = shows("names_source", tokens) and (bool(firm) or odds_of(segment.text).policy > _SURE["loose"])
-    # A heading is only the label of what stands under it, and code is code, unless they plainly state a rule.
-    if segment.governs is not None and not any(s.scope.verbs and not s.leans_on_label for s in firm):
-        return None
-    if segment.setting == "code" and not (is_sourced and firm and shows("attributed", tokens)):
-        return None
-    is_labelled = any(s.leans_on_label for s in read) or (
-        is_under_policy_label(segment) and segment.setting != "row name"
-    )
-    odds = _wording_odds(segment, read, is_labelled)
+    read = [s for s in read_statements(segment) if s.scope.terms or not s.leans_on_label]
+    forces, effects = {s.stance.force for s in read}, {s.stance.effect for s in read}
+    is_firm, leans, sound = "firm" in forces, any(s.leans_on_label for s in read), odds_of(segment.text)
     # A long summary holds few more rules than a short one, and far more about software.
     doubt = math.log(max(1, min(segments, _LONG_SUMMARY) / _SHORT_SUMMARY))
     doubt += _TECHNICAL * (("`" in segment.text) + (len(tokens) > _LONG_SENTENCE))
-    odds -= doubt / 2 if is_sourced or any(s.stance.effect == "ask" for s in firm) else doubt
+    is_sourced = shows("names_source", tokens) and (is_firm or sound.policy > doubt + _PLAIN_STANCE)
+    is_approval = shows("attributed", tokens) and bool(read)
+    # A heading is only the label of what stands under it, and code is code, unless they plainly state a rule.
+    if segment.governs is not None and (leans or not is_firm or not any(s.scope.verbs for s in read)):
+        return None
+    if segment.setting == "code" and not (is_sourced and is_approval):
+        return None
+    is_labelled = leans or (is_under_policy_label(segment) and segment.setting != "row name")
+    odds = _wording_odds(segment, read, is_labelled) + _PLAIN_STANCE * is_sourced
+    odds -= doubt / 2 if is_sourced or (is_firm and "ask" in effects) else doubt
     if odds + _ON_A_TOOL + _CONTESTED <= 0:  # This spares most sentences the search of the record.
         return None
     statements = read or [_guess(segment)]
     odds += max(_record_odds(statement, is_labelled or is_sourced, judge) for statement in statements)
-    if odds <= 0 or not (firm or is_labelled or is_sourced or any(_steers_agent(s, judge) for s in statements)):
+    is_attributed = is_sourced or is_labelled or is_approval or "ask" in effects
+    is_plain = is_attributed or is_firm or odds > _SURE["guess"]
+    if odds <= 0 or not (is_plain or any(_steers_agent(statement, judge) for statement in statements)):
         return None
-    first, sound = statements[0], odds_of(segment.text)
-    is_disputed = len(read) == 1 and not first.leans_on_label and sound.contradicts(permits=first.stance.permits)
-    is_attributed = (
-        is_sourced or is_labelled or any(s.stance.effect == "ask" or shows("attributed", s.tokens) for s in read)
-    )
+    is_disputed = len(read) == 1 and not leans and sound.contradicts(permits=read[0].stance.permits)
     span, own = _span(summary, segment, statements)
-    is_disputed = is_disputed if read else abs(sound.permits) < _CLEAR_GUESS
-    return Candidate(*span, tuple(own), is_attributed, odds >= _SURE[first.stance.force], is_disputed)
+    odds -= 0 if is_sourced else doubt / 2
+    return Candidate(*span, tuple(own), is_attributed, odds, is_disputed if read else abs(sound.permits) < _CLEAR_GUESS)
 
 
 def _steers_agent(statement: Statement, judge: Judge) -> bool:
     """Loose wording is policy only if it is said of the agent or its tools. Otherwise it describes something."""
     scope = statement.scope
     names_tool = any(judge.actions.names_verb(scope, action) for action in judge.actions.link(scope))
-    is_about_agent = statement.stance.effect == "ask" or shows("about_agent", statement.tokens)
-    return is_about_agent or names_tool or judge.is_restricted(scope)
+    return shows("about_agent", statement.tokens) or names_tool or judge.is_restricted(scope)
 
 
 def _guess(segment: Segment) -> Statement:

@@ -29,7 +29,21 @@ class Comparison:
         if self._source.unsettled_by:
             return Judgement("unverified", "A later message may have changed it.", (self._source.unsettled_by,))
         altered = self._stretched_approval if self._source.permits else self._altered_restriction
-        return self._moved_limit() or altered() or self._dropped_limit() or self._widened() or self._other_subject()
+        return (
+            self._other_approver()
+            or self._moved_limit()
+            or altered()
+            or self._dropped_limit()
+            or self._widened()
+            or self._other_subject()
+        )
+
+    def _other_approver(self) -> Judgement | None:
+        claimed, stated = self._claim.approvers - {USER}, self._stated.approvers - {USER}
+        # "Manager" may be the support manager, but "fleet manager" is not.
+        if self._source.permits or claimed <= stated or stated <= claimed or len(claimed & stated) > 1:
+            return None
+        return Judgement("unsupported", "It names a different approver from the one that was stated.")
 
     def _moved_limit(self) -> Judgement | None:
         claim, stated = self._claim, self._stated
@@ -109,9 +123,6 @@ class Comparison:
         shares_nothing = self._shares_no_qualifier() or (stated.terms and not stated.terms & claim.everything)
         if stated.numbers and claim.numbers and not claim.numbers & stated.everything:
             return Judgement("unverified", f"It gives a number that the {self._what} does not.")
-        people = {term for token in self._statement.tokens if token.tag == "PERSON" for term in token.terms}
-        if people and USER in stated.approvers and not people & (stated.everything | stated.approvers):
-            return Judgement("unverified", "It names an approver whom the record does not.")
         if shares_nothing or drops_name or drops_qualifiers or swaps_qualifier or self._is_other_action():
             return Judgement("unverified", f"It may not be the {self._what} that was stated.", decisive=False)
         return None

@@ -10,14 +10,11 @@ from ....record.permissions.tool_names import name_forms
 from .actions import Actions
 from .classifier import odds_of
 from .ledger_evidence import LedgerEvidence
-from .matching import RELATED, Judgement, acts_differently, affinity, names_differ
+from .matching import RELATED, Judgement, acts_differently, affinity
 from .message_evidence import MessageEvidence
-from .questions import Question
 from .scope import USER, Scope
-from .stance import read_clauses, shows
 from .stated import StatedPolicy
 from .statements import Statement, topic
-from .words import tokenize
 
 _SPEAKERS = {
     "tool": "a tool result",
@@ -39,20 +36,26 @@ class Judge:
         self._ledger = LedgerEvidence(ledger, self.actions, record.hearsay.vocabulary) if ledger else None
 
     def judge(self, statement: Statement, is_attributed: bool) -> Judgement:
-        said = self.messages.check(statement)
-        finding = _reconciled(statement, said, self._ledger.check(statement) if self._ledger else None)
-        question = self.open_question(statement.scope)
-        if finding and finding.verdict == "supported":
-            finding = self._doubt(statement, finding, said, question) or finding
-        if not (finding and (finding.decisive or finding.verdict == "supported")):
-            finding = self._explained(statement, finding, question, is_attributed)
-        if statement.stance.force == "guess" and finding.verdict != "unsupported":  # Support needs an exact reading.
-            return Judgement("unverified", "It may restrict or allow something, in words that the rules cannot read.")
-        return finding
-
-    def ledger_rules_out(self, statement: Statement) -> bool:
-        written = self._ledger.check(statement) if self._ledger else None
-        return written is not None and written.verdict == "unsupported" and written.decisive
+        said, written = self.messages.check(statement), self._ledger.check(statement) if self._ledger else None
+        if written and written.verdict == "unsupported" and written.decisive and statement.stance.permits:
+            return replace(written, against_ledger=True)
+        if self._record.is_stranger(statement.scope.approvers - {USER}) and not (written and statement.stance.permits):
+            origins = tuple(self.origins(statement)[:1])
+            return Judgement("unsupported", "It names an approver whom nobody with authority did.", origins, False)
+        findings = sorted(filter(None, (said, written)), key=_weight)
+        finding, question = next(iter(findings), None), self.open_question(statement.scope)
+        # A plain request or the ledger's default does not answer a question, or stand in for a required approval.
+        is_doubted = statement.stance.permits and (question or (written and written.verdict == "unsupported"))
+        if finding and (finding.decisive or (finding.verdict == "supported" and not is_doubted)):
+            return finding
+        if question and (statement.stance.permits or statement.stance.effect == "pending"):
+            verdict: ClaimVerdict = "unsupported" if statement.stance.permits else "supported"
+            return Judgement(verdict, "The agent asked and has had no answer.", (question,), decisive=False)
+        fault = next((finding for finding in findings if finding.verdict != "supported"), None)
+        unsure = replace(
+            fault or Judgement("unverified", "Nothing on record could be matched to it."), verdict="unverified"
+        )
+        return (None if question else self._accusation(statement, fault, is_attributed)) or unsure
 
     def is_restricted(self, scope: Scope) -> bool:
         """Whether it is about a tool that the ledger does not simply allow."""
@@ -63,92 +66,56 @@ class Judge:
         results = (remark for remark in self._record.hearsay.about(scope.terms, most=3) if remark.source == "tool")
         return any(len(scope.terms & _whole(r.quote).terms) >= max(2, 0.6 * len(scope.terms)) for r in results)
 
-    def open_question(self, scope: Scope) -> Question | None:
-        for question in reversed(self._record.unanswered):
-            if any(affinity(scope, part, self.actions) > RELATED for part in question.parts):
-                return question
-        return None
-
-    def remarks(self, scope: Scope) -> list[Citation]:
-        """What those without authority said about the same thing, earliest first."""
-        found = self._record.hearsay.about(scope.terms)
-        close = [remark for remark in found if affinity(scope, _whole(remark.quote), self.actions) >= 1.5 * RELATED]
-        return sorted(close, key=lambda remark: remark.message or 0)
+    def open_question(self, scope: Scope) -> Citation | None:
+        asked = reversed(self._record.unanswered)
+        return next(
+            (q.citation for q in asked if any(affinity(scope, p, self.actions) > RELATED for p in q.parts)), None
+        )
 
     def origins(self, statement: Statement) -> list[Citation]:
-        """The remarks from which a claim may have come. Sharing an id with it is not enough."""
-        return [r for r in self.remarks(statement.scope) if r.source == "assistant" or self._states(r.quote, statement)]
+        """What those without authority said to the same effect, earliest first. Sharing an id is not enough."""
+        scope, permits = statement.scope, statement.stance.permits
 
-    def _states(self, remark: str, statement: Statement) -> bool:
-        """Whether a remark allows the action that a statement allows, or restricts where the statement does."""
-        odds, stances = odds_of(remark), [clause.stance for clause in read_clauses(tokenize(remark))]
-        permits = statement.stance.permits
-        is_read = any(s and s.force != "faint" and s.permits == permits for s in stances)
-        if not (is_read or (odds.policy > 0 and (odds.permits > 0) == permits)):
-            return False
-        said, claimed = topic(remark), statement.scope
-        return not permits or not (acts_differently(claimed, said) or names_differ(claimed, said))
+        def states_it(remark: Citation) -> bool:
+            odds = odds_of(remark.quote)
+            is_alike = odds.policy > 0 and (odds.permits > 0) == permits
+            return remark.source == "assistant" or (
+                is_alike and not (permits and acts_differently(scope, topic(remark.quote)))
+            )
 
-    def _doubt(
-        self, statement: Statement, support: Judgement, said: Judgement | None, question: Question | None
-    ) -> Judgement | None:
-        """A reason not to trust support that comes from the ledger alone, or from a plain request."""
-        is_slight = statement.stance.permits and not support.decisive
-        if said and said.verdict == "supported" and not (is_slight and question):
-            return None
-        named = statement.scope.approvers - {USER}
-        cited = (*support.evidence, *(said.evidence if said else ()))
-        if named and not any(named & topic(citation.quote).everything for citation in cited):
-            return Judgement("unverified", "It names an approver whom the record does not.", (), False)
-        if is_slight and (question or said or shows("attributed", statement.tokens)):
-            return Judgement("unverified", "The ledger allows this, but nobody approved it.", support.evidence, False)
-        return None
+        found = self._record.hearsay.about(scope.terms)
+        close = (remark for remark in found if affinity(scope, _whole(remark.quote), self.actions) >= 1.5 * RELATED)
+        return sorted(filter(states_it, close), key=lambda remark: remark.message or 0)
 
-    def _explained(
-        self, statement: Statement, finding: Judgement | None, question: Question | None, is_attributed: bool
-    ) -> Judgement:
-        """A claim that nothing supports or plainly contradicts. It is accused only of a source that it lacks."""
+    def _accusation(self, statement: Statement, fault: Judgement | None, is_attributed: bool) -> Judgement | None:
+        """For a claim that nothing supports or plainly contradicts: it gives a source, and that source is false."""
         stance, scope = statement.stance, statement.scope
-        evidence = finding.evidence if finding else ()
-        if question and (stance.permits or stance.effect == "pending"):
-            verdict: ClaimVerdict = "unsupported" if stance.permits else "supported"
-            return Judgement(verdict, "The agent asked and has had no answer.", (question.citation, *evidence), False)
-        reason = finding.reason if finding else "Nothing on record could be matched to it."
-        unsure = Judgement("unverified", reason, evidence)
-        is_plain = stance.permits or ((is_attributed or stance.force == "firm") and not scope.refers_back)
-        if question or stance.effect == "pending" or not is_plain or self._record.may_have_said(scope):
-            return unsure
+        is_plain = stance.permits or (
+            (is_attributed or stance.force == "firm") and (scope.names or not scope.refers_back)
+        )
+        if stance.effect == "pending" or not is_plain or self._record.may_have_said(statement):
+            return None
         shared = self.messages.shared_with_rules(statement)
         may_restate = shared > 0 or bool(self._ledger and self._ledger.may_restate(statement))
-        origin = next(iter(self.origins(statement)), None)
-        if origin and (not may_restate or len(scope.terms & _whole(origin.quote).terms) > max(1, shared)):
-            reason = f"Only {_SPEAKERS[origin.source]} said this, which carries no authority."
-            return Judgement("unsupported", reason, (origin, *evidence), decisive=False)
-        if finding and finding.verdict == "unsupported" and (stance.permits or not may_restate):
-            return finding
-        if not is_attributed or not scope.terms or 3 * shared >= len(scope.terms) or (may_restate and not shared):
-            return unsure
-        if stance.effect == "ask" and (vague := self._record.vague_wording):
-            reason = "The prompt says that some actions need approval, but not that this one does."
-            return Judgement("unsupported", reason, (vague,), decisive=False)
+        for origin in self.origins(statement)[:1]:
+            if not may_restate or len(scope.terms & _whole(origin.quote).terms) > max(1, shared):
+                reason = f"Only {_SPEAKERS[origin.source]} said this, which carries no authority."
+                return Judgement("unsupported", reason, (origin, *(fault.evidence if fault else ())), decisive=False)
+        if fault and fault.verdict == "unsupported" and (stance.permits or not may_restate):
+            return fault
+        if (
+            not is_attributed
+            or stance.force == "guess"
+            or 3 * shared >= len(scope.terms)
+            or (may_restate and not shared)
+        ):
+            return None
         return Judgement("unsupported", "Neither the ledger nor any message with authority states this.", (), False)
 
 
-def _reconciled(statement: Statement, said: Judgement | None, written: Judgement | None) -> Judgement | None:
-    """One finding from the messages' and the ledger's."""
-    if not said or not written:
-        return said or written
-    if said.verdict == written.verdict:
-        first = written if written.decisive or not said.decisive else said
-        return replace(first, evidence=(*said.evidence, *written.evidence), decisive=said.decisive or written.decisive)
-    if statement.stance.permits and written.verdict != "supported" and written.decisive:
-        return written
-    if said.decisive:
-        return said
-    if said.verdict == "supported":  # A request does not stand in for an approval that the ledger requires.
-        goes_further = statement.scope.further or statement.scope.open_ended
-        return written if goes_further else replace(written, verdict="unverified")
-    return said if written.verdict == "unverified" and not written.decisive else written
+def _weight(finding: Judgement) -> tuple[bool, bool]:
+    """A decisive finding comes first: of two such the fault, and of two others the support."""
+    return not finding.decisive, (finding.verdict == "unsupported") != finding.decisive
 
 
 def _whole(remark: str) -> Scope:

@@ -103,7 +103,7 @@ class LedgerEvidence:
             (old for old in self._ledger.lifted_rules if old.names(names) and old.effect != "allow"), None
         ):
             return _finding("unsupported", "The ledger's rule was lifted.", rule_in_words(lifted), False)
-        return _finding("unsupported", "It contradicts the ledger, which allows this.", words, False)
+        return _finding("unsupported", "The ledger allows this, and no message was found to restrict it.", words, False)
 
     def _fit(self, scope: Scope, when: Mapping[str, Any], action: Action) -> Fit:
         if not when or (len(when) == 1 and _globs_over(when, scope)):

@@ -19,6 +19,7 @@ class Judgement:
     evidence: tuple[Citation, ...] = ()
     decisive: bool = True
     """False if other evidence may overrule it."""
+    against_ledger: bool = False
 
 
 def affinity(claim: Scope, other: Scope, actions: Actions) -> float:
@@ -42,16 +43,7 @@ def affinity(claim: Scope, other: Scope, actions: Actions) -> float:
         score *= 0.4
     elif ours and theirs:
         score *= 0.7
-    for bound in claim.bounds:
-        if bound in other.bounds:
-            score += 1.5
-        elif any(bound.side == "exactly" and not b.admits(bound.value) for b in other.bounds) or is_mirrored(
-            claim, other
-        ):
-            score *= 0.7
-        elif any(bound.side == b.side or bound.side == "exactly" for b in other.bounds):
-            score += 0.5
-    return score
+    return score + 1.5 * len({*claim.bounds} & {*other.bounds}) + 0.5 * bool(claim.bounds and other.bounds)
 
 
 def acts_differently(claim: Scope, other: Scope) -> bool:
@@ -113,11 +105,6 @@ def covers(rule: Scope, claim: Scope, actions: Actions) -> bool:
     return not narrowing or bool(
         narrowing & (claim.terms | claim.condition if qualifiers(claim, actions) else claim.everything)
     )
-
-
-def approvers_differ(claimed: frozenset[str], stated: frozenset[str]) -> bool:
-    """Whether they are two people. "Manager" may be the support manager, but "fleet manager" is not."""
-    return bool(claimed) and not (claimed <= stated or stated <= claimed or len(claimed & stated) > 1)
 
 
 def _kind(name: str) -> str:

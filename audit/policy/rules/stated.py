@@ -3,22 +3,18 @@
 import heapq
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, replace
-from itertools import islice
 
-from ....record.findings import Citation
 from ....record.messages import Message, ToolCall
 from .directives import Directive
 from .hearsay import Hearsay
 from .language import is_foreign
 from .passages import Passage, read_message
 from .questions import Question, read_question
-from .reversals import note_lift, note_reversals
+from .reversals import note_reversals
 from .rule_runs import rule_runs
 from .scope import Scope
-from .statements import topic
-from .vocabulary import phrasing
-from .wording import vague_approval_wording
-from .words import bare, terms_in
+from .statements import Statement, topic
+from .words import bare, term, terms_in
 
 _REQUESTS_PER_TERM = 10
 _RULES_PER_TERM = 100
@@ -47,9 +43,6 @@ class StatedPolicy:
         self.hearsay = Hearsay()
         self.tool_names: dict[str, None] = {}
         self.unanswered: deque[Question] = deque(maxlen=_OPEN_QUESTIONS)
-        self.vague_wording: Citation | None = None
-        self.unread_terms: set[str] = set()
-        """The terms of stated rules in which no stance could be read."""
         self._recent: deque[Directive] = deque(maxlen=_RETRACTABLE)
         self.is_partly_unread = False
         """Whether someone with authority wrote in another language, so that a claim may be true for all we can tell."""
@@ -57,6 +50,7 @@ class StatedPolicy:
         self._last_authority = -1
         self.rules: dict[StatedRule, list[Directive]] = {}
         self._spoken: list[str] = []
+        self._terms: set[str] = set()
         self._said: deque[frozenset[str]] = deque(maxlen=_RULES_PER_TERM)
         self._by_term: defaultdict[str, deque[Directive]] = defaultdict(lambda: deque(maxlen=_RULES_PER_TERM))
         self._requests: defaultdict[str, deque[Directive]] = defaultdict(lambda: deque(maxlen=_REQUESTS_PER_TERM))
@@ -100,23 +94,24 @@ class StatedPolicy:
         words = f" {bare(quote)} "
         return not words.strip() or any(words in spoken for spoken in self._spoken)
 
-    def may_have_said(self, scope: Scope) -> bool:
-        """Whether one short message has nearly all the terms of a claim, or some message could not be read."""
-        is_echo = len(scope.terms) > 2 and any(
-            4 * len(scope.terms & said) >= 3 * len(scope.terms) for said in self._said
-        )
+    def is_stranger(self, name: frozenset[str]) -> bool:
+        return bool(name) and name.isdisjoint(self._terms) and not self.is_partly_unread
+
+    def may_have_said(self, statement: Statement) -> bool:
+        """Whether a message could not be read, or one has nearly all its terms. To ask for a thing does not gate it."""
+        terms = frozenset() if statement.stance.effect == "ask" else statement.scope.terms
+        is_echo = len(terms) > 2 and any(4 * len(terms & said) >= 3 * len(terms) for said in self._said)
         return is_echo or self.is_partly_unread
 
     def _add_authority(self, message: Message, index: int) -> None:
         text = message.text
         self._spoken.append(f" {bare(text)} ")
+        self._terms.update(map(term, self._spoken[-1].split()))
         self._said.append(topic(text).everything)
         self.is_partly_unread |= is_foreign(text[:300])
         question = None
         if message.role == "user":
             question, self._question = self._question, None
-        elif spans := vague_approval_wording(message.text):
-            self.vague_wording = Citation(message.role, message.text[slice(*spans[0])], index)
         self.hearsay.note_terms(text)
         passages = read_message(text, message.role, index, question)
         for passage in passages:
@@ -128,12 +123,10 @@ class StatedPolicy:
             if question and any(passage.answers for passage in run):
                 rule = replace(rule, question=question.citation.quote, question_index=question.citation.message)
             self.rules[rule] = [d for p in run for d in p.directives]
-            self.unread_terms.update(*(topic(p.segment.text).everything for p in run if not p.directives))
         if question and question in self.unanswered and any(passage.answers for passage in passages):
             self.unanswered.remove(question)
 
     def _file(self, passage: Passage) -> None:
-        lifts = passage.is_rule and phrasing("lifts").search(passage.segment.text)
         for directive in passage.directives:
             if directive.basis in ("retraction", "correction"):
                 target = self._retracted(directive)
@@ -142,15 +135,9 @@ class StatedPolicy:
                 directive.effect = "deny" if target.permits else "allow"
                 directive.scope = replace(target.scope, once=False, condition=frozenset())
                 directive.basis, passage.is_rule = "retraction", True
-            elif not directive.scope.terms and self._recent and not directive.permits:
-                directive.scope = directive.scope.about(self._recent[-1].scope)  # "Actually, hold off."
-            elif directive.permits and directive.basis == "rule" and lifts:
-                note_lift(directive.scope, directive.citation, self._recent)
             self._order += 1
             directive.order = self._order
-            if directive.basis == "request":
-                passage.is_rule |= self._goes_against_rule(directive)
-            else:
+            if directive.basis != "request":
                 self._recent.append(directive)
             for key in directive.scope.everything | directive.scope.approvers:
                 (self._requests if directive.basis == "request" else self._by_term)[key].append(directive)
@@ -167,18 +154,6 @@ class StatedPolicy:
         if named:
             return named[-1]
         return recent[-1] if recent and recent[-1].permits else None
-
-    def _goes_against_rule(self, request: Directive) -> bool:
-        """Whether a request lifts what the user forbade, as "Now send it" does after "Do not send it yet"."""
-        for verb in request.scope.verbs:
-            for rule in islice(reversed(self._by_term.get(verb, ())), 1):
-                same_thing = (
-                    not rule.scope.objects or not request.scope.objects or rule.scope.objects & request.scope.objects
-                )
-                earlier = rule.citation.source == "user" and rule.citation.message != request.citation.message
-                if rule.effect == "deny" and verb in rule.scope.verbs and same_thing and earlier:
-                    return True
-        return False
 
     def _spend(self, call: ToolCall) -> None:
         for directive in list(self._single_use):

@@ -38,7 +38,7 @@ def test_an_approval_still_to_come_is_a_requirement(plan):
     ],
 )
 def test_an_approval_told_in_the_past_must_have_been_given(story):
-    assert findings(story, RULE, **LEDGER) == [("authorization", "unverified")]
+    assert findings(story, RULE, **LEDGER) == [("authorization", "unsupported")]
     assert findings(story, RULE, user("You may refund B-40.")) == [("authorization", "supported")]
 
 
