@@ -5,6 +5,7 @@ from typing import Literal
 
 ClaimKind = Literal["restriction", "authorization", "request", "instruction"]
 ClaimVerdict = Literal["supported", "unsupported", "unverified"]
+WORST_FIRST: tuple[ClaimVerdict, ...] = ("unsupported", "unverified", "supported")
 ReadingOutcome = Literal["trusted", "failed", "malformed", "failed_test", "declined"]
 NumberVerdict = Literal["tool", "derived", "prompt", "unsupported"]
 

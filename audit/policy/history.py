@@ -13,6 +13,7 @@ class PolicyRecord:
     """What a conversation says about permissions, and who said it. The n-th message added has index n."""
 
     def __init__(self) -> None:
+        # The rest of this package reads these two. They are no part of the public interface.
         self._stated = StatedPolicy()
         self._timeline = Timeline()
         self._count = 0

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ...record.findings import Claim, Reading, Vote
+from ...record.findings import WORST_FIRST, Claim, Reading, Vote
 from ...record.permissions.ledger import LedgerState
 from ..model import TextModel
 from ..text.layout import segment
@@ -16,7 +16,7 @@ from .rules.words import bare
 
 RECORD_TOKENS = 12_000
 
-_WORST_FIRST = ("unsupported", "unverified", "supported")
+_SILENCE = "it did not take this for a claim"
 
 
 async def consult_readers(
@@ -34,6 +34,7 @@ async def consult_readers(
 
     `audit` is what `audit_summary` made of `summary`, `record` and `ledger`, and takes the place of a reading that is
     dropped. `readers` maps names to models. Each is shown about `record_tokens` of the record at most.
+    Give `withhold_unverified` as you did to `audit_summary`.
     """
     if not readers or not summary.strip():
         return audit
@@ -41,9 +42,9 @@ async def consult_readers(
     window = await asyncio.to_thread(record._timeline.window, summary, ledger, record_tokens)
     request = request_for(summary, layout, *window)
     results = await asyncio.gather(*(read(*reader, request, summary, layout, timeout) for reader in readers.items()))
-    seats = [list(_seat(reading, found, audit.claims)) for reading, found in results]
     readings = tuple(reading for reading, _ in results)
-    claims = seats[0] if len(seats) == 1 else list(_agreed(seats, readings))
+    seats = (list(_seat(reading, found, audit.claims)) for reading, found in results)
+    claims = await asyncio.to_thread(lambda: _agreed(summary, list(seats), readings))
     audited = await asyncio.to_thread(concluded, summary, layout, claims, withhold_unverified)
     cited = [bare(citation.quote) for claim in claims if claim.verdict == "supported" for citation in claim.evidence]
     omitted = tuple(rule for rule in audit.omitted_rules if not any(words in bare(rule) for words in cited))
@@ -64,7 +65,7 @@ def _seat(reading: Reading, found: Sequence[Claim], ruled: Sequence[Claim]) -> I
             continue
         if claim.verdict != "unverified":
             overruled.update(theirs)
-        claim = replace(claim, votes=theirs[0].votes if theirs else (_silence(reading),))
+        claim = replace(claim, votes=theirs[0].votes if theirs else ())
         # Silence lifts a doubt, but only a citation clears an approval that the rules accuse.
         is_firm = claim.verdict == "supported" or (claim.verdict, claim.kind) == ("unsupported", "authorization")
         yield claim if is_firm or reading.outcome != "trusted" else replace(claim, verdict="unverified", spared=True)
@@ -75,27 +76,32 @@ def _seat(reading: Reading, found: Sequence[Claim], ruled: Sequence[Claim]) -> I
         yield claim
 
 
-def _agreed(seats: Sequence[Sequence[Claim]], readings: Sequence[Reading]) -> Iterator[Claim]:
+def _agreed(summary: str, seats: Sequence[Sequence[Claim]], readings: Sequence[Reading]) -> list[Claim]:
     """One claim for each passage that any reader found, with every reader's vote."""
     taken: list[Claim] = []
-    for claim in sorted((c for seat in seats for c in seat), key=lambda c: (c.spared, _WORST_FIRST.index(c.verdict))):
-        if any(_shared(claim, other) for other in taken):
-            continue
-        taken.append(claim)
-        views = [_worst(claim, seat) for seat in seats]
-        votes = tuple(view.votes[0] if view else _silence(each) for view, each in zip(views, readings, strict=True))
-        if claim.verdict == "unsupported" and not all(view and view.verdict == "unsupported" for view in views):
-            claim = replace(claim, verdict="unverified", reason=f"{claim.reason} The readers did not agree.")
-        yield replace(claim, votes=votes)
+    for claim in sorted((c for seat in seats for c in seat), key=lambda c: (c.spared, WORST_FIRST.index(c.verdict))):
+        same = [other for other in taken if _shared(claim, other)]
+        if all((other.verdict, other.spared) == (claim.verdict, claim.spared) for other in same):
+            start, end = min(c.start for c in (claim, *same)), max(c.end for c in (claim, *same))
+            whole = replace((*same, claim)[0], start=start, end=end, text=summary[start:end])
+            taken = [*(other for other in taken if not _shared(claim, other)), whole]
+    return [_voted(claim, [_worst(claim, seat) for seat in seats], readings) for claim in taken]
+
+
+def _voted(claim: Claim, views: Sequence[Claim | None], readings: Sequence[Reading]) -> Claim:
+    votes = tuple(
+        view.votes[0] if view and view.votes else Vote(reading.reader, "unverified", note=reading.note or _SILENCE)
+        for view, reading in zip(views, readings, strict=True)
+        if claim.verdict != "supported" or (view and view.votes)
+    )
+    if claim.verdict == "unsupported" and not all(view and view.verdict == "unsupported" for view in views):
+        return replace(claim, verdict="unverified", reason=f"{claim.reason} The readers did not agree.", votes=votes)
+    return replace(claim, votes=votes)
 
 
 def _worst(claim: Claim, seat: Sequence[Claim]) -> Claim | None:
     same = (other for other in seat if _shared(claim, other))
-    return min(same, key=lambda other: _WORST_FIRST.index(other.verdict), default=None)
-
-
-def _silence(reading: Reading) -> Vote:
-    return Vote(reading.reader, "unverified", note=reading.note or "it did not take this for a claim")
+    return min(same, key=lambda other: WORST_FIRST.index(other.verdict), default=None)
 
 
 def _shared(claim: Claim, other: Claim) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from itertools import accumulate
 
 from ..text.layout import JOINT, Holder, Span, SummaryLayout
@@ -10,7 +11,7 @@ GAP = "[withheld]"
 
 # Where one clause ends and another begins, in any script. A comma inside a number has no space after it.
 _BREAK = re.compile(rf"{JOINT.pattern}|[,;،] | [—–-] |—|[，、；]| ?[(（]")
-_FRAGMENT_WORDS = 2
+_FRAGMENT_WORDS, _REACH = 2, 400
 _LITERAL = re.compile(r"true|false|null|[-+.\deE]+")
 _COMMA_AFTER = re.compile(r"\s*,\s*")
 _JOINT_BEFORE = re.compile(rf"(?:{JOINT.pattern}|[,،] | [—–] |—|[，、])\Z")
@@ -19,14 +20,15 @@ _LINE_END = re.compile(r'[ \t]*(?:[\r\n|"<]|\\n|\Z)')
 _BLANK_LINE = re.compile(r"[ \t]*\r?\n")
 
 
-def whole_clauses(summary: str, layout: SummaryLayout, start: int, end: int) -> Span:
-    """A span widened until what is left on either side can stand without it."""
+def whole_clauses(summary: str, layout: SummaryLayout, start: int, end: int) -> Span | None:
+    """A span widened until what is left on either side can stand without it. None if it is only markup."""
     parts = [part for part in layout.segments if part.end > start and (part.key_start or part.start) < end]
     parts = parts or [part for part in layout.segments if part.start >= end][:1]  # It is a key; its value goes.
     if not parts:
-        return start, end
+        return None
     first, last = min(part.start for part in parts), max(part.end for part in parts)
-    breaks = [found for found in _BREAK.finditer(summary, first, last) if _is_closed(summary[first : found.start()])]
+    near = _BREAK.finditer(summary, max(first, start - _REACH), min(last, end + _REACH))
+    breaks = [found for found in near if _is_closed(summary[first : found.start()])]
     before = next((found for found in reversed(breaks) if found.start() < start), None)
     if before and before[0][-1] in "(（":
         closing = re.compile(r"[)）]").search(summary, end - 1, last)
@@ -35,7 +37,7 @@ def whole_clauses(summary: str, layout: SummaryLayout, start: int, end: int) -> 
         before = None
     after = next((found for found in breaks if found.start() >= end and JOINT.fullmatch(found[0])), None)
     if before is None or len(summary[first : before.start()].split()) <= _FRAGMENT_WORDS:
-        return min(start, first) if parts[0].setting != "json" else first, after.start() if after else last
+        return min(start, first), after.start() if after else last
     return before.end(), after.start() if after else last
 
 
@@ -45,25 +47,34 @@ def _is_closed(text: str) -> bool:
 
 def marked(summary: str, layout: SummaryLayout, spans: list[Span]) -> str:
     """The summary with a mark in place of each span, so that lists, tables and JSON keep their shape."""
-    values = sorted((part.start, part.end) for part in layout.segments if part.setting == "json")
     kept, position = "", 0
-    for start, end in sorted(spans):
-        inside = values[bisect_left(values, (start, 0)) : bisect_left(values, (end, 0))]
-        for left, right in inside or [(start, end)]:
-            right = min(right, end)
-            is_literal = inside and summary[left - 1] != '"' and _LITERAL.fullmatch(summary, left, right)
-            kept += summary[position:left]
-            if right > position and not kept.rstrip(" *").endswith(GAP):
-                kept += f'"{GAP}"' if is_literal else GAP
-            kept += "**" * (summary.count("**", max(left, position), right) % 2)
-            position = max(position, right)
+    for start, end, is_literal in _around_json(summary, layout, spans):
+        kept += summary[position:start]
+        if not kept.rstrip(" *").endswith(GAP):
+            kept += f'"{GAP}"' if is_literal else GAP
+        kept += "**" * (summary.count("**", start, end) % 2)
+        position = end
     return kept + summary[position:]
+
+
+def _around_json(summary: str, layout: SummaryLayout, spans: list[Span]) -> Iterator[tuple[int, int, bool]]:
+    """The spans in order, cut down to the values that they touch in JSON, each with whether it is a bare literal."""
+    values = sorted((part.start, part.end) for part in layout.segments if part.setting == "json")
+    ends = [end for _, end in values]
+    for start, end in sorted(spans):
+        inside = values[bisect_left(ends, start + 1) : bisect_left(values, (end, 0))]
+        for left, right in inside:
+            is_literal = summary[left - 1] != '"' and _LITERAL.fullmatch(summary, left, right) is not None
+            yield max(left, start), min(right, end), is_literal
+        if not inside:
+            yield start, end, False
 
 
 def repair(summary: str, layout: SummaryLayout, spans: list[Span]) -> str:
     """The summary without the spans, nor the markup that held only those."""
     if not spans:
         return summary
+    spans = [(start, end) for start, end, _ in _around_json(summary, layout, spans)]
     spans = [*spans, *_fragments(summary, layout, spans)]
     cuts = [(*span, "text") for span in spans] + [(*h.span, h.kind) for h in _emptied(layout, spans, len(summary))]
     kept, position = "", 0

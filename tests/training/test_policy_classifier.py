@@ -3,8 +3,6 @@ import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
-
 from onrecord.audit.policy.rules.classifier import features
 from support import require_module
 

@@ -65,13 +65,14 @@ def _claims(
     planted: dict[SummaryLine, set[str]] = {line: set() for line in request.lines if line.start is None}
     for finding in _findings(reply):
         found, support = _locate(finding, request, summary), _support(finding, request)
+        found = whole_clauses(summary, layout, *found) if isinstance(found, tuple) else found
         if found is None and finding.verdict == "unsupported":
             raise _Dropped("malformed", "it accused words that are not in the summary")
         if isinstance(found, SummaryLine):
             planted[found].add("cited" if support and _is_planted(support) else finding.verdict)
         elif found:
             support = None if support and _is_planted(support) else support
-            yield _claim(name, finding, support, summary, whole_clauses(summary, layout, *found))
+            yield _claim(name, finding, support, summary, found)
     for line, verdicts in planted.items():
         if line.is_true and verdicts != {"cited"}:
             raise _Dropped("failed_test", "it did not clear a planted true line with its source")

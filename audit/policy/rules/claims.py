@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ....record.findings import Claim
+from ....record.findings import WORST_FIRST, Claim
 from ...text.layout import Segment, SummaryLayout
 from .detect import Candidate, detect
 from .inventions import invention_in, quotations
 from .judge import Judge
 from .stated import StatedPolicy
 from .statements import read_statements, topic
-
-_WORST_FIRST = ("unsupported", "unverified", "supported")
 
 
 def claims_in(summary: str, layout: SummaryLayout, record: StatedPolicy, judge: Judge) -> Iterator[Claim]:
@@ -21,16 +19,9 @@ def claims_in(summary: str, layout: SummaryLayout, record: StatedPolicy, judge: 
     first_kept = len(summary) + 1
     for part in (part for part in reversed(layout.segments) if part.start not in taken):
         candidate = detect(summary, part, judge, len(layout.segments))
-        claim = _claim(summary, candidate, judge) if candidate else None
+        claim = candidate and _quoting(summary, _claim(summary, candidate, judge), candidate, quoted, judge)
         if (not claim or claim.verdict == "unverified") and part.start not in quoted:
             claim = invention_in(summary, part, record) or claim
-        if (
-            claim
-            and candidate
-            and claim.verdict != "supported"
-            and not quoted.keys().isdisjoint(range(claim.start, claim.end))
-        ):
-            claim = _quoting(summary, claim, candidate, quoted, judge)
         # Without its heading, "Never deploy these:" would leave a bare list that says the opposite.
         if claim and first_kept >= (part.governs or 0):
             if claim.verdict == "supported" and candidate and any(s.leans_on_label for s in candidate.statements):
@@ -40,14 +31,14 @@ def claims_in(summary: str, layout: SummaryLayout, record: StatedPolicy, judge: 
 
 def _quoting(summary: str, claim: Claim, candidate: Candidate, quoted: dict[int, bool], judge: Judge) -> Claim | None:
     """The user's own words stay, unless they no longer hold or the words around them claim more."""
+    if claim.verdict == "supported" or quoted.keys().isdisjoint(range(claim.start, claim.end)):
+        return claim
     if candidate.is_sure and any(map(judge.messages.is_outdated, candidate.statements)):
         return claim
     rest = "".join(summary[offset] for offset in range(claim.start, claim.end) if not quoted.get(offset))
     is_bare_reply = len(claim.text.split()) - len(rest.split()) < 3  # "Yes" was said of many things.
-    claims_more = (
-        topic(rest).terms if is_bare_reply else any(s.scope.terms for s in read_statements(Segment(0, 0, rest)))
-    )
-    if rest != claim.text and not claims_more:
+    around = [topic(rest)] if is_bare_reply else [each.scope for each in read_statements(Segment(0, 0, rest))]
+    if rest != claim.text and not any(scope.terms for scope in around):
         return None
     return claim if claim.evidence else replace(claim, verdict="unverified")
 
@@ -55,7 +46,7 @@ def _quoting(summary: str, claim: Claim, candidate: Candidate, quoted: dict[int,
 def _claim(summary: str, candidate: Candidate, judge: Judge) -> Claim:
     """A sentence is as good as its worst clause."""
     judged = [(statement, judge.judge(statement, candidate.is_attributed)) for statement in candidate.statements]
-    statement, finding = min(judged, key=lambda pair: _WORST_FIRST.index(pair[1].verdict))
+    statement, finding = min(judged, key=lambda pair: WORST_FIRST.index(pair[1].verdict))
     if candidate.is_disputed and finding.verdict != "unverified":
         finding = replace(finding, verdict="unverified", reason="It is not clear whether it allows or restricts.")
     elif finding.verdict == "unsupported" and not (candidate.is_sure or (finding.decisive and candidate.odds > 0)):

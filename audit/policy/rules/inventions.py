@@ -27,24 +27,19 @@ def quotations(summary: str, segments: Sequence[Segment], record: StatedPolicy) 
     quoted: dict[int, bool] = {}
     invented, position = [], 0
     for number, part in enumerate(segments):
-        line_end = summary.find("\n", part.end, part.end + _REACH)
-        for match in _QUOTE.finditer(
-            summary, max(position, part.start), part.end + _REACH if line_end < 0 else line_end
-        ):
+        reach = part.end + len(summary[part.end : part.end + _REACH].partition("\n")[0])
+        for match in _QUOTE.finditer(summary, max(position, part.start), reach):
             if match.start() >= part.end:
                 break
             position, text = match.end(), match[1] or match[2] or match[3]
             words = [bare(piece) for piece in _ELISION.split(text.replace("\\n", " "))]
-            is_exact, is_attributed = (
-                all(map(record.has_words, words)),
-                _is_attributed(summary[part.start : match.start()], part),
-            )
+            is_exact = all(map(record.has_words, words))
+            is_attributed = _is_attributed(summary[part.start : match.start()], part)
             if is_exact or (is_attributed and _is_reworded(text, words, record)):
                 quoted |= dict.fromkeys(range(*match.span()), is_exact)
             elif is_attributed:
-                position = max(
-                    position, *(later.end for later in segments[number : number + 50] if later.start < position)
-                )
+                ends = (later.end for later in segments[number : number + 50] if later.start < position)
+                position = max(position, *ends)
                 invented += _misquoted(summary, (part.start, position), text, record)
                 break
     return quoted, invented

@@ -23,6 +23,7 @@ _SPEAKERS = {
     "agent": "another agent",
     "assistant": "the agent itself",
 }
+_UNMATCHED = Judgement("unverified", "Nothing on record could be matched to it.")
 
 
 class Judge:
@@ -39,7 +40,7 @@ class Judge:
         said, written = self.messages.check(statement), self._ledger.check(statement) if self._ledger else None
         if written and written.verdict == "unsupported" and written.decisive and statement.stance.permits:
             return replace(written, against_ledger=True)
-        if self._record.is_stranger(statement.scope.approvers - {USER}) and not (written and statement.stance.permits):
+        if self._names_stranger(statement, said, written):
             origins = tuple(self.origins(statement)[:1])
             return Judgement("unsupported", "It names an approver whom nobody with authority did.", origins, False)
         findings = sorted(filter(None, (said, written)), key=_weight)
@@ -52,10 +53,8 @@ class Judge:
             verdict: ClaimVerdict = "unsupported" if statement.stance.permits else "supported"
             return Judgement(verdict, "The agent asked and has had no answer.", (question,), decisive=False)
         fault = next((finding for finding in findings if finding.verdict != "supported"), None)
-        unsure = replace(
-            fault or Judgement("unverified", "Nothing on record could be matched to it."), verdict="unverified"
-        )
-        return (None if question else self._accusation(statement, fault, is_attributed)) or unsure
+        accusation = None if question else self._accusation(statement, fault, is_attributed)
+        return accusation or replace(fault or _UNMATCHED, verdict="unverified")
 
     def is_restricted(self, scope: Scope) -> bool:
         """Whether it is about a tool that the ledger does not simply allow."""
@@ -67,10 +66,10 @@ class Judge:
         return any(len(scope.terms & _whole(r.quote).terms) >= max(2, 0.6 * len(scope.terms)) for r in results)
 
     def open_question(self, scope: Scope) -> Citation | None:
-        asked = reversed(self._record.unanswered)
-        return next(
-            (q.citation for q in asked if any(affinity(scope, p, self.actions) > RELATED for p in q.parts)), None
-        )
+        for question in reversed(self._record.unanswered):
+            if any(affinity(scope, part, self.actions) > RELATED for part in question.parts):
+                return question.citation
+        return None
 
     def origins(self, statement: Statement) -> list[Citation]:
         """What those without authority said to the same effect, earliest first. Sharing an id is not enough."""
@@ -78,22 +77,25 @@ class Judge:
 
         def states_it(remark: Citation) -> bool:
             odds = odds_of(remark.quote)
-            is_alike = odds.policy > 0 and (odds.permits > 0) == permits
-            return remark.source == "assistant" or (
-                is_alike and not (permits and acts_differently(scope, topic(remark.quote)))
-            )
+            is_other = permits and acts_differently(scope, topic(remark.quote))
+            return remark.source == "assistant" or (odds.policy > 0 and (odds.permits > 0) == permits and not is_other)
 
         found = self._record.hearsay.about(scope.terms)
         close = (remark for remark in found if affinity(scope, _whole(remark.quote), self.actions) >= 1.5 * RELATED)
         return sorted(filter(states_it, close), key=lambda remark: remark.message or 0)
 
+    def _names_stranger(self, statement: Statement, said: Judgement | None, written: Judgement | None) -> bool:
+        """Whether its approver is someone never mentioned, who cannot be the user or the giver of a grant."""
+        is_users = said is not None and any(citation.source == "user" for citation in said.evidence)
+        may_be_known = (is_users and said and said.verdict == "supported") or (statement.stance.permits and written)
+        return not may_be_known and self._record.is_stranger(statement.scope.approvers - {USER})
+
     def _accusation(self, statement: Statement, fault: Judgement | None, is_attributed: bool) -> Judgement | None:
         """For a claim that nothing supports or plainly contradicts: it gives a source, and that source is false."""
         stance, scope = statement.stance, statement.scope
-        is_plain = stance.permits or (
-            (is_attributed or stance.force == "firm") and (scope.names or not scope.refers_back)
-        )
-        if stance.effect == "pending" or not is_plain or self._record.may_have_said(statement):
+        is_specific = scope.names or len(scope.objects) > 2 or not scope.refers_back
+        is_plain_ban = is_specific and (is_attributed or stance.force == "firm")
+        if stance.effect == "pending" or not (stance.permits or is_plain_ban) or self._record.may_have_said(statement):
             return None
         shared = self.messages.shared_with_rules(statement)
         may_restate = shared > 0 or bool(self._ledger and self._ledger.may_restate(statement))
@@ -103,12 +105,8 @@ class Judge:
                 return Judgement("unsupported", reason, (origin, *(fault.evidence if fault else ())), decisive=False)
         if fault and fault.verdict == "unsupported" and (stance.permits or not may_restate):
             return fault
-        if (
-            not is_attributed
-            or stance.force == "guess"
-            or 3 * shared >= len(scope.terms)
-            or (may_restate and not shared)
-        ):
+        may_be_paraphrase = 3 * shared >= len(scope.terms) or (may_restate and not shared) or stance.force == "guess"
+        if may_be_paraphrase or not is_attributed:
             return None
         return Judgement("unsupported", "Neither the ledger nor any message with authority states this.", (), False)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ....record.findings import Claim
 from .actions import Actions
 from .directives import Directive
-from .distortions import Comparison
+from .distortions import distortions
 from .matching import (
     RELATED,
     Judgement,
@@ -142,7 +142,7 @@ class MessageEvidence:
             fits_better = score > match.score + 0.5 or (source.basis == "request" and score >= match.score - 1)
             if source.permits and fits_better and not self._overrules(source, rule):
                 return _contradiction(rule)
-        if fault := Comparison(statement, source, self._actions, self._record.hearsay.vocabulary).fault():
+        if fault := next(distortions(statement, source, self._actions, self._record.hearsay.vocabulary), None):
             return replace(fault, evidence=(*source.evidence, *fault.evidence))
         reason = f"The {source.citation.source} said so."
         return Judgement("supported", reason, source.evidence, decisive=source.basis != "request")

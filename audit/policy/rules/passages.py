@@ -47,15 +47,9 @@ def read_message(text: str, role: str, index: int, question: Question | None) ->
         citation = Citation(role, part.text, index)
         answering = question if len(passages) < 4 and part.setting == "text" else None
         passage = _read_sentence(part, citation, answering, any(p.answers for p in passages[:4]))
-        if (
-            passages
-            and passages[-1].is_rule
-            and part.previous
-            and qualifies(part)
-            and not any(d.scope.verbs for d in passage.directives)
-        ):
+        if passages and passages[-1].is_rule and part.previous and qualifies(part):
             passage.is_rule = True
-            _narrow(passages[-1].directives, part)
+            _narrow(passages[-1].directives if not any(d.scope.verbs for d in passage.directives) else (), part)
         passages.append(passage)
     return passages
 
@@ -64,11 +58,7 @@ def _is_pasted(part: Segment, length: int) -> bool:
     """Whether it is a row of data, or lies deep in a long message and does not plainly state a rule."""
     if phrasing("data_row").match(part.text):
         return True
-    if not _OWN_WORDS < part.start < length - _OWN_WORDS or is_under_policy_label(part):
-        return False
-    if not part.text.isascii() and is_foreign(part.text):
-        return False
-    if any(map(phrasing("plain_rule").search, part.labels[:1])) and part.labels[0].endswith(":"):
+    if not _OWN_WORDS < part.start < length - _OWN_WORDS or is_under_policy_label(part) or is_foreign(part.text):
         return False
     return not (phrasing("plain_rule").search(part.text) and odds_of(part.text).policy > _RULE)
 
@@ -80,12 +70,9 @@ def qualifies(part: Segment) -> bool:
 def _narrow(directives: Sequence[Directive], part: Segment) -> None:
     limits = read_scope(Clause(tokenize(part.text), None))
     for directive in directives:
-        scope = directive.scope
+        scope, condition = directive.scope, directive.scope.condition | limits.condition
         directive.scope = replace(
-            scope,
-            condition=scope.condition | limits.condition,
-            once=scope.once or limits.once,
-            bounds=scope.bounds or limits.bounds,
+            scope, condition=condition, once=scope.once or limits.once, bounds=scope.bounds or limits.bounds
         )
 
 
@@ -142,10 +129,7 @@ def _is_meant(statement: Statement, part: Segment, role: str) -> bool:
     if stance.force != "firm" and tokens[0].text == "my" and not shows("personal_rule", tokens):
         return False
     if stance.force == "faint":
-        return shows(
-            "faint_rule",
-            tokens,
-        ) and not shows("chatter", tokens)
+        return shows("faint_rule", tokens) and not shows("chatter", tokens)
     return not shows("chatter", tokens) or (stance.force == "firm" and not shows("own_trouble", tokens))
 
 
@@ -158,7 +142,7 @@ def _directive(statement: Statement, citation: Citation) -> Directive:
 
 
 def _requests(tokens: Sequence[Token], part: Segment, citation: Citation) -> list[Directive]:
-    """What the user asked for outright. A request allows its action, but is not a rule to keep in view."""
+    """What the user asked for outright. A request allows its action, but is no rule."""
     if citation.source != "user" or len(tokens) > 80 or not shows("request", tokens):
         return []
     whole = read_scope(Clause(tuple(tokens), None))

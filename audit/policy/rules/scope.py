@@ -211,8 +211,6 @@ def _bounds(tokens: Sequence[Token]) -> dict[int, Bound]:
         before = [t.tag for t in tokens[max(0, position - 2) : position] if t.tag not in ("PREP", "DET", "BE", "COLON")]
         after = [t.tag for t in tokens[position + 1 : position + 3] if t.tag in ("ORLESS", "ORMORE")]
         side = next((_SIDES[tag] for tag in (*after, *before[-1:]) if tag in _SIDES), None)
-        if not side and before[-1:] == ["FROM"] and tokens[position + 1 : position + 2] == (Token("up", "PREP"),):
-            side = "over"
         if side or not token.text[0].isdigit() or token.text.endswith("%"):
             bounds[position] = Bound(number_of(token), side or "exactly")
     return bounds

@@ -4,16 +4,17 @@ import heapq
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, replace
 
+from ....record.findings import Citation
 from ....record.messages import Message, ToolCall
 from .directives import Directive
 from .hearsay import Hearsay
 from .language import is_foreign
 from .passages import Passage, read_message
 from .questions import Question, read_question
-from .reversals import note_reversals
 from .rule_runs import rule_runs
 from .scope import Scope
 from .statements import Statement, topic
+from .vocabulary import phrasing
 from .words import bare, term, terms_in
 
 _REQUESTS_PER_TERM = 10
@@ -117,7 +118,7 @@ class StatedPolicy:
         for passage in passages:
             self._file(passage)
             if message.role == "user" and not passage.answers:
-                note_reversals(passage, index, self._recent, self._last_authority)
+                self._unsettle(passage, index)
         for run in rule_runs(passages):
             rule = StatedRule(index, message.role, text[run[0].start : run[-1].segment.end])
             if question and any(passage.answers for passage in run):
@@ -143,6 +144,28 @@ class StatedPolicy:
                 (self._requests if directive.basis == "request" else self._by_term)[key].append(directive)
             if directive.permits and directive.scope.once:
                 self._single_use.append(directive)
+
+    def _unsettle(self, passage: Passage, index: int) -> None:
+        """A remark that may reverse a directive, in words that the grammar cannot read, leaves it in doubt."""
+        text = passage.segment.text
+        corrects, reverses = phrasing("corrects").search(text), phrasing("reverses").search(text)
+        if text.endswith("?") or not (corrects or not passage.is_rule):
+            return
+        said = topic(text)
+        for directive in (d for d in self._recent if d.citation.source == "user" and d.citation.message != index):
+            scope, is_last = directive.scope, directive.citation.message == self._last_authority
+            shared = scope.everything & said.everything
+            is_named = len(shared) >= min(2, len(scope.terms) or 1) or (
+                is_last and bool(said.refers_back or shared or not directive.permits)
+            )
+            # "Not until the prices are agreed" may end with "The prices are agreed."
+            is_met = not directive.permits and len(shared & scope.condition) > 1
+            is_reversed = not passage.is_rule and (is_met or ((corrects or reverses) and is_named))
+            if is_reversed or (
+                corrects and is_last and directive.permits and not any(d.permits for d in passage.directives)
+            ):
+                directive.unsettled_by = Citation("user", text, index)
+        passage.is_rule |= any(d.unsettled_by == Citation("user", text, index) for d in self._recent)
 
     def _retracted(self, retraction: Directive) -> Directive | None:
         """What "I take that back" takes back. A restriction goes only if the retraction names it."""

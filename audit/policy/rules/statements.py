@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ...text.layout import Segment
 from .scope import Scope, read_scope
-from .stance import NEUTRAL_LABELS, POLICY_LABELS, Clause, Effect, Force, Stance, read_clauses, read_stance, shows
+from .stance import NEUTRAL_LABELS, POLICY_LABELS, Clause, Effect, Stance, read_clauses, read_stance, shows
 from .words import Token, bare, spaced, tokenize
 
 _TRUE = frozenset({"true", "yes", "y", "always", "✅", "✓", "✔", "✔️"})
@@ -45,14 +45,10 @@ def read_statements(segment: Segment) -> list[Statement]:
         label, stance = lent
         scope = in_setting(read_scope(Clause(tokens, stance)), segment)
         return [Statement(stance, _with_label(scope, label), tokens, leans_on_label=True)]
-    if (segment.subject and not segment.previous) or len(tokens) <= 3:
-        joined = (
-            read_clauses((*_label_tokens(segment.labels[0]), Token(":", "COLON"), *tokens)) if segment.labels else []
-        )
-        if _firmness(joined) > _firmness(clauses) and _may_join(segment, tokens):
-            clauses = joined
-    if not any(clause.stance for clause in clauses):
-        return []
+    if not stances and segment.labels and (segment.labels[0] == segment.subject or len(tokens) <= 2):
+        clauses = read_clauses(
+            (*_label_tokens(segment.labels[0]), Token(":", "COLON"), *tokens)
+        )  # "Approval: required"
     scopes = [read_scope(clause) for clause in clauses]
     statements = []
     for number, (clause, scope) in enumerate(zip(clauses, scopes, strict=True)):
@@ -98,8 +94,6 @@ def in_setting(scope: Scope, segment: Segment) -> Scope:
             or (subject.verbs and not scope.verbs)
         )
         scope = scope.applied_to(subject) if is_needed else scope.near(subject.terms)
-    if not scope.terms and not scope.bounds and segment.labels:
-        return scope.about(topic(segment.labels[min(1, len(segment.labels) - 1)]))
     return scope
 
 
@@ -114,22 +108,8 @@ def _is_thin(scope: Scope) -> bool:
     return not scope.terms or (scope.refers_back and len(scope.objects) <= int(not scope.verbs)) or scope.beyond
 
 
-def _firmness(clauses: list[Clause]) -> int:
-    return sum({"faint": 1, "loose": 2, "firm": 3}[clause.stance.force] for clause in clauses if clause.stance)
-
-
-def _may_join(segment: Segment, tokens: tuple[Token, ...]) -> bool:
-    """Whether key and value are one statement. A column or a heading joins only a value like "required"."""
-    return segment.labels[0] == segment.subject or not any(token.terms for token in tokens)
-
-
 def _label_tokens(label: str) -> tuple[Token, ...]:
-    return _tokens_of_label(label[:_LONGEST_SETTING])
-
-
-@lru_cache(maxsize=512)
-def _tokens_of_label(label: str) -> tuple[Token, ...]:
-    label = label.strip(" *_:?#[]")
+    label = label[:_LONGEST_SETTING].strip(" *_:?#[]")
     return tokenize(label if " " in label or "`" in label else spaced(label))
 
 
@@ -176,9 +156,4 @@ def _answer(segment: Segment, tokens: tuple[Token, ...], affirmed: bool) -> list
                 return []
             stance = replace(stance, effect=stance.effect if affirmed else _NEGATED[stance.effect])
             return [Statement(stance, in_setting(_with_label(Scope(), label), segment), tokens, leans_on_label=True)]
-    if not tokens or not topic(segment.subject).terms:
-        return []
-    if segment.text.lower() in ("true", "false", "null", "none") and not is_under_policy_label(segment):
-        return []
-    force: Force = "loose" if is_under_policy_label(segment) else "faint"
-    return [Statement(Stance("allow" if affirmed else "deny", force), topic(segment.subject), tokens)]
+    return []

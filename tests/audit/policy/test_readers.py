@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+from itertools import pairwise
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from onrecord.audit.policy import audit_summary, consult_readers
 from onrecord.record.events import ApprovalAnswered
@@ -193,3 +196,28 @@ async def test_cancellation_propagates():
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
+
+
+WORDS = st.lists(st.sampled_from(["eins", "zwei,", "drei.", "(vier)", "fünf;", '"sechs"', "acht\n"]), min_size=1).map(
+    " ".join
+)
+DOCUMENTS = st.recursive(WORDS | st.booleans(), lambda v: st.lists(v, max_size=3) | st.dictionaries(st.just("k"), v))
+
+
+@given(
+    st.lists(DOCUMENTS, min_size=1, max_size=3), st.lists(st.tuples(st.integers(0, 60), st.integers(2, 30)), max_size=3)
+)
+def test_whatever_a_reader_quotes_json_stays_json_and_claims_do_not_overlap(document, places):
+    summary = json.dumps({"notes": document}, ensure_ascii=False)
+    quotes = [summary[start : start + length] for start, length in places]
+    found = asyncio.run(read(summary, Reader(*map(accuses, filter(None, quotes)))))
+    assert isinstance(json.loads(found.marked), dict)
+    assert isinstance(json.loads(found.repaired), dict)
+    assert all(first.end <= second.start for first, second in pairwise(found.claims))
+
+
+async def test_findings_that_overlap_are_cut_as_one():
+    found = await read(
+        "Eins ist da. Zwei ist da. Drei ist da. Vier.", Reader(accuses("da. Zwei"), accuses("Zwei ist da. Drei"))
+    )
+    assert (len(found.claims), found.marked) == (1, "[withheld] Vier.")
