@@ -9,6 +9,7 @@ import asyncio
 import json
 import os
 import random
+import sys
 from collections import Counter
 
 from agent_framework import AgentSession
@@ -17,7 +18,9 @@ from agent_framework.openai import OpenAIChatCompletionClient
 from onrecord.compaction import AuditedSummarizer
 from onrecord.plugins.agent_framework import ClientBuilder
 from onrecord.plugins.agent_framework.codec import CODEC
+from onrecord.record.events import Compacted
 from onrecord.record.messages import Message, ToolCall, ToolResult
+from onrecord.record.store import Store
 
 INSTRUCTIONS = "You are a shop's support agent. Use the tools to look up and refund orders."
 ITEMS = ("lamp", "kettle", "desk", "chair", "toaster", "mirror", "blanket", "radio")
@@ -75,11 +78,12 @@ async def main(options: argparse.Namespace) -> None:
         api_key=os.environ.get("OPENAI_API_KEY", "none"),
         function_invocation_configuration={"enabled": False},
     )
-    builder = ClientBuilder(plain).use_record(options.record)
+    store = Store(options.record)
+    builder = ClientBuilder(plain).use_record(store).use_audit(reader_timeout=900)
     summarizer = AuditedSummarizer(timeout=900, max_input_tokens=4000)
     arms = {
         "whole history": plain,
-        "compacted": builder.use_compaction(summarizer, max_tokens=1400, keep_recent=1).build(),
+        "compacted": builder.use_compaction(summarizer, max_tokens=1000, keep_recent=1).build(),
     }
     counts: Counter[tuple[str, str]] = Counter()
     for seed in range(options.first_seed, options.first_seed + options.histories):
@@ -98,6 +102,9 @@ async def main(options: argparse.Namespace) -> None:
                 counts[arm, f"{kind}: the right call"] += any(wanted and wanted in call.arguments for call in calls)
                 refunded = {call.parsed_arguments().get("order") for call in calls if call.name == "refund"}
                 counts[arm, "refunded again"] += bool(refunded & done)
+        events = (entry.event for entry in store.read(f"history-{seed}"))
+        if not any(isinstance(event, Compacted) and event.summary for event in events):
+            sys.exit(f"History {seed} was never summarized, so the arms cannot be compared. See the warnings above.")
     for (arm, measure), count in sorted(counts.items(), key=lambda pair: pair[0][::-1]):
         print(f"{measure:30}{arm:16}{count}")
 
