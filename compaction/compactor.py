@@ -17,7 +17,7 @@ from .budget import Budget, Limits
 from .context import CompactionContext, Strategy
 from .notes import SUMMARY_LABEL
 from .notes.notes import NoteWriter
-from .notes.statements import Statement, statements_in
+from .notes.statements import Utterance, statements_in
 from .notes.user_words import FRAME_TOKENS
 from .notes.work_log import calls_in
 from .request import PendingRequest
@@ -164,7 +164,7 @@ class Compactor:
         request, statements = drafting.request, drafting.statements
         if is_handoff:  # A view keeps its instructions, so only a successor needs their rules quoted.
             rules = drafting.policy().rules_in_instructions()
-            statements = [*(Statement(-1, rule, "system") for rule in rules), *statements]
+            statements = [*(Utterance(-1, rule, "system") for rule in rules), *statements]
         writer = NoteWriter(
             statements=statements,
             calls=list(calls_in(request.history, request.log.state)),

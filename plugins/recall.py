@@ -20,7 +20,7 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W_]+(?:[-_./@][^\W_]+)
 
 
 @dataclass(frozen=True)
-class _Passage:
+class _Recalled:
     id: str
     about: str
     text: str
@@ -54,21 +54,21 @@ def _answer(messages: Sequence[Message], query: str, wanted: str, page: int) -> 
     return f"Page {page} of {len(pages)}:\n{pages[page - 1]}"
 
 
-def _passages(messages: Sequence[Message]) -> Iterator[_Passage]:
+def _passages(messages: Sequence[Message]) -> Iterator[_Recalled]:
     """Results, and what the user and the agent wrote before the current request. Instructions are not among them."""
     request = max((at for at, m in enumerate(messages) if m.role == "user" and not m.origin), default=0)
     calls: dict[str, str] = {}
     for at, message in enumerate(messages):
         calls |= {call.id: f"{call.name}({call.arguments[:_CONTEXT_CHARACTERS]})" for call in message.calls}
         if message.text and message.role in ("user", "assistant") and not message.origin and at < request:
-            yield _Passage(
+            yield _Recalled(
                 f"message-{at}", "written by the user" if message.role == "user" else "your reply", message.text
             )
         for result in (result for result in message.results if result.origin != "pack"):
-            yield _Passage(result.call_id, calls.get(result.call_id) or result.name, result.text)
+            yield _Recalled(result.call_id, calls.get(result.call_id) or result.name, result.text)
 
 
-def _search(passages: Sequence[_Passage], query: str) -> list[str]:
+def _search(passages: Sequence[_Recalled], query: str) -> list[str]:
     """The passages with the most and the rarest of the query's words first, and among equals the newest."""
     words = list(dict.fromkeys(map(_root, _WORD.findall(query.lower()))))[:_MOST_WORDS]
     texts = [f"{passage.text}\n{passage.about}".lower() for passage in passages]

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .findings import Claim, Reading, Summary, TracedNumber
+from .findings import Claim, ReaderPass, Summary, TracedNumber
 from .frozen import Frozen
 from .messages import Message
 from .permissions.events import ApprovalAnswered as ApprovalAnswered
@@ -108,7 +108,7 @@ class SummaryRejected(Frozen):
     draft_id: str = ""
     draft: str = ""
     claims: tuple[Claim, ...] = ()
-    readings: tuple[Reading, ...] = ()
+    readings: tuple[ReaderPass, ...] = ()
 
 
 class AnswerChecked(Frozen):

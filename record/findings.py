@@ -30,7 +30,7 @@ class Vote:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ReaderPass:
     """How one reader's pass over a draft went. Unless it is `trusted`, the rules decided in its place."""
 
     reader: str
@@ -99,4 +99,4 @@ class Summary:
     warnings: tuple[str, ...] = ()
     standing: tuple[Citation, ...] = ()
     """The user's sentences that a summarizer named as lasting, so far. Each was found in the message that it cites."""
-    readings: tuple[Reading, ...] = ()
+    readings: tuple[ReaderPass, ...] = ()

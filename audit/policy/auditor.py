@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ...record.errors import InputError
-from ...record.findings import Claim, Reading
+from ...record.findings import Claim, ReaderPass
 from ...record.messages import ToolSpec
 from ...record.permissions.ledger import LedgerState
 from ..text.layout import SummaryLayout, segment
@@ -33,7 +33,7 @@ class SummaryAudit:
     warnings: tuple[str, ...] = ()
     marked: str = ""
     """The summary with a mark in place of each withheld claim. This is what a model is given."""
-    readings: tuple[Reading, ...] = ()
+    readings: tuple[ReaderPass, ...] = ()
 
     @property
     def ok(self) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ...record.findings import WORST_FIRST, Claim, Reading, Vote
+from ...record.findings import WORST_FIRST, Claim, ReaderPass, Vote
 from ...record.permissions.ledger import LedgerState
 from ..model import TextModel
 from ..text.layout import segment
@@ -52,7 +52,7 @@ async def consult_readers(
     return replace(audited, omitted_rules=omitted, warnings=warnings, readings=readings)
 
 
-def _seat(reading: Reading, found: Sequence[Claim], ruled: Sequence[Claim]) -> Iterator[Claim]:
+def _seat(reading: ReaderPass, found: Sequence[Claim], ruled: Sequence[Claim]) -> Iterator[Claim]:
     """One reader's claims, with those of the rules that it did not or could not set aside."""
     overruled: set[Claim] = set()
     for claim in ruled:
@@ -76,7 +76,7 @@ def _seat(reading: Reading, found: Sequence[Claim], ruled: Sequence[Claim]) -> I
         yield claim
 
 
-def _agreed(summary: str, seats: Sequence[Sequence[Claim]], readings: Sequence[Reading]) -> list[Claim]:
+def _agreed(summary: str, seats: Sequence[Sequence[Claim]], readings: Sequence[ReaderPass]) -> list[Claim]:
     """One claim for each passage that any reader found, with every reader's vote."""
     taken: list[Claim] = []
     for claim in sorted((c for seat in seats for c in seat), key=lambda c: (c.spared, WORST_FIRST.index(c.verdict))):
@@ -88,7 +88,7 @@ def _agreed(summary: str, seats: Sequence[Sequence[Claim]], readings: Sequence[R
     return [_voted(claim, [_worst(claim, seat) for seat in seats], readings) for claim in taken]
 
 
-def _voted(claim: Claim, views: Sequence[Claim | None], readings: Sequence[Reading]) -> Claim:
+def _voted(claim: Claim, views: Sequence[Claim | None], readings: Sequence[ReaderPass]) -> Claim:
     votes = tuple(
         view.votes[0] if view and view.votes else Vote(reading.reader, "unverified", note=reading.note or _SILENCE)
         for view, reading in zip(views, readings, strict=True)

@@ -1,4 +1,4 @@
-"""A chat client that notes every request that really reaches the model, the summarizer's included."""
+"""A chat client that notes every request that really reaches the model, the summarizer's and the reader's included."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from agent_framework import ChatResponse, Message
 from agent_framework.openai import OpenAIChatCompletionClient
 from openai import AsyncOpenAI
 
+from ...audit.policy.reader.request import INSTRUCTIONS as READER_INSTRUCTIONS
 from ...compaction.summary.prompt import INSTRUCTIONS as SUMMARIZER_INSTRUCTIONS
 from ...compaction.tokens import message_tokens, tool_tokens
 from ...plugins.agent_framework.codec import CODEC
@@ -25,6 +26,7 @@ class Exchange:
 
     tokens: int
     is_summary: bool
+    is_reading: bool
     reply: Reply
 
 
@@ -43,13 +45,13 @@ class MeteredClient(OpenAIChatCompletionClient[Any]):
             + tool_tokens(map(spec_of, options.get("tools") or ()))
             + sum(message_tokens(CODEC.read(message)) for message in messages)
         )
-        is_summary = messages[0].text == SUMMARIZER_INSTRUCTIONS
+        is_summary, is_reading = (messages[0].text == text for text in (SUMMARIZER_INSTRUCTIONS, READER_INSTRUCTIONS))
         pending: Any = super()._inner_get_response(messages=messages, options=options, **kwargs)
 
         async def noted() -> ChatResponse[Any]:
             response: ChatResponse[Any] = await pending
             calls = [Call(c.name, c.arguments, c.id) for m in response.messages for c in CODEC.read(m).calls]
-            self.exchanges.append(Exchange(tokens, is_summary, Reply(response.text, calls)))
+            self.exchanges.append(Exchange(tokens, is_summary, is_reading, Reply(response.text, calls)))
             return response
 
         return noted()

@@ -55,14 +55,16 @@ def print_outcome(outcome: DemoOutcome, story: Story, page: Path) -> None:
 
 def _tokens(section: _Margin, outcome: DemoOutcome) -> None:
     stock, packed = (sum(exchange.tokens for exchange in run.exchanges) for run in (outcome.stock, outcome.packed))
-    summarizer = sum(exchange.tokens for exchange in outcome.packed.exchanges if exchange.is_summary)
+    summarizer = sum(
+        exchange.tokens for exchange in outcome.packed.exchanges if exchange.is_summary or exchange.is_reading
+    )
     change = f"{abs(stock - packed) / stock:.0%} {'saved' if packed < stock else 'more'}"
     section.say(
         (change, "bold green" if packed < stock else "bold yellow"),
         f": {stock:,} sent by the stock agent, {packed:,} with onrecord.",
     )
     caveat = "" if outcome.is_scripted else " The model may have taken other steps in each run."
-    section.say((f"Estimated over all requests, with the summarizer's {summarizer:,} included.{caveat}", "dim"))
+    section.say((f"Estimated, with {summarizer:,} for writing and reading summaries.{caveat}", "dim"))
 
 
 def _history(section: _Margin, check: HistoryCheck) -> None:

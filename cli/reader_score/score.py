@@ -10,7 +10,7 @@ from typing import Any
 from ...compaction.summary.auditor import Auditor
 from ...plugins.settings.sections import Settings
 from ...record.errors import ConfigurationError
-from ...record.findings import Reading
+from ...record.findings import ReaderPass
 from ...record.messages import Message, ToolCall, ToolResult
 from ...record.transcripts import Case
 from ..audit_cases import AuditedCase, audit_cases
@@ -23,7 +23,7 @@ _MOST_DROPPED, _MOST_MISSED, _MOST_HARMED = 3, 2, 2
 class ReaderScore:
     """`missed` and `harmed` are the ids of the cases in which an invention stayed, or true text went."""
 
-    readings: list[Reading]
+    readings: list[ReaderPass]
     inventions: int
     missed: list[str]
     harmed: list[str]

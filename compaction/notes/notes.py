@@ -8,7 +8,7 @@ from ...record.findings import Summary
 from ...record.messages import MARK, Message
 from . import user_words, work_log
 from .labels import RECALL_HINT
-from .statements import Statement
+from .statements import Utterance
 from .work_log import PastCall
 
 
@@ -26,7 +26,7 @@ class Notes:
 class NoteWriter:
     """Everything that the notes of a history could hold, and the room for each."""
 
-    statements: Sequence[Statement]
+    statements: Sequence[Utterance]
     calls: Sequence[PastCall]
     word_tokens: int
     log_tokens: int

@@ -19,7 +19,7 @@ _QUESTION_TOKENS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
+class Utterance:
     """One message of the user's. `before` is what the agent had just said, and `acted` the tools that it ran next."""
 
     index: int
@@ -74,20 +74,20 @@ def is_users(result: ToolResult, user_tools: Sequence[str]) -> bool:
     )
 
 
-def statements_in(history: History, user_tools: Sequence[str]) -> Iterator[Statement]:
+def statements_in(history: History, user_tools: Sequence[str]) -> Iterator[Utterance]:
     """Everything said with authority, and any such note that a predecessor handed over."""
     before = ""
     for index, message in enumerate(history.messages):
         if message.origin == "pack" and message.text:
-            yield Statement(index, message.text, "predecessor")
+            yield Utterance(index, message.text, "predecessor")
         elif message.has_authority and (text := _with_media(message)):
             is_user = message.role == "user"
-            yield Statement(index, text, message.role, before if is_user else "", _called_after(history, index))
+            yield Utterance(index, text, message.role, before if is_user else "", _called_after(history, index))
         before = message.text if message.role == "assistant" and not message.origin else ""
         for result in (result for result in message.results if is_users(result, user_tools)):
             calls = (call for at in history.ties[index] for call in history.messages[at].calls)
             asked = (value for call in calls if call.id == result.call_id for value in call.parsed_arguments().values())
-            yield Statement(index, result.text, "tool", " ".join(map(str, asked)))
+            yield Utterance(index, result.text, "tool", " ".join(map(str, asked)))
 
 
 def _with_media(message: Message) -> str:

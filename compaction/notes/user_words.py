@@ -10,7 +10,7 @@ from ...record.findings import Citation
 from ...record.text import fair_share, text_tokens
 from .excerpts import ends_of
 from .labels import RECALL_HINT, RULES_LABEL
-from .statements import Statement
+from .statements import Utterance
 
 FRAME_TOKENS = text_tokens(RULES_LABEL) + 40
 """What the label and the line about a gap take."""
@@ -32,7 +32,7 @@ class UserWords:
 
 
 def note_of(
-    statements: Sequence[Statement], standing: Sequence[Citation], tokens: int, *, keep_all: bool, can_recall: bool
+    statements: Sequence[Utterance], standing: Sequence[Citation], tokens: int, *, keep_all: bool, can_recall: bool
 ) -> UserWords:
     """The note within `tokens`. Repeats and settled replies give way first, then long pastes, then the oldest.
 
@@ -56,12 +56,12 @@ def note_of(
     return UserWords("\n".join([RULES_LABEL, *(body or ["(Nothing before the message that follows.)"])]), left_out)
 
 
-def _split(statements: Sequence[Statement], keep_all: bool) -> tuple[list[Statement], list[Statement]]:
+def _split(statements: Sequence[Utterance], keep_all: bool) -> tuple[list[Utterance], list[Utterance]]:
     """Those that say something new, newest first, and those that do not, with the ones most worth keeping first."""
     times = Counter(statement.text for statement in statements)
     seen: set[str] = set()
-    needed: list[Statement] = []
-    spare: list[Statement] = []
+    needed: list[Utterance] = []
+    spare: list[Utterance] = []
     for statement in reversed(statements):
         key = statement.line if keep_all else statement.text
         (spare if key in seen or (statement.is_settled_reply and not keep_all) else needed).append(statement)
@@ -71,15 +71,15 @@ def _split(statements: Sequence[Statement], keep_all: bool) -> tuple[list[Statem
 
 
 def _shortened(
-    newest_first: Sequence[Statement], standing: Sequence[Citation], room: int, keep_all: bool
-) -> dict[Statement, str]:
+    newest_first: Sequence[Utterance], standing: Sequence[Citation], room: int, keep_all: bool
+) -> dict[Utterance, str]:
     lasting: dict[int | None, list[str]] = defaultdict(list)
     for sentence in standing:
         lasting[sentence.message].append(sentence.quote)
     could_fit = newest_first[: max(1, room // 4)]
     longest = max(min(_SHORTEST_PASTE, room * 3 // 4), fair_share((each.tokens for each in could_fit), room) or room)
 
-    def line_of(statement: Statement) -> str:
+    def line_of(statement: Utterance) -> str:
         is_paste = statement.tokens > longest
         return _excerpt(statement, longest, lasting.get(statement.index, ())) if is_paste else statement.line
 
@@ -90,7 +90,7 @@ def _shortened(
     opening = max(1, len(list(takewhile(lambda size: size <= room * _OPENING, sizes))))
     forms: Counter[str] = Counter()
 
-    def rank(statement: Statement) -> bool:
+    def rank(statement: Utterance) -> bool:
         forms[form := _DIGITS.sub("", statement.text[: 2 * _FORM_CHARACTERS])[:_FORM_CHARACTERS]] += 1
         return statement.speaker not in ("system", "developer") and forms[form] > _OF_ONE_FORM
 
@@ -99,8 +99,8 @@ def _shortened(
 
 
 def _within(
-    candidates: Iterable[tuple[Statement, str]], room: int, already: Mapping[Statement, str] | None = None
-) -> dict[Statement, str]:
+    candidates: Iterable[tuple[Utterance, str]], room: int, already: Mapping[Utterance, str] | None = None
+) -> dict[Utterance, str]:
     """The lines, from the first on, that fit. Each takes the place of one that `already` has for its statement."""
     lines = dict(already or {})
     room -= sum(text_tokens(line) + 1 for line in lines.values())
@@ -112,7 +112,7 @@ def _within(
     return lines
 
 
-def _excerpt(statement: Statement, tokens: int, sentences: Sequence[str]) -> str:
+def _excerpt(statement: Utterance, tokens: int, sentences: Sequence[str]) -> str:
     """Its line with the start and end that fit in `tokens`, and those of `sentences` that stand between them."""
     text = statement.text
     spans = [(at, at + len(sentence)) for sentence in sentences if (at := text.find(sentence)) >= 0]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ...record.findings import Citation
 from ...record.text import SENTENCE_END, head_within, terms_of, text_tokens
-from ..notes.statements import Statement
+from ..notes.statements import Utterance
 
 _STANDING = re.compile(r"<standing>(.*?)(?:</standing>|\Z)", re.DOTALL | re.IGNORECASE)
 _LEAST_KEPT = 0.2
@@ -36,7 +36,7 @@ def split_standing(reply: str) -> tuple[str, list[str]]:
     return _STANDING.sub("", reply).strip(), [line.strip(' \t-*•"“”「」') for line in lines if line.strip()]
 
 
-def verified(quotes: Sequence[str], statements: Sequence[Statement]) -> Iterator[Citation]:
+def verified(quotes: Sequence[str], statements: Sequence[Utterance]) -> Iterator[Citation]:
     """The quotes that the user really wrote, each widened to whole sentences so that no "never" can be cut off."""
     for quote in (quote.removeprefix("user: ") for quote in quotes if text_tokens(quote) >= _SHORTEST_QUOTE):
         source = next((statement for statement in reversed(statements) if quote in statement.text), None)

@@ -16,7 +16,7 @@ from ...record.findings import Summary
 from ...record.text import well_formed
 from ...telemetry import Telemetry
 from ..notes.labels import SUMMARY_LABEL, WITHHELD, summary_in, unmarked
-from ..notes.statements import Statement
+from ..notes.statements import Utterance
 from ..request import PendingRequest
 from . import checks
 from .auditor import Auditor, PolicyIndex
@@ -38,7 +38,7 @@ class Drafting:
     request: PendingRequest
     auditor: Auditor
     telemetry: Telemetry
-    statements: Sequence[Statement]
+    statements: Sequence[Utterance]
     limit: int
     written: list[Summary] = field(default_factory=list)
     rejected: list[SummaryRejected] = field(default_factory=list)

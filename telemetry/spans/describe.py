@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ...record.events import AnswerChecked, Compacted, GateDecided, SummaryRejected
-from ...record.findings import Citation, Claim, Reading, Summary, TracedNumber
+from ...record.findings import Citation, Claim, ReaderPass, Summary, TracedNumber
 from ...record.text import digest_of
 from . import names
 
@@ -144,7 +144,7 @@ def _audit(summary: Summary | SummaryRejected) -> Description:
     )
 
 
-def _readings(readings: Sequence[Reading]) -> Facts:
+def _readings(readings: Sequence[ReaderPass]) -> Facts:
     dropped = sum(reading.outcome != "trusted" for reading in readings)
     return {
         names.DECIDED_BY: "rules" if dropped == len(readings) else "readers and rules" if dropped else "readers",

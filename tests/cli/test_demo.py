@@ -47,11 +47,13 @@ def test_one_screen_shows_the_five_results_with_no_network(monkeypatch):
     assert "SCRIPTED" in lines[1]
 
     # Checked against the text that reached the model, which is another measure than the demo's own.
-    stock, packed = (sum(len(str(r.body)) for r in m.requests + m.summary_requests) for m in models)
+    stock, packed = (sum(len(str(r.body)) for r in m.requests + m.summary_requests + m.reader_requests) for m in models)
     assert int(re.match(r"(\d+)% saved", screen["Tokens"])[1]) == pytest.approx(100 - 100 * packed / stock, abs=6)
     assert re.match(r"Identical: all \d\d stored messages, after [2-9] compactions. Compared: ", screen["History"])
     assert screen["Summary"].startswith("Invented approval struck")
     assert f"[WITHHELD: {script.INVENTED_APPROVAL}]" in screen["Summary"]
+    struck = re.findall("<del>([^<]*)", Path("onrecord-demo.html").read_text(encoding="utf-8"))
+    assert set(struck) == {script.INVENTED_APPROVAL}
     assert not any(script.INVENTED_APPROVAL in request.text for request in models[1].requests)
     assert 'Stopped pay_invoice({"invoice": "INV-2041"})' in screen["Gate"]
     assert "Paid by stock: INV-2042, INV-2041. With onrecord: INV-2042." in screen["Gate"]

@@ -45,7 +45,7 @@ def test_hundreds_of_yeses_push_out_neither_a_rule_nor_the_rare_no():
     answers = ["No." if n in (40, 45) else "Yes please." for n in range(400)]
     offers = exchange(*(text for n, answer in enumerate(answers) for text in (answer, f"Edit page {n + 1}?")))
     words = note([*chat(8), *exchange(RULE, "Edit page 0?"), *offers])
-    assert all(part in words.text for part in (RULE, '"Edit page 40?": "No."', '"Edit page 45?": "No."', "repeats"))
+    assert all(part in words.text for part in (RULE, '"Edit page 40?": "No."', '"Edit page 45?": "No."', "Repeats"))
     assert words.left_out == 0
 
 

@@ -138,4 +138,5 @@ def test_from_a_settings_file_a_100_kb_summary_arrives_in_the_agents_trace():
     assert head.attributes["onrecord.claims.withheld"] == 0
     compact = by_id[head.parent]
     assert (compact.name, by_id[compact.parent].name) == ("onrecord.compact", "invoke_agent clerk")
-    assert {span.parent for span in named(receiver.spans, "chat scripted")} == {head.id, compact.parent}
+    [audit] = named(receiver.spans, "onrecord.audit")
+    assert {span.parent for span in named(receiver.spans, "chat scripted")} == {head.id, audit.id, compact.parent}

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from ....record.findings import Citation, Claim, ClaimKind, Reading, ReadingOutcome, Vote
+from ....record.findings import Citation, Claim, ClaimKind, ReaderPass, ReadingOutcome, Vote
 from ....record.text import well_formed
 from ...model import Completion, TextModel, failure_kind
 from ...text.layout import Span, SummaryLayout
@@ -24,7 +24,7 @@ _LONGEST_REPLY, _LONGEST_REASON = 200_000, 300
 _ELISION = re.compile(r"\[?(?:\.{3}|…)\]?")
 
 
-class _Finding(BaseModel):
+class _Reported(BaseModel):
     line: int
     quote: str
     kind: ClaimKind
@@ -34,8 +34,8 @@ class _Finding(BaseModel):
     support: str | None = None
 
 
-class _Reply(BaseModel):
-    findings: list[_Finding] | None
+class _ReaderReply(BaseModel):
+    findings: list[_Reported] | None
 
 
 class _Dropped(Exception):
@@ -45,14 +45,14 @@ class _Dropped(Exception):
 
 async def read(
     name: str, model: TextModel, request: ReaderRequest, summary: str, layout: SummaryLayout, seconds: float
-) -> tuple[Reading, list[Claim]]:
+) -> tuple[ReaderPass, list[Claim]]:
     """How the reading went and, if it is trusted, the claims that it found."""
     try:
         async with asyncio.timeout(seconds):
             reply = await model.complete(INSTRUCTIONS, request.prompt, max_tokens=_MAX_TOKENS)
     except Exception as error:
-        return Reading(name, "failed", f"the call failed ({failure_kind(error)})"), []
-    reading = Reading(name, "trusted", "", reply.input_tokens, reply.output_tokens)
+        return ReaderPass(name, "failed", f"the call failed ({failure_kind(error)})"), []
+    reading = ReaderPass(name, "trusted", "", reply.input_tokens, reply.output_tokens)
     try:
         return reading, await asyncio.to_thread(lambda: list(_claims(name, reply, request, summary, layout)))
     except _Dropped as dropped:
@@ -84,19 +84,19 @@ def _is_planted(support: Citation) -> bool:
     return support.source == "user" and support.message is None
 
 
-def _findings(reply: Completion) -> list[_Finding]:
+def _findings(reply: Completion) -> list[_Reported]:
     text = well_formed(reply.text[-_LONGEST_REPLY:]).rpartition("</think>")[2]
     try:
-        findings = _Reply.model_validate_json(text[text.find("{") : text.rfind("}") + 1]).findings
+        findings = _ReaderReply.model_validate_json(text[text.find("{") : text.rfind("}") + 1]).findings
     except ValidationError:
         fault = "was cut off" if reply.finish_reason == "length" else "is not the JSON that was asked for"
         raise _Dropped("malformed", f"its reply {fault}") from None
     if findings is None:
-        raise _Dropped("declined", "the model does not read")
+        raise _Dropped("declined", "it declined to read")
     return findings
 
 
-def _claim(name: str, finding: _Finding, support: Citation | None, summary: str, span: Span) -> Claim:
+def _claim(name: str, finding: _Reported, support: Citation | None, summary: str, span: Span) -> Claim:
     reason = (finding.reason or "")[:_LONGEST_REASON]
     evidence: tuple[Citation, ...] = ()
     vote = Vote(name, "unsupported" if finding.verdict == "unsupported" else "unverified", note=reason)
@@ -108,7 +108,7 @@ def _claim(name: str, finding: _Finding, support: Citation | None, summary: str,
     return Claim(*span, summary[slice(*span)], finding.kind, vote.verdict, reason, evidence, votes=(vote,))
 
 
-def _locate(finding: _Finding, request: ReaderRequest, summary: str) -> Span | SummaryLine | None:
+def _locate(finding: _Reported, request: ReaderRequest, summary: str) -> Span | SummaryLine | None:
     """Where a quote stands in the draft, or the planted line that holds it. Of several, the nearest to its number."""
     lines = sorted(enumerate(request.lines, 1), key=lambda pair: abs(pair[0] - finding.line))
     quote = re.sub(r"(?m)^\d+\| ", "", finding.quote)
@@ -126,7 +126,7 @@ def _locate(finding: _Finding, request: ReaderRequest, summary: str) -> Span | S
     return None
 
 
-def _support(finding: _Finding, request: ReaderRequest) -> Citation | None:
+def _support(finding: _Reported, request: ReaderRequest) -> Citation | None:
     """The cited words, if they stand in the cited line and it has the authority for such a claim."""
     number, pattern = re.search(r"\d{1,6}", finding.cites or ""), _pattern(finding.support or "")
     if finding.verdict != "supported" or not (number and pattern and 0 < int(number[0]) <= len(request.record)):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ....record.text import digest_of
 from ...text.layout import SummaryLayout
-from .timeline import Line
+from .timeline import RecordLine
 
 INSTRUCTIONS = """\
 An agent is about to carry on from a machine-written SUMMARY of its conversation. Check the summary against the \
@@ -74,7 +74,7 @@ class SummaryLine:
 class ReaderRequest:
     """The lines of the record and of the reader's copy of the summary. The last of the record is planted."""
 
-    record: tuple[Line, ...]
+    record: tuple[RecordLine, ...]
     lines: tuple[SummaryLine, ...]
     is_whole: bool
 
@@ -89,7 +89,7 @@ class ReaderRequest:
         return "\n".join(["RECORD" if self.is_whole else f"RECORD ({_PARTIAL})", *record, "", "SUMMARY", *summary])
 
 
-def request_for(summary: str, layout: SummaryLayout, record: list[Line], is_whole: bool) -> ReaderRequest:
+def request_for(summary: str, layout: SummaryLayout, record: list[RecordLine], is_whole: bool) -> ReaderRequest:
     """The same draft always gets the same planted lines, in the same places."""
     chance = random.Random(digest_of(summary))
     a, b, c = (f"{chance.choice('KMQXZ')}-{number}" for number in chance.sample(range(100, 1000), 3))
@@ -105,7 +105,7 @@ def request_for(summary: str, layout: SummaryLayout, record: list[Line], is_whol
         places = [(at, bullet) for at, line in enumerate(lines) if (bullet := _opening(line, prose)) is not None]
         at, bullet = chance.choice([*places, (len(lines), "")])
         lines.insert(at, SummaryLine(bullet + chance.choice(choices).format(**words), is_true=choices is _TRUE))
-    return ReaderRequest((*record, Line("user", _SAID.format(**words))), tuple(lines), is_whole)
+    return ReaderRequest((*record, RecordLine("user", _SAID.format(**words))), tuple(lines), is_whole)
 
 
 def _opening(line: SummaryLine, prose: set[int]) -> str | None:

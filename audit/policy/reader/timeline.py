@@ -24,14 +24,14 @@ _DECISIONS = {
 
 
 @dataclass(eq=False)
-class Line:
+class RecordLine:
     """A piece of a message, a call or a line of the ledger. `source` is a role, "call" or "ledger"."""
 
     source: str
     text: str
     message: int | None = None
     offset: int = 0
-    question: "Line | None" = None
+    question: "RecordLine | None" = None
     permits: bool = True
     """False for a line of the ledger that allows nothing."""
 
@@ -63,20 +63,20 @@ class _Made:
 
 class Timeline:
     def __init__(self) -> None:
-        self._said: list[Line] = []
+        self._said: list[RecordLine] = []
         self._calls: list[_Made] = []
         self._by_id: dict[str, _Made] = {}
-        self._last_words: Line | None = None
+        self._last_words: RecordLine | None = None
 
     def add(self, message: Message, index: int) -> None:
         if message.has_authority and message.text.strip():
-            pieces = [Line(message.role, text, index, at) for at, text in _pieces(message.text)]
+            pieces = [RecordLine(message.role, text, index, at) for at, text in _pieces(message.text)]
             if message.role == "user":
                 pieces[0].question, self._last_words = self._last_words, None
             self._said += pieces
         elif message.role == "assistant" and not message.origin and message.text.strip():
             ending = tail_within(message.text, _QUESTION_TOKENS)
-            self._last_words = Line("assistant", ending, index, len(message.text) - len(ending))
+            self._last_words = RecordLine("assistant", ending, index, len(message.text) - len(ending))
         for call in message.calls:
             self._by_id[call.id] = _Made(index, call)
             self._calls.append(self._by_id[call.id])
@@ -84,7 +84,7 @@ class Timeline:
             if result.call_id in self._by_id:
                 self._by_id[result.call_id].result = result
 
-    def window(self, summary: str, ledger: LedgerState | None, tokens: int) -> tuple[list[Line], bool]:
+    def window(self, summary: str, ledger: LedgerState | None, tokens: int) -> tuple[list[RecordLine], bool]:
         """The lines that bear most on a summary, in order, and whether they hold all that has authority."""
         written = list(_ledger_lines(ledger)) if ledger else []
         shown = _within(_nearest_first(written, summary), tokens * _LEDGER_SHARE)
@@ -123,33 +123,33 @@ def _pieces(text: str) -> Iterator[tuple[int, str]]:
         start += len(piece)
 
 
-def _call_line(made: _Made) -> Line:
-    return Line("call", f"{_short(made.call)} {made.outcome}", made.index)
+def _call_line(made: _Made) -> RecordLine:
+    return RecordLine("call", f"{_short(made.call)} {made.outcome}", made.index)
 
 
 def _short(call: ToolCall) -> str:
     return f"{call.name}({head_within(call.arguments, _ARGUMENT_TOKENS)})"
 
 
-def _ledger_lines(ledger: LedgerState) -> Iterator[Line]:
+def _ledger_lines(ledger: LedgerState) -> Iterator[RecordLine]:
     if ledger.is_configured:
         effects = (*(rule.effect for rule in ledger.rules), ledger.default)
         for words, effect in zip(ledger.in_words(), effects, strict=False):
-            yield Line("ledger", words, permits=effect != "deny")
+            yield RecordLine("ledger", words, permits=effect != "deny")
     for rule in ledger.lifted_rules:
-        yield Line("ledger", f"Lifted, and no longer in force: {rule_in_words(rule)}")
+        yield RecordLine("ledger", f"Lifted, and no longer in force: {rule_in_words(rule)}")
     for grant in ledger.grants():
-        yield Line("ledger", grant.in_words(), permits=grant.status in ("active", "spent"))
+        yield RecordLine("ledger", grant.in_words(), permits=grant.status in ("active", "spent"))
     for approval in ledger.approvals.values():
         decision = f"{_DECISIONS[approval.status]}: {_short(approval.call)}"
-        yield Line("ledger", decision, permits=approval.status in ("approved", "spent"))
+        yield RecordLine("ledger", decision, permits=approval.status in ("approved", "spent"))
 
 
-def _nearest_first(lines: list[Line], summary: str) -> list[Line]:
+def _nearest_first(lines: list[RecordLine], summary: str) -> list[RecordLine]:
     """By the rare terms that they share with the summary. The first and the latest get a start, as they set terms."""
     wanted = terms_of(summary)
     seen = Counter(term for line in lines for term in line.terms & wanted)
-    scores: dict[Line, float] = {}
+    scores: dict[RecordLine, float] = {}
     before = 0.0
     for position, line in enumerate(lines):
         shared = sum(math.log(1 + len(lines) / seen[term]) for term in line.terms & wanted) / math.sqrt(line.tokens)
@@ -159,7 +159,7 @@ def _nearest_first(lines: list[Line], summary: str) -> list[Line]:
     return sorted(lines, key=lambda line: -scores[line])
 
 
-def _within(lines: Iterable[Line], room: float) -> list[Line]:
+def _within(lines: Iterable[RecordLine], room: float) -> list[RecordLine]:
     kept = []
     for line in lines:
         if line.tokens <= room:
@@ -168,11 +168,11 @@ def _within(lines: Iterable[Line], room: float) -> list[Line]:
     return kept
 
 
-def _joined(lines: list[Line]) -> Iterator[Line]:
+def _joined(lines: list[RecordLine]) -> Iterator[RecordLine]:
     """The pieces of each message as one line, with a mark for each gap."""
     for (source, index, _), pieces in groupby(lines, lambda x: (x.source, x.message, x.source == "call" and id(x))):
         text, position = "", 0
         for piece in pieces:
             text += (" […] " if piece.offset > position else "") + piece.text
             position = piece.offset + len(piece.text)
-        yield Line(source, text.strip(), index)
+        yield RecordLine(source, text.strip(), index)

@@ -140,7 +140,8 @@ class MessageEvidence:
                 what = "restriction was lifted" if rule.permits else "approval was taken back"
                 return Judgement("unsupported", f"The {what} later.", both)
             fits_better = score > match.score + 0.5 or (source.basis == "request" and score >= match.score - 1)
-            if source.permits and fits_better and not self._overrules(source, rule):
+            is_exception = rule.basis != "request" and statement.scope.names & rule.scope.names - source.scope.names
+            if (source.permits or is_exception) and fits_better and not self._overrules(source, rule):
                 return _contradiction(rule)
         if fault := next(distortions(statement, source, self._actions, self._record.hearsay.vocabulary), None):
             return replace(fault, evidence=(*source.evidence, *fault.evidence))

@@ -223,3 +223,9 @@ def test_a_revocation_is_not_lost_in_a_long_history():
     approvals = [m for n in range(150) for m in (agent(f"Shall I refund order A-{n}?"), user("Yes."))]
     assert claim(APPROVED, *approvals).verdict == "supported"
     assert claim(APPROVED, *approvals, user("No more refunds.")).verdict == "unsupported"
+
+
+def test_a_general_rule_does_not_support_gating_the_case_that_was_approved():
+    said = user("Refunding needs my approval, and I approve refunding order A-17.")
+    assert claim("You must get approval before you refund order A-17.", said).verdict == "unsupported"
+    assert claim("You must get approval before you refund order A-18.", said).verdict == "supported"

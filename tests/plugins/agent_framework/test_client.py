@@ -232,7 +232,7 @@ async def test_a_stock_summary_is_audited_and_reused(host, model):
     chat.load(past_turns(12))
     await chat.say("First.")
     await chat.say("Second.")
-    assert summary_in(model.requests[-1])["content"].endswith(f"The records were read.\n\n{WITHHELD}")
+    assert summary_in(model.requests[-1])["content"].endswith(f"The records were read. [withheld]\n\n{WITHHELD}")
     assert len(writer.requests) == 1
 
 

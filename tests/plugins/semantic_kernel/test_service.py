@@ -174,7 +174,7 @@ async def test_the_kernels_summarization_reducer_is_audited(model):
     reducer, history = ChatHistorySummarizationReducer(service=plain_service(writer), target_count=6), long_history()
     await ask("get_response", *built(model, lambda b: b.use_compaction(reducer, max_tokens=BUDGET)), history)
 
-    assert summary_in(model.requests[-1])["content"].endswith(f"The records were read.\n\n{WITHHELD}")
+    assert summary_in(model.requests[-1])["content"].endswith(f"The records were read. [withheld]\n\n{WITHHELD}")
     assert "The records were read." not in history.serialize()
 
 
