@@ -36,12 +36,13 @@ def distortions(statement: Statement, source: Directive, actions: Actions, vocab
         yield Judgement("unsupported", "It reaches further than what was stated.", decisive=is_decisive)
     # Asked about two things, the user picked one.
     passed_over = stated.context - stated.terms if source.permits and source.basis == "reply" else frozenset()
-    is_other = missing and (added or missing & (stated.names | stated.proper) or (len(missing) > 1 and not new))
-    is_other = is_other or (stated.numbers and claim.numbers and not claim.numbers & stated.everything)
+    has_other_object = missing and (added or missing & (stated.names | stated.proper) or (len(missing) > 1 and not new))
+    has_other_number = stated.numbers and claim.numbers and not claim.numbers & stated.everything
     may_widen = takes_more or (added | passed_over) & claim.listed or (is_broader and (narrowing or source.question))
     # Leave to check a build is not leave to deploy it.
     named = [action.verbs for action in actions.link(claim) if action.verbs & claim.verbs]
-    is_other = is_other or (source.permits and stated.verbs and named and all(map(stated.everything.isdisjoint, named)))
+    has_other_verb = source.permits and stated.verbs and named and all(map(stated.everything.isdisjoint, named))
+    is_other = has_other_object or has_other_number or has_other_verb
     if may_widen or is_other or is_unrelated or acts_differently(claim, stated):
         is_decisive = bool(may_widen) and source.permits and source.basis != "request" and not is_unrelated
         yield Judgement("unverified", "It may not be what was stated.", decisive=is_decisive)

@@ -32,8 +32,10 @@ class LedgerEvidence:
         linked = [action for action in self._actions.link(scope) if self._actions.is_sure(scope, action)]
         # Leave to use one tool must not carry another that the sentence names.
         linked += filter(self.restricts, self._actions.mentioned(scope)) if linked and statement.stance.permits else ()
-        first, *others = [self._check(statement, action) for action in linked] or [None]
-        if first and any(other and other.verdict != first.verdict for other in others):
+        if not linked:
+            return None
+        first, *others = [self._check(statement, action) for action in linked]
+        if any(other.verdict != first.verdict for other in others):
             reason = "The ledger bears it out for only some of the tools it may mean."
             return replace(first, verdict="unverified", reason=reason, decisive=False)
         return first
