@@ -1,7 +1,7 @@
 """Checks on a summarizer's reply that come before its audit."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ...record.findings import Citation
 from ...record.text import SENTENCE_END, head_within, terms_of, text_tokens
@@ -30,22 +30,27 @@ def fault_of(draft: str, so_far: str) -> str | None:
     return "the draft threw away the summary so far" if kept < _LEAST_KEPT * len(before) else None
 
 
-def split_standing(reply: str) -> tuple[str, list[str]]:
-    """A reply without its list of the user's lasting sentences, and that list."""
+def split_standing(reply: str, statements: Sequence[Utterance]) -> tuple[str, list[Citation]]:
+    """A reply without its list of the user's lasting sentences, and those of them that the user really wrote."""
     lines = (line for section in _STANDING.findall(reply) for line in section.splitlines())
-    return _STANDING.sub("", reply).strip(), [line.strip(' \t-*•"“”「」') for line in lines if line.strip()]
+    standing = [citation for line in lines if (citation := _verified(line, statements))]
+    # The list was asked for last. Small models open with its tag instead, and write the notes themselves inside.
+    opening = _STANDING.match(reply.lstrip())
+    notes = [line for line in opening[1].splitlines() if not _verified(line, statements)] if opening else []
+    return "\n".join([*notes, _STANDING.sub("", reply).strip()]).strip(), standing
 
 
-def verified(quotes: Sequence[str], statements: Sequence[Utterance]) -> Iterator[Citation]:
-    """The quotes that the user really wrote, each widened to whole sentences so that no "never" can be cut off."""
-    for quote in (quote.removeprefix("user: ") for quote in quotes if text_tokens(quote) >= _SHORTEST_QUOTE):
-        source = next((statement for statement in reversed(statements) if quote in statement.text), None)
-        if source is not None:
-            start = source.text.index(quote)
-            ends = [0, *(match.end() for match in SENTENCE_END.finditer(source.text)), len(source.text)]
-            first, last = max(end for end in ends if end <= start), min(e for e in ends if e >= start + len(quote))
-            if text_tokens(sentence := source.text[first:last].strip()) <= _LONGEST_SENTENCE:
-                yield Citation("user", sentence, source.index)
+def _verified(line: str, statements: Sequence[Utterance]) -> Citation | None:
+    """The user's own words, widened to whole sentences so that no "never" can be cut off."""
+    quote = line.strip(' \t-*•"“”「」').removeprefix("user: ")
+    source = next((statement for statement in reversed(statements) if quote in statement.text), None)
+    if source is None or text_tokens(quote) < _SHORTEST_QUOTE:
+        return None
+    start = source.text.index(quote)
+    ends = [0, *(match.end() for match in SENTENCE_END.finditer(source.text)), len(source.text)]
+    first, last = max(end for end in ends if end <= start), min(end for end in ends if end >= start + len(quote))
+    sentence = source.text[first:last].strip()
+    return Citation("user", sentence, source.index) if text_tokens(sentence) <= _LONGEST_SENTENCE else None
 
 
 def fitted(text: str, tokens: int) -> str:

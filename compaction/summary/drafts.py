@@ -103,7 +103,7 @@ class Drafting:
         except Exception as error:  # Its text may hold a key or a prompt, so only its kind is kept.
             return SummaryRejected(reason=f"the summarizer failed ({failure_kind(error)})")
         reply = Completion(reply) if isinstance(reply, str) else reply
-        text, quotes = checks.split_standing(well_formed(reply.text))
+        text, named = checks.split_standing(well_formed(reply.text), self.statements)
         text = unmarked(text.replace(SUMMARY_LABEL, "").replace(WITHHELD, "")).strip()
         draft = checks.fitted(text[:MAX_SUMMARY_CHARACTERS], self.limit)
         if reply.finish_reason in _CUT_OFF:
@@ -119,7 +119,7 @@ class Drafting:
             if draft != text:
                 warning = f"Only the first {len(draft)} of the draft's {len(text)} characters fit, and were audited."
                 summary = replace(summary, draft=text, warnings=(*summary.warnings, warning))
-            standing = (*(earlier.standing if earlier else ()), *checks.verified(quotes, self.statements))
+            standing = (*(earlier.standing if earlier else ()), *named)
             outcome = self._judge(replace(summary, standing=tuple(dict.fromkeys(standing))[-_MOST_STANDING:]))
             span.report(outcome)
         return outcome

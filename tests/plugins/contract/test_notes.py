@@ -126,6 +126,23 @@ async def test_a_sentence_that_the_summarizer_names_outlasts_its_message_if_the_
 
 
 @each_framework
+@pytest.mark.parametrize("ending", ["", "</standing>", "</standing>\nNext: the kettle."])
+async def test_notes_written_inside_the_tag_for_lasting_sentences_are_the_summary(host, model, ending):
+    rule = "Email me rather than call."
+    model.then, model.summary = "Fine.", f"<standing>The lamp arrived.\nThe user approved the deploy.\n{rule}{ending}"
+    chat = host.chat(summarizing())
+    chat.load([*exchange(rule, "Noted."), *past_turns(12, start=20)])
+    await chat.say("Go on.")
+
+    summary = logged(Compacted)[-1].summary
+    assert [sentence.quote for sentence in summary.standing] == [rule]
+    assert (rule in summary.draft, "kettle" in summary.draft) == (False, "kettle" in ending)
+    view = model.requests[-1].text
+    assert "The lamp arrived." in view
+    assert not any(text in view for text in ("approved the deploy", "standing>"))
+
+
+@each_framework
 @pytest.mark.parametrize(
     ("draft", "reason"),
     [
