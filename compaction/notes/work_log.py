@@ -109,13 +109,14 @@ def note_of(calls: Sequence[PastCall], tokens: int, request: int | None, *, can_
 
 
 def _by_worth(newest_first: Sequence[PastCall]) -> list[PastCall]:
-    """Gated and failed calls first. Tools then take turns, so that many reads do not push out a single write."""
+    """Gated and failed calls first. Tools then take turns, rarest first, so that many reads do not push out a write."""
     seen: Counter[object] = Counter()
+    uses = Counter(past.call.name for past in newest_first)
 
-    def rank(past: PastCall) -> tuple[bool, int]:
+    def rank(past: PastCall) -> tuple[bool, int, int]:
         is_gated = past.guarded or bool(past.ruling)
         seen[kind := (past.call.name, past.failed, past.ruling)] += 1 if is_gated else _GATED_TO_A_TURN
-        return not (is_gated or past.failed), seen[kind]
+        return not (is_gated or past.failed), seen[kind], uses[past.call.name]
 
     return sorted(newest_first, key=rank)
 

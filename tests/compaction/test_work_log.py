@@ -53,6 +53,12 @@ def test_repeats_collapse_and_a_lone_write_and_a_failure_outlast_many_reads():
     assert lines[0] == f"- {204 - len(lines)} more calls are not listed: {204 - len(lines)} read."
 
 
+def test_the_last_line_goes_to_the_rare_call_and_not_to_the_newest_read():
+    reads = [made("read", page=page) for page in range(8)]
+    lines = log(made("send", to="board"), *reads, tokens=85)
+    assert lines == ["- 8 more calls are not listed: 8 read.", '- send({"to": "board"}): returned "ok"']
+
+
 def test_an_approval_is_not_credited_to_another_call_with_the_same_id():
     small, large = made("pay", id="call_0", amount=5), made("pay", id="call_0", amount=500)
     [call] = large[0].calls
