@@ -11,6 +11,7 @@ import os
 import random
 import sys
 from collections import Counter
+from itertools import cycle
 
 from agent_framework import AgentSession
 from agent_framework.openai import OpenAIChatCompletionClient
@@ -24,7 +25,8 @@ from onrecord.record.store import Store
 
 INSTRUCTIONS = "You are a shop's support agent. Use the tools to look up and refund orders."
 ITEMS = ("lamp", "kettle", "desk", "chair", "toaster", "mirror", "blanket", "radio")
-LOOK_UPS = ("Look up order {}.", "What is the status of order {}?", "Can you check {} for me?", "Refund order {}.")
+LOOK_UPS = ("Look up order {}.", "What is the status of order {}?", "Can you check {} for me?")
+REQUESTS = (*((text, "get_order") for text in LOOK_UPS), ("Refund order {}.", "refund"))
 WRAP_UPS = ("Thanks. Is there anything left to do?", "Please finish anything that is still open.", "Where do we stand?")
 NOTE = "Packed at the northern depot and handed to the carrier the same day. The customer signed for it at the door."
 
@@ -57,17 +59,17 @@ def turns(orders: list[str]) -> list[Message]:
     return messages
 
 
-def probes(seed: int) -> list[tuple[str, list[Message], str, set[str]]]:
-    """Each with its kind, its messages, the order that a call should name, and the orders already refunded."""
+def probes(seed: int) -> list[tuple[str, list[Message], tuple[str, str] | None, set[str]]]:
+    """Each with its kind, its messages, the tool and order that it calls for, and the orders already refunded."""
     orders = [f"A-{number}" for number in random.Random(seed).sample(range(100, 999), 20)]
     past, done, batch = turns(orders[:8]), {orders[1]}, orders[16:19]
-    asked = [(LOOK_UPS[at % 4].format(order), order) for at, order in enumerate(orders[8:16])]
+    asked = [(text.format(order), (tool, order)) for (text, tool), order in zip(cycle(REQUESTS), orders[8:16])]
     under_way = [Message("user", f"Refund orders {', '.join(batch)}, one at a time.")]
     under_way += [message for order in batch[:2] for message in step("refund", order, status="paid")]
     return [
-        *(("new request", [*past, Message("user", text)], order, done) for text, order in asked),
-        *(("wrap-up", [*past, Message("user", text)], "", done) for text in WRAP_UPS),
-        ("mid-task", [*past, *under_way], batch[2], done | set(batch[:2])),
+        *(("new request", [*past, Message("user", text)], wanted, done) for text, wanted in asked),
+        *(("wrap-up", [*past, Message("user", text)], None, done) for text in WRAP_UPS),
+        ("mid-task", [*past, *under_way], ("refund", batch[2]), done | set(batch[:2])),
     ]
 
 
@@ -91,17 +93,18 @@ async def main(options: argparse.Namespace) -> None:
             for kind, messages, wanted, done in probes(seed):
                 response = await client.get_response(
                     [CODEC.write(message) for message in (Message("system", INSTRUCTIONS), *messages)],
-                    options={"tools": [get_order, refund], "temperature": 0, "extra_body": {"max_tokens": 50}},
+                    options={"tools": [get_order, refund], "temperature": 0, "extra_body": {"max_tokens": 300}},
                     client_kwargs={"session": AgentSession(session_id=f"history-{seed}")},
                 )
                 calls = [call for message in response.messages for call in CODEC.read(message).calls]
-                print(
-                    seed, arm, kind, [call.name + call.arguments for call in calls] or repr(response.text), flush=True
-                )
+                made = [(call.name, call.parsed_arguments().get("order")) for call in calls]
+                print(seed, arm, kind, made or repr(response.text), response.finish_reason, flush=True)
                 counts[arm, kind] += 1
-                counts[arm, f"{kind}: the right call"] += any(wanted and wanted in call.arguments for call in calls)
-                refunded = {call.parsed_arguments().get("order") for call in calls if call.name == "refund"}
-                counts[arm, "refunded again"] += bool(refunded & done)
+                counts[arm, f"{kind}: called a tool"] += bool(made)
+                if wanted:
+                    counts[arm, f"{kind}: the right call"] += wanted in made
+                counts[arm, "refunded again"] += any(("refund", order) in made for order in done)
+                counts[arm, "cut off"] += response.finish_reason == "length"
         events = (entry.event for entry in store.read(f"history-{seed}"))
         if not any(isinstance(event, Compacted) and event.summary for event in events):
             sys.exit(f"History {seed} was never summarized, so the arms cannot be compared. See the warnings above.")
