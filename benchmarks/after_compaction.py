@@ -85,7 +85,7 @@ async def main(options: argparse.Namespace) -> None:
     summarizer = AuditedSummarizer(timeout=900, max_input_tokens=4000)
     arms = {
         "whole history": plain,
-        "compacted": builder.use_compaction(summarizer, max_tokens=1000, keep_recent=1).build(),
+        "compacted": builder.use_compaction(summarizer, max_tokens=1000, keep_recent=options.keep_recent).build(),
     }
     counts: Counter[tuple[str, str]] = Counter()
     for seed in range(options.first_seed, options.first_seed + options.histories):
@@ -118,5 +118,6 @@ if __name__ == "__main__":
     parser.add_argument("--base-url")
     parser.add_argument("--histories", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--keep-recent", type=int, default=4, help="with 1, the model has only the notes to go by")
     parser.add_argument("--record", default="sqlite://", help="a record's URL, to read the summaries afterwards")
     asyncio.run(main(parser.parse_args()))
