@@ -5,7 +5,7 @@ import pytest
 from onrecord.compaction.history import History
 from onrecord.compaction.notes.statements import statements_in
 from onrecord.compaction.notes.user_words import note_of
-from onrecord.compaction.summary.checks import verified
+from onrecord.compaction.summary.checks import split_standing
 from onrecord.record.messages import Attachment, Message, ToolCall, ToolResult
 from onrecord.record.text import text_tokens
 from support.office import exchange, filler, letters
@@ -15,7 +15,8 @@ RULE = "Email me rather than call."
 
 def note(messages, tokens=500, quotes=()):
     statements = list(statements_in(History(messages), ()))
-    words = note_of(statements, list(verified(quotes, statements)), tokens, keep_all=False, can_recall=False)
+    _, standing = split_standing("Notes.\n<standing>" + "\n".join(quotes) + "</standing>", statements)
+    words = note_of(statements, standing, tokens, keep_all=False, can_recall=False)
     assert text_tokens(words.text) <= tokens
     return words
 
