@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -44,8 +45,9 @@ class RecordLine:
         return text_tokens(self.text) + _FRAME_TOKENS + (self.question.tokens if self.question else 0)
 
     @cached_property
-    def terms(self) -> set[str]:
-        return terms_of(self.text) | (self.question.terms if self.question else set())
+    def terms(self) -> tuple[str, ...]:
+        # Kept for every message, and a set of fresh strings would outweigh the message itself.
+        return tuple(map(sys.intern, terms_of(self.text).union(self.question.terms if self.question else ())))
 
 
 @dataclass(eq=False)
@@ -148,11 +150,12 @@ def _ledger_lines(ledger: LedgerState) -> Iterator[RecordLine]:
 def _nearest_first(lines: list[RecordLine], summary: str) -> list[RecordLine]:
     """By the rare terms that they share with the summary. The first and the latest get a start, as they set terms."""
     wanted = terms_of(summary)
-    seen = Counter(term for line in lines for term in line.terms & wanted)
+    common = {line: wanted.intersection(line.terms) for line in lines}
+    seen = Counter(term for terms in common.values() for term in terms)
     scores: dict[RecordLine, float] = {}
     before = 0.0
     for position, line in enumerate(lines):
-        shared = sum(math.log(1 + len(lines) / seen[term]) for term in line.terms & wanted) / math.sqrt(line.tokens)
+        shared = sum(math.log(1 + len(lines) / seen[term]) for term in common[line]) / math.sqrt(line.tokens)
         # "Actually, no" shares nothing with what it takes back, so it comes with the message before it.
         scores[line] = max(shared, 0.9 * before * (line.offset == 0)) + 2 / min(1 + position, len(lines) - position)
         before = shared
