@@ -2,7 +2,6 @@
 
 import math
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -46,8 +45,8 @@ class RecordLine:
 
     @cached_property
     def terms(self) -> tuple[str, ...]:
-        # Kept for every message, and a set of fresh strings would outweigh the message itself.
-        return tuple(map(sys.intern, terms_of(self.text).union(self.question.terms if self.question else ())))
+        # Kept for every message, and a set takes several times the room.
+        return tuple(terms_of(self.text).union(self.question.terms if self.question else ()))
 
 
 @dataclass(eq=False)
