@@ -8,6 +8,8 @@ ClaimVerdict = Literal["supported", "unsupported", "unverified"]
 WORST_FIRST: tuple[ClaimVerdict, ...] = ("unsupported", "unverified", "supported")
 ReadingOutcome = Literal["trusted", "failed", "malformed", "failed_test", "declined"]
 NumberVerdict = Literal["tool", "derived", "prompt", "unsupported"]
+NumberSource = Literal["tools", "context", "instructions", "user", "arguments", "prompt"]
+MatchStrength = Literal["strong", "medium", "weak"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +81,12 @@ class TracedNumber:
     verdict: NumberVerdict
     source: str = ""
     call_ids: tuple[str, ...] = ()
+    passes_with: tuple[tuple[NumberSource, ...], ...] = ()
+    """For the verdict `prompt`: each choice of further sources that would pass it, the narrowest first."""
+    strength: MatchStrength | None = None
+    """How firmly the text ties it to its source. None if it has no source."""
+    expected: str = ""
+    """The right value, if the evidence or the text's own working gives another for the same thing."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -75,6 +75,8 @@ class Message:
     results: tuple[ToolResult, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     origin: Origin | None = None
+    is_context: bool = False
+    """Whether a context provider or a retrieval step injected it."""
 
     @property
     def has_authority(self) -> bool:

@@ -2,7 +2,7 @@
 
 import decimal
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 from ...record.findings import TracedNumber
@@ -16,8 +16,11 @@ MAX_NUMBERS = 10_000
 _DIGIT_RUN = re.compile(r"\d+")
 
 
-def trace_numbers(text: str, evidence: EvidenceIndex) -> tuple[TracedNumber, ...]:
-    """Each number, date, time and identifier in `text`, prose or JSON, with its verdict and source in `evidence`."""
+def trace_numbers(text: str, evidence: EvidenceIndex, *, ignore_fields: Sequence[str] = ()) -> tuple[TracedNumber, ...]:
+    """Each number, date, time and identifier in `text`, prose or JSON, with its verdict and source in `evidence`.
+
+    In JSON, the fields whose name or dotted path matches a glob in `ignore_fields` are left out.
+    """
     too_many = next(islice(_DIGIT_RUN.finditer(text), MAX_NUMBERS, None), None)
     limit = min(MAX_LENGTH, too_many.start() if too_many else len(text))
     checked = text[:limit]
