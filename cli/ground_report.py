@@ -9,12 +9,12 @@ from rich.console import Console
 from rich.text import Text
 
 from ..audit.numbers import EvidenceIndex, failing, trace_numbers
+from ..audit.numbers.check import SOURCES, widening
 from ..record.errors import ConfigurationError, InputError
 from ..record.findings import TracedNumber
 from ..record.transcripts import Case, read_cases
 from .terminal import plain
 
-_SOURCES = ("tools", "prompt")
 _MAX_SHOWN = 40
 
 
@@ -24,6 +24,7 @@ class Options:
     sources: Sequence[str]
     untrusted_tools: Sequence[str]
     calculators: Sequence[str]
+    ignore_fields: Sequence[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +37,10 @@ class GroundedCase:
 
 def parse_sources(given: Sequence[str]) -> list[str]:
     sources = [name.strip() for names in given for name in names.split(",")]
-    if unknown := [name for name in sources if name not in _SOURCES]:
-        raise ConfigurationError(f"Unknown source {unknown[0]!r}. Use --sources tools or --sources tools,prompt.")
+    if unknown := [name for name in sources if name not in SOURCES]:
+        raise ConfigurationError(f"Unknown source {unknown[0]!r}. The sources are {', '.join(SOURCES)}.")
     if "tools" not in sources:
-        raise ConfigurationError("Without tools, no tool result would count. Use --sources tools,prompt.")
+        raise ConfigurationError(f"Without tools, no tool result would count. Use --sources tools,{sources[0]}.")
     return sources
 
 
@@ -68,7 +69,7 @@ def _ground_case(case: Case, options: Options) -> GroundedCase:
     for message in case.messages[: last + 1]:
         evidence.add(message)
     answer = case.messages[last].text
-    numbers = trace_numbers(answer, evidence)
+    numbers = trace_numbers(answer, evidence, ignore_fields=options.ignore_fields)
     return GroundedCase(case.id, answer, numbers, frozenset(failing(numbers, options.sources)))
 
 
@@ -78,7 +79,7 @@ def print_json(results: Sequence[GroundedCase]) -> None:
         print(json.dumps({"id": result.id, "ok": not result.failed, "numbers": numbers}))
 
 
-def print_report(results: Sequence[GroundedCase]) -> None:
+def print_report(results: Sequence[GroundedCase], sources: Sequence[str]) -> None:
     """One case shows every number; of several cases, only the numbers that fail are listed."""
     console = Console(highlight=False, soft_wrap=True)
     for result in results:
@@ -90,8 +91,9 @@ def print_report(results: Sequence[GroundedCase]) -> None:
     if len(results) > 1:
         failed = sum(bool(result.failed) for result in results)
         console.print(f"\n{failed} of {len(results)} answers have numbers that do not pass.")
-    if any(number.verdict == "prompt" for result in results for number in result.failed):
-        console.print("To accept numbers from system and user messages, add --sources tools,prompt.")
+    if wider := widening([number for result in results for number in result.failed], sources):
+        setting = f"sources = {json.dumps(wider)} under [grounding] in the settings"
+        console.print(Text(f"The numbers marked prompt pass with --sources {','.join(wider)}, or with {setting}."))
 
 
 def _rows(result: GroundedCase, numbers: Sequence[TracedNumber]) -> list[Text]:
@@ -101,7 +103,9 @@ def _rows(result: GroundedCase, numbers: Sequence[TracedNumber]) -> list[Text]:
         line, position = line + result.answer.count("\n", position, number.start), number.start
         mark, style = ("FAIL", "bold red") if number in result.failed else ("ok", "green")
         written = number.text if len(number.text) <= _MAX_SHOWN else number.text[: _MAX_SHOWN - 1] + "…"
-        details = f"line {line:<3} {written:<{width}}  {number.verdict:<11}  {number.source}"
+        details = (
+            f"line {line:<3} {written:<{width}}  {number.verdict:<11}  {number.strength or '':<6}  {number.source}"
+        )
         rows.append(Text.assemble((f"  {mark:<5}", style), _one_line(details.rstrip())))
     return rows
 

@@ -3,14 +3,17 @@
 import decimal
 import re
 from collections.abc import Collection, Iterable, Sequence
-from itertools import islice
+from itertools import combinations, islice
 
-from ...record.findings import TracedNumber
+from ...record.findings import NumberSource, TracedNumber
 from .index import EvidenceIndex
+from .match.support import Support
 from .read.readings import ARITHMETIC
 from .read.structured import flatten
 from .trace import Tracer
 
+SOURCES: tuple[NumberSource, ...] = ("tools", "arguments", "context", "instructions", "user", "prompt")
+"""The narrowest first."""
 MAX_LENGTH = 300_000
 MAX_NUMBERS = 10_000
 _DIGIT_RUN = re.compile(r"\d+")
@@ -24,15 +27,14 @@ def trace_numbers(text: str, evidence: EvidenceIndex, *, ignore_fields: Sequence
     too_many = next(islice(_DIGIT_RUN.finditer(text), MAX_NUMBERS, None), None)
     limit = min(MAX_LENGTH, too_many.start() if too_many else len(text))
     checked = text[:limit]
-    prose, offsets = flatten(checked, evidence.store.locale.decimal_comma) or (checked, range(limit + 1))
+    flat = flatten(checked, evidence.store.locale.decimal_comma, ignore_fields)
+    prose, offsets = flat or (checked, range(limit + 1))
     traced = []
     with decimal.localcontext(ARITHMETIC):
         for claim, support in Tracer(prose, evidence.store).run():
             start, end = offsets[claim.reading.start], offsets[claim.reading.end]
             if start < end:  # not a word in a JSON key
-                traced.append(
-                    TracedNumber(start, end, text[start:end], support.verdict, support.source, support.call_ids)
-                )
+                traced.append(_traced(start, end, text, support))
     if limit < len(text):
         end = min(len(text), limit + 20)
         reason = f"not checked from here on: the limit is {MAX_LENGTH:,} characters or {MAX_NUMBERS:,} groups of digits"
@@ -40,9 +42,28 @@ def trace_numbers(text: str, evidence: EvidenceIndex, *, ignore_fields: Sequence
     return tuple(traced)
 
 
+def _traced(start: int, end: int, text: str, support: Support) -> TracedNumber:
+    choices = sorted((sorted(map(SOURCES.index, choice)) for choice in support.needs), key=lambda at: (len(at), at))
+    passes_with = tuple(tuple(SOURCES[at] for at in choice) for choice in choices if support.verdict == "prompt")
+    found = support.verdict, support.source, support.call_ids
+    return TracedNumber(start, end, text[start:end], *found, passes_with, support.strength, support.expected)
+
+
 def failing(numbers: Iterable[TracedNumber], sources: Collection[str]) -> tuple[TracedNumber, ...]:
-    """The `numbers` that fail. In `sources`, "tools" accepts `tool` and `derived`, and "prompt" `prompt`."""
-    accepted = {"tool", "derived"} if "tools" in sources else set()
-    if "prompt" in sources:
-        accepted.add("prompt")
-    return tuple(number for number in numbers if number.verdict not in accepted)
+    """The `numbers` that fail with these `sources`, which are named as in the settings."""
+    allowed = {*sources, *(("instructions", "user") if "prompt" in sources else ())}
+    return tuple(number for number in numbers if not any(map(allowed.issuperset, _choices(number))))
+
+
+def widening(numbers: Sequence[TracedNumber], sources: Sequence[str]) -> list[str] | None:
+    """`sources`, with the fewest added that pass every number which some source would. None if adding helps none."""
+    hopeless = failing(numbers, SOURCES)
+    extras = (extra for size in range(len(SOURCES)) for extra in combinations(SOURCES[:-1], size))
+    added = next(extra for extra in extras if failing(numbers, [*sources, *extra]) == hopeless)
+    return [*sources, *added] if added else None
+
+
+def _choices(number: TracedNumber) -> Sequence[Sequence[str]]:
+    if number.verdict == "prompt":
+        return number.passes_with or [["instructions", "user"]]  # The first stored format did not say which.
+    return [] if number.verdict == "unsupported" else [["tools"]]

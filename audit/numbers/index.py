@@ -9,9 +9,9 @@ from ...record.permissions.tool_names import is_named, name_forms
 from ...record.text import digest_of
 from .calculator import MAX_LENGTH
 from .evidence.documents import Document
-from .evidence.facts import Node, Source
+from .evidence.facts import Node, Source, any_of
 from .evidence.store import FactStore
-from .match.support import weakest
+from .match.support import needs_of_all, weakest
 from .read.literals import Value, parse
 from .read.locales import conventions
 from .read.readings import ARITHMETIC
@@ -27,6 +27,7 @@ _ERROR = re.compile(
 _PLACES = re.compile(r"(round\(.*), ?[0-9]\)")
 _MAX_QUESTION = 600
 _MAX_ANSWER = 8000
+_MAX_ARGUMENTS = 4000
 
 
 class EvidenceIndex:
@@ -55,25 +56,32 @@ class EvidenceIndex:
         """Take in the next message. Adding the same result again changes nothing."""
         self._count += 1
         self._calls.update((call.id, call) for call in message.calls)
-        if message.origin is not None:
+        if message.origin is not None and not (message.is_context and message.origin == "notice"):
             return
         with decimal.localcontext(ARITHMETIC):
-            if message.has_authority and message.text:
+            if (message.has_authority or message.is_context) and message.text:
                 self._add_prompt(message)
             elif message.role == "assistant" and 0 < len(message.text) <= _MAX_ANSWER:
                 self.store.answers.append(message.text)
+            for call in message.calls if any_of("user") in self.store.prompts else ():
+                carried = Source(call.id, "", self._count, "prompt")
+                self.store.arguments.add(Document(call.arguments[:_MAX_ARGUMENTS], carried, self.store.locale))
             for result in message.results:
                 if result.origin is None:
                     self._add_result(result)
 
     def _add_prompt(self, message: Message) -> None:
-        if message.role == "user":
+        place, needs = f"{message.role} message", any_of("user" if message.role == "user" else "instructions")
+        if message.is_context:
+            # Context in the operator's role is part of the prompt too.
+            place, needs = "context", any_of("context", "prompt") if message.has_authority else any_of("context")
+        elif message.role == "user":
             self.store.question = message.text[-_MAX_QUESTION:]
-        source = Source(f"{message.role} message", "", self._count, "prompt")
-        if (digest := digest_of(message.text)) not in self._seen:
-            document = Document(message.text, source, self.store.locale)
+        if (digest := digest_of(place, message.text)) not in self._seen:
+            document = Document(message.text, Source(place, "", self._count, "prompt", needs), self.store.locale)
             self._seen[digest] = document.root
-            self.store.add(document)
+            if document.entries:
+                self.store.add(document)
 
     def _add_result(self, result: ToolResult) -> None:
         call = self._calls.get(result.call_id) or ToolCall(result.call_id, "")
@@ -119,6 +127,7 @@ class EvidenceIndex:
         operands = list(Tracer(text, self.store, is_expression=True).run())
         weak = [claim.written for claim, support in operands if support.verdict in ("unsupported", "prompt")]
         source.verdict = weakest(support.verdict for _, support in operands) if operands else "unsupported"
+        source.needs = needs_of_all(support for _, support in operands)
         source.formula = (", ".join(expressions)[:200] or "a calculation") + (
             f" (no result has {', '.join(weak[:5])[:80]})" if weak else ""
         )

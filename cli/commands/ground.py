@@ -15,7 +15,10 @@ def ground(
     ] = None,
     sources: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAMES", help="What may support a number: tools (the default), or tools,prompt."),
+        typer.Option(
+            metavar="NAMES",
+            help="What may support a number: tools (the default), and any of arguments, context, instructions, user.",
+        ),
     ] = None,
     untrusted_tool: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help="A tool whose results are no evidence. Repeatable.")
@@ -26,6 +29,9 @@ def ground(
             metavar="GLOB", help="A tool whose result counts only if its operands do. Repeatable. Default: calculate."
         ),
     ] = None,
+    ignore_field: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="A field of a JSON answer not to check. Repeatable.")
+    ] = None,
 ) -> None:
     """Trace each number in the last assistant message to a tool result.
 
@@ -33,7 +39,11 @@ def ground(
     """
     from ..ground_report import Options, ground_file, parse_sources, print_json, print_report
 
-    options = Options(locale, parse_sources(sources or ["tools"]), untrusted_tool or [], calculator or ["calculate"])
+    allowed = parse_sources(sources or ["tools"])
+    options = Options(locale, allowed, untrusted_tool or [], calculator or ["calculate"], ignore_field or [])
     results = ground_file(file, options)
-    (print_json if as_json else print_report)(results)
+    if as_json:
+        print_json(results)
+    else:
+        print_report(results, allowed)
     raise typer.Exit(1 if any(result.failed for result in results) else 0)

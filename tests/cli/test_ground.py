@@ -33,6 +33,7 @@ def test_json_gives_one_line_for_each_case(ground):
     cases = [{"id": "a", "messages": conversation("It is $4,750.")}, {"id": 2, "messages": conversation("It is 475.")}]
     status, out, _ = ground(cases, "--json")
     number = {"start": 6, "end": 12, "text": "$4,750", "verdict": "tool", "source": "c1: amount", "call_ids": ["c1"]}
+    number |= {"passes_with": [], "strength": None, "expected": ""}
     first, second = map(json.loads, out.splitlines())
     assert status == 1
     assert first == {"id": "a", "ok": True, "numbers": [number]}

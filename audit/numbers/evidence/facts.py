@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
-from ....record.findings import NumberVerdict
+from ....record.findings import NumberSource, NumberVerdict
 from ..read.units import Unit
 from ..read.vocabulary import label_terms, terms
 
@@ -14,6 +14,14 @@ GENERIC_TERMS = terms(
     "answer table get search find fetch query look up lookup read tool call execute run structured"
 )
 """Names that say nothing about what a field or a list holds."""
+
+Needs = frozenset[frozenset[NumberSource]]
+"""Each choice of sources, besides tools, with which a value would pass."""
+NO_NEEDS: Needs = frozenset({frozenset()})
+
+
+def any_of(*sources: NumberSource) -> Needs:
+    return frozenset(frozenset({source}) for source in sources)
 
 
 @dataclass(slots=True, eq=False)
@@ -24,6 +32,7 @@ class Source:
     tool: str
     sequence: int
     verdict: NumberVerdict = "tool"
+    needs: Needs = NO_NEEDS
     formula: str = ""
     operand_calls: tuple[str, ...] = ()
     scales: frozenset[Decimal] = frozenset()

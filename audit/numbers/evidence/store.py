@@ -1,6 +1,6 @@
 """Holds the facts of a conversation, so that every look-up takes a time that does not grow with its length."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
@@ -14,7 +14,7 @@ from ..read.locales import Conventions
 from ..read.moments import implied_keys
 from ..read.units import Unit
 from .documents import Document
-from .facts import Fact, Node, Source
+from .facts import Fact, Needs, Node, Source
 
 NEWEST_FACTS = 24
 """How many places with the same value are compared to choose a source."""
@@ -69,11 +69,15 @@ class Shelf:
 
 
 class FactStore:
-    """What a check reads. `doubted` holds calculator results whose operands had no support."""
+    """What a check reads. `doubted` holds calculator results whose operands had no support.
+
+    `prompts` has a shelf for each kind of source other than tools. `arguments` holds what the calls carried.
+    """
 
     def __init__(self, locale: Conventions) -> None:
         self.locale = locale
-        self.tools, self.prompts, self.doubted = Shelf(), Shelf(), Shelf()
+        self.tools, self.doubted, self.arguments = Shelf(), Shelf(), Shelf()
+        self.prompts: dict[Needs, Shelf] = defaultdict(Shelf)
         self.question = ""
         self.answers: deque[str] = deque(maxlen=4)
         self.recent: deque[Node] = deque(maxlen=_RECENT_RESULTS)
@@ -82,9 +86,12 @@ class FactStore:
         self._lists: dict[str, list[Node]] = {}
 
     def add(self, document: Document) -> None:
-        verdict = document.root.source.verdict
-        {"prompt": self.prompts, "unsupported": self.doubted}.get(verdict, self.tools).add(document)
-        if verdict != "tool":
+        source = document.root.source
+        if source.verdict == "prompt":
+            self.prompts[source.needs].add(document)
+        else:
+            (self.doubted if source.verdict == "unsupported" else self.tools).add(document)
+        if source.verdict != "tool":
             return
         self.recent.append(document.root)
         for node in reversed(document.lists):

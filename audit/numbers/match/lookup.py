@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 
 from ...text.words import stem
-from ..evidence.facts import Fact
+from ..evidence.facts import Fact, any_of
 from ..evidence.store import NEWEST_FACTS, FactStore, Shelf, SortedValues
 from ..read.claims import Mention
 from ..read.identifiers import key_of, shapes_of
@@ -26,10 +27,20 @@ def match(claim: Mention, store: FactStore) -> Support | None:
     found = _match_on(claim, store.tools, store)
     if found and (found.fact is None or not _is_loose(claim, found, found.fact)):
         return found
-    prompted = _match_on(claim, store.prompts, store)
+    prompted = _match_prompts(claim, store)
     if found and not (prompted and prompted.fact and _fits_closely(claim, prompted.fact)):
         return found
     return prompted
+
+
+def _match_prompts(claim: Mention, store: FactStore) -> Support | None:
+    found = [each for shelf in store.prompts.values() if (each := _match_on(claim, shelf, store))]
+    if not found:
+        return None
+    needs = frozenset(choice for each in found for choice in each.needs)
+    if any_of("user") <= needs and _match_on(claim, store.arguments, store):
+        needs |= any_of("arguments")
+    return replace(max(found, key=lambda each: each.fact.node.source.sequence if each.fact else 0), needs=needs)
 
 
 def match_doubted(claim: Mention, store: FactStore) -> Support | None:

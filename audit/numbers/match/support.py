@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from ....record.findings import NumberVerdict
-from ..evidence.facts import Fact
+from ....record.findings import MatchStrength, NumberVerdict
+from ..evidence.facts import NO_NEEDS, Fact, Needs
 from ..read.readings import show
 from ..read.units import Unit
 
@@ -26,6 +26,9 @@ class Support:
     call_ids: tuple[str, ...] = ()
     note: str = ""
     fact: Fact | None = None
+    needs: Needs = NO_NEEDS
+    strength: MatchStrength | None = None
+    expected: str = ""
 
     @property
     def source(self) -> str:
@@ -49,14 +52,22 @@ def of_fact(fact: Fact, value: Decimal | None = None, unit: Unit | None = None, 
     if value is None:
         value, unit = fact.value, fact.unit
     if source.verdict == "prompt" and not source.formula:
-        return Support("prompt", value, unit, places=(source.call_id,), note=note, fact=fact)
+        return Support("prompt", value, unit, places=(source.call_id,), note=note, fact=fact, needs=source.needs)
     calls = tuple(dict.fromkeys((source.call_id, *source.operand_calls)))
-    return Support(source.verdict, value, unit, source.formula, (fact.where(),), calls, note, fact)
+    return Support(source.verdict, value, unit, source.formula, (fact.where(),), calls, note, fact, source.needs)
 
 
 def weakest(verdicts: Iterable[NumberVerdict]) -> NumberVerdict:
     present = set(verdicts)
     return next((verdict for verdict in _WEAKEST_FIRST if verdict in present), "derived")
+
+
+def needs_of_all(operands: Iterable[Support]) -> Needs:
+    """The smallest choices of sources with which every operand passes."""
+    needs = NO_NEEDS
+    for operand in operands:
+        needs = frozenset(one | other for one in needs for other in operand.needs)
+    return frozenset(choice for choice in needs if not any(other < choice for other in needs))
 
 
 def combined(value: Decimal, unit: Unit | None, formula: str, operands: Sequence[Support], note: str = "") -> Support:
@@ -69,4 +80,5 @@ def combined(value: Decimal, unit: Unit | None, formula: str, operands: Sequence
         tuple(dict.fromkeys(place for operand in operands for place in operand.places))[: _MAX_PLACES + 1],
         tuple(dict.fromkeys(call for operand in operands for call in operand.call_ids)),
         note,
+        needs=needs_of_all(operands),
     )
