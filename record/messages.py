@@ -1,7 +1,7 @@
 """The framework-neutral message that adapters and transcript readers translate into."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 Role = Literal["system", "developer", "user", "assistant", "tool"]
@@ -9,11 +9,14 @@ Role = Literal["system", "developer", "user", "assistant", "tool"]
 Origin = Literal["notice", "agent", "summary", "pack"]
 """Who really wrote a message when its role does not tell: an automatic notice, another agent, a summarizer, the pack.
 
-None of them carries authority, and none is evidence for a number.
+None of them carries authority, and none is evidence for a number, but for a notice that `is_context`.
 """
 
 ORIGIN_KEY = "onrecord_origin"
 """The metadata key under which a host or the pack marks a framework message with its `Origin`."""
+
+CONTEXT_KEY = "onrecord_context"
+"""The metadata key that a host sets to true on a message of text that it retrieved."""
 
 MARK = "[onrecord]"
 """Opens every text that the pack puts before a model."""
@@ -82,3 +85,8 @@ class Message:
     def has_authority(self) -> bool:
         """Whether these are the words of the operator or the user."""
         return self.origin is None and self.role in ("system", "developer", "user")
+
+    def as_injected(self, *, is_context: bool = True) -> "Message":
+        """The message as one that a program added. Whatever its role, the user did not say it."""
+        origin = self.origin or (None if self.role in ("system", "developer") else "notice")
+        return replace(self, origin=origin, is_context=self.is_context or is_context)

@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal, cast, get_args
 
-from ..messages import MARK, ORIGIN_KEY, Attachment, Origin, ToolCall, ToolResult
+from ..messages import CONTEXT_KEY, MARK, ORIGIN_KEY, Attachment, Origin, ToolCall, ToolResult
 from ..text import digest_of
 from .documents import Malformed, as_json, as_text, kind_of
+from .hosted import cited_in, found_by, without_opaque
 from .kernel_results import KERNEL_ERRORS, texts_of
 
 Json = dict[str, Any]
@@ -43,7 +44,6 @@ _HOSTED_OUTPUT = {
     "code_interpreter_call": "outputs",
 }
 _ARGUMENT_KEYS = ("arguments", "input", "inputs", "args", "commands", "action", "actions", "queries", "code")
-_OPAQUE_KEYS = {"encrypted_content", "encrypted_index", "additional_properties"}
 
 
 def read_block(block: Any, *, by_model: bool) -> list[Part]:
@@ -57,7 +57,8 @@ def read_block(block: Any, *, by_model: bool) -> list[Part]:
         raise Malformed('this content part has no "type". Write text as {"type": "text", "text": "..."}.')
     if not kind or kind in _TEXT:
         text, origin = _text_of(block), origin_of(block)
-        return [Aside(text, origin) if origin else text]
+        cited = cited_in(_first(block, "citations", "annotations")) if by_model and not origin else ()
+        return [*cited, Aside(text, origin) if origin else text]
     if kind == "compaction":
         return [Aside(as_text(block.get("content")), "summary")]
     if kind == "onrecord_attachment" and block.get("kind") in ("reasoning", "image", "audio", "file", "other"):
@@ -127,6 +128,12 @@ def origin_of(value: Json) -> Origin | None:
     return None
 
 
+def is_context(value: Json) -> bool:
+    """Whether a host marked a message as text that it retrieved."""
+    holders = (value, value.get("metadata"), value.get("additional_properties"))
+    return any(isinstance(holder, dict) and holder.get(CONTEXT_KEY) is True for holder in holders)
+
+
 def _tool_parts(kind: str, block: Json) -> list[Part]:
     if kind in _HOSTED_OUTPUT:
         call = read_call(block)
@@ -138,6 +145,7 @@ def _tool_parts(kind: str, block: Json) -> list[Part]:
         # Agent Framework stores a function's value in both `result` and `items`; it counts once.
         outputs = [block.get(key) for key in ("result", "output", "outputs", "content", "items")]
         output = next((value for value in outputs if value not in (None, "")), None)
+        output = found_by(kind, output, block.get("additional_properties"))
         return [read_result(block, None if kind.startswith("image_generation") else output)]
     return []
 
@@ -186,13 +194,13 @@ def _output_text(output: Any) -> str:
             if None not in texts and (texts or len(output) > 1):
                 return _with_structured("\n".join(filter(None, texts)), output.get("structuredContent"))
         text = _block_text(output)
-        return as_json(_without_opaque(output)) if text is None else text
+        return as_json(without_opaque(output)) if text is None else text
     if isinstance(output, list):
         texts = [_block_text(block) for block in output]
         if texts and None not in texts:
             return "\n".join(filter(None, texts))
         # Among data, media still loses its payload: encoded bytes are full of digits.
-        return as_json([_without_opaque(item) for item, text in zip(output, texts, strict=True) if text != ""])
+        return as_json([without_opaque(item) for item, text in zip(output, texts, strict=True) if text != ""])
     return as_text(output)
 
 
@@ -224,10 +232,3 @@ def _block_text(block: Any) -> str | None:
         return as_text(source.get("data")) if type_of(source) == "text" else ""
     is_typed = any(key in block for key in ("mimeType", "media_type")) and block.keys() & _PAYLOAD_KEYS
     return "" if is_typed or kind.startswith(("image_url", "input_", "computer_")) else None
-
-
-def _without_opaque(item: Any) -> Any:
-    """Encrypted payloads and a framework's bookkeeping hold digits that are not evidence."""
-    if isinstance(item, dict) and type_of(item):
-        return {key: value for key, value in item.items() if key not in _OPAQUE_KEYS}
-    return item

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..messages import MARK, Attachment, Message, Origin, Role, ToolCall, ToolResult
-from .blocks import Aside, Json, Part, is_item, origin_of, read_block, read_call, read_result, type_of
+from .blocks import Aside, Json, Part, is_context, is_item, origin_of, read_block, read_call, read_result, type_of
 from .documents import JsonNumber, Malformed, as_text, inside, kind_of
 
 _ROLES: dict[str, Role] = {
@@ -41,6 +41,8 @@ class Conversation:
         if "role" in value:
             role = _role_of(value["role"])
             self._add(role, _parts_of(role, value), origin_of(value), " " if "contents" in value else "")
+            if is_context(value):
+                self.messages[-1] = self.messages[-1].as_injected()
         else:
             self._add_item(read_block(value, by_model=True), origin_of(value))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..messages import ORIGIN_KEY, Attachment, Message, ToolResult
+from ..messages import CONTEXT_KEY, ORIGIN_KEY, Attachment, Message, ToolResult
 from .cases import Case
 
 
@@ -32,7 +32,8 @@ def _message(message: Message) -> dict[str, Any]:
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
             for call in message.calls
         ]
-    return {**fields, ORIGIN_KEY: message.origin} if message.origin else fields
+    marks = {ORIGIN_KEY: message.origin, CONTEXT_KEY: message.is_context}
+    return fields | {key: mark for key, mark in marks.items() if mark}
 
 
 def _blocks(message: Message) -> Iterator[dict[str, Any]]:

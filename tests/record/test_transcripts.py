@@ -8,7 +8,7 @@ import pytest
 from onrecord.record.errors import InputError
 from onrecord.record.messages import MARK, ORIGIN_KEY, Message, ToolCall, ToolResult, ToolSpec
 from onrecord.record.transcripts import read_cases
-from support import require_module
+from support import hosted, require_module
 
 ASK, ANSWER, ARGUMENTS = "How many bolts are left?", "There are 312.", '{"part": "bolt"}'
 EXPECTED = (
@@ -291,3 +291,29 @@ def test_comments_and_fences_around_the_values_are_skipped():
 def test_nesting_up_to_the_limit_is_read():
     deep = "[" * 198 + "]" * 198
     assert messages(f'[{{"role": "tool", "content": {deep}}}]')[0].results[0].text == deep
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        *map(hosted.openai_output, hosted.OPENAI_ITEMS),
+        *([{"role": "assistant", "content": blocks}] for blocks in hosted.ANTHROPIC_BLOCKS.values()),
+    ],
+)
+def test_hosted_results_and_cited_passages_are_read_without_queries_or_encrypted_pages(saved):
+    read_in = messages([HELLO, *saved])
+    evidence = " ".join(result.text for message in read_in for result in message.results)
+    assert (hosted.FACT in evidence, "205.73" in evidence) == (True, False)
+    assert read_in[-1].text == hosted.ANSWER
+
+
+def test_a_citation_in_a_users_message_is_no_result():
+    assert messages([{"role": "user", "content": hosted.ANTHROPIC_BLOCKS["citation"]}])[0].results == ()
+
+
+@pytest.mark.parametrize("holder", [None, "metadata", "additional_properties"])
+@pytest.mark.parametrize("role", ["user", "system"])
+def test_marked_context_has_authority_only_in_the_operators_role(role, holder):
+    mark = {"onrecord_context": True}
+    [message] = messages([{"role": role, "content": "Found.", **({holder: mark} if holder else mark)}])
+    assert (message.is_context, message.has_authority) == (True, role == "system")
