@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ..audit.numbers import failing
+from ..audit.numbers.check import SOURCES
 from ..record.findings import Citation, Claim
 from .audit_cases import AuditedCase
 from .terminal import plain
@@ -46,7 +47,7 @@ def print_report(results: Sequence[AuditedCase]) -> None:
                 say(detail, 4)
         for rule in audit.omitted_rules:
             say(f"Rule left out: {rule}", 2)
-        if untraced := failing(result.numbers, ("tools", "prompt")):
+        if untraced := failing(result.numbers, SOURCES):
             say(f"Numbers with no source: {'; '.join(number.text for number in untraced)}", 2)
         for reading in audit.readings:
             say(reading.in_words(), 2, "" if reading.outcome == "trusted" else "yellow")

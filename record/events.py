@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .findings import Claim, ReaderPass, Summary, TracedNumber
+from .findings import Claim, NumberSource, ReaderPass, Summary, TracedNumber
 from .frozen import Frozen
 from .messages import Message
 from .permissions.events import ApprovalAnswered as ApprovalAnswered
@@ -21,7 +21,7 @@ from .permissions.events import RuleRemoved as RuleRemoved
 FORMAT_VERSION = 1
 
 Trigger = Literal["budget", "step", "handoff", "ledger", "ahead"]
-AnswerOutcome = Literal["passed", "retried", "blocked", "annotated", "reported"]
+AnswerOutcome = Literal["passed", "retried", "blocked", "redacted", "annotated", "reported"]
 
 
 class MessageLogged(Frozen):
@@ -112,7 +112,7 @@ class SummaryRejected(Frozen):
 
 
 class AnswerChecked(Frozen):
-    """The grounding verdict on a model reply. After `retried` or `blocked`, `text` is a rejected draft."""
+    """The grounding verdict on a model reply. After `retried`, `blocked` or `redacted`, `text` is the draft."""
 
     type: Literal["answer"] = "answer"
     thread: str = ""
@@ -122,6 +122,12 @@ class AnswerChecked(Frozen):
     """The indexes in `numbers` of those that the configured sources do not support."""
     outcome: AnswerOutcome
     attempt: int = 1
+    passes_with: tuple[NumberSource, ...] = ()
+    """The `sources` that would also pass the numbers which failed only because theirs is off."""
+
+    @property
+    def failures(self) -> list[TracedNumber]:
+        return [self.numbers[position] for position in self.failed]
 
 
 Event = Annotated[

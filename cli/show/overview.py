@@ -30,7 +30,9 @@ def tallies_of(story: Story) -> list[Tally]:
 
     drafts = f"in {counted(len(story.drafts), 'summary draft')}"
     gated = f"of {len(statuses):,} at the gate" if story.ledger else "no ledger was set"
+    redacted = sum(answer.checked.outcome == "redacted" for answer in story.answers)
     checked = f"of {len(tones):,} checked" if tones else "none was checked"
+    checked += f"; {redacted:,} only in part" if redacted else ""
     stopped = statuses.count("refused") + statuses.count("denied")
     return [
         tally(
@@ -57,6 +59,7 @@ def _incidents(story: Story) -> Iterator[_Incident]:
         if answer.tone != "good":
             subject = "; ".join(dict.fromkeys(number.traced.text for number in answer.numbers if number.failed))
             fate = "held back" if answer.tone == "stop" else "sent untraced"
+            fate = "redacted" if answer.checked.outcome == "redacted" else fate
             reason = f"Not traced to a tool result. {answer.fate}."
             yield "answers", fate, answer.tone, subject, reason, answer.sequence, f"a{answer.sequence}"
     yield from _fallbacks(story)

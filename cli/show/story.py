@@ -54,8 +54,12 @@ class ShownNumber:
     @property
     def source(self) -> str:
         if self.traced.verdict == "prompt":
-            return f"the prompt, not a tool ({self.traced.source})" if self.traced.source else "the prompt, not a tool"
-        return self.traced.source or "no tool result supports it"
+            place = f"the prompt, not a tool ({self.traced.source})" if self.traced.source else "the prompt, not a tool"
+            needs = " and ".join(f'"{name}"' for choice in self.traced.passes_with[:1] for name in choice)
+            return f"{place}; it passes with {needs} in sources" if needs and self.failed else place
+        right = f"; the right value is {self.traced.expected}" if self.traced.expected else ""
+        weak = "; a weak match" if self.traced.strength == "weak" and not self.failed else ""
+        return (self.traced.source or "no tool result supports it") + right + weak
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +85,7 @@ _FATES: dict[str, tuple[str, Tone]] = {
     "passed": ("Every number traced", "good"),
     "retried": ("Held back, and the model was asked again", "stop"),
     "blocked": ("Blocked, and never sent", "stop"),
+    "redacted": ("Sent with a marker in place of each untraced number", "stop"),
     "annotated": ("Sent with a note on its untraced numbers", "warn"),
     "reported": ("Sent as it was, with untraced numbers", "warn"),
 }

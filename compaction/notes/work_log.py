@@ -137,7 +137,8 @@ def _in_words(rulings: Sequence[GateDecided | ApprovalAnswered], state: Conversa
     if last is None:
         return ""
     if last.effect == "deny":
-        return "denied by the ledger, and did not run"
+        cause = "stopped for a number without a source" if last.untraced else "denied by the ledger"
+        return f"{cause}, and did not run"
     if answer:
         return f"approved by {person}" + ("" if last.approved else ", but did not run")
     if last.grant_id:

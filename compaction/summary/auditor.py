@@ -9,6 +9,7 @@ from typing import Literal
 
 from ...audit.model import TextModel
 from ...audit.numbers import EvidenceIndex, failing, trace_numbers
+from ...audit.numbers.check import SOURCES
 from ...audit.policy import PolicyRecord, SummaryAudit, audit_summary, consult_readers
 from ...audit.policy.panel import RECORD_TOKENS
 from ...audit.policy.repair import GAP
@@ -118,7 +119,7 @@ class Auditor:
         tools: Sequence[ToolSpec],
         evidence: EvidenceIndex,
     ) -> Summary:
-        numbers = failing(trace_numbers(draft, evidence), ("tools", "prompt"))
+        numbers = failing(trace_numbers(draft, evidence), SOURCES)
         audit = await self.judge(draft, policy.record, ledger if ledger.is_configured else None, tools)
         for reading in audit.readings:
             if reading.outcome not in ("trusted", "declined"):

@@ -17,6 +17,8 @@ class GateDecided(Frozen):
     grant_id: str = ""
     approved: bool = False
     """Whether the call was allowed on a person's approval."""
+    untraced: tuple[str, ...] = ()
+    """The arguments with a number that has no accepted source, if they and not the ledger stopped the call."""
 
 
 class ApprovalAnswered(Frozen):

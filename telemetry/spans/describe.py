@@ -1,5 +1,6 @@
 """Turns the record's values into what a span shows. `facts` are always exported; `texts` are conversation text."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from . import names
 Reportable = Compacted | Summary | SummaryRejected | AnswerChecked | GateDecided
 Facts = dict[str, str | int | bool]
 
-_STOPPED_ANSWERS = ("retried", "blocked")
+_STOPPED_ANSWERS = ("retried", "blocked", "redacted")
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,6 +183,7 @@ def _finding(claim: Claim, draft_id: str, withholds: bool) -> Child:
 def _answer(event: AnswerChecked) -> Description:
     verdicts = Counter(number.verdict for number in event.numbers)
     failed = set(event.failed)
+    strengths = Counter(number.strength for at, number in enumerate(event.numbers) if at not in failed)
     facts: Facts = {
         **_evaluation("number_grounding", not failed),
         names.ANSWER_ATTEMPT: event.attempt,
@@ -190,6 +192,10 @@ def _answer(event: AnswerChecked) -> Description:
         names.NUMBERS_PROMPT: verdicts["prompt"],
         names.NUMBERS_UNSUPPORTED: verdicts["unsupported"],
         names.NUMBERS_FAILED: len(failed),
+        names.NUMBERS_STRONG: strengths["strong"],
+        names.NUMBERS_MEDIUM: strengths["medium"],
+        names.NUMBERS_WEAK: strengths["weak"],
+        names.ANSWER_PASSES_WITH: f"sources = {json.dumps(event.passes_with)}" if event.passes_with else "",
         names.THREAD: event.thread,
     }
     error = f"{len(failed)} of {len(event.numbers)} numbers have no accepted source"
@@ -211,8 +217,9 @@ def _number(number: TracedNumber, outcome: str) -> Child:
         names.NUMBER_START: number.start,
         names.NUMBER_END: number.end,
         names.NUMBER_CALL_IDS: ", ".join(number.call_ids),
+        names.NUMBER_STRENGTH: number.strength or "",
     }
-    texts = {names.NUMBER_TEXT: number.text, names.NUMBER_SOURCE: number.source}
+    texts = {names.NUMBER_TEXT: number.text, names.NUMBER_SOURCE: number.source, names.NUMBER_EXPECTED: number.expected}
     error = "no accepted source" if outcome in _STOPPED_ANSWERS else ""
     return Child(names.NUMBER_SPAN, facts, texts, number.text, outcome != "passed", error)
 
@@ -224,6 +231,7 @@ def _decision(event: GateDecided) -> Description:
         names.GATE_EFFECT: event.effect,
         names.GATE_GRANT_ID: event.grant_id,
         names.GATE_APPROVED: event.approved,
+        names.GATE_DECIDED_BY: "check_arguments" if event.untraced else "ledger",
     }
     texts = {names.GATE_REASON: event.reason, names.TOOL_ARGUMENTS: event.call.arguments}
     return Description(facts, texts, error="the call was denied" if event.effect == "deny" else "")

@@ -42,8 +42,9 @@ def ingested(tmp_path_factory):
         )
         telemetry = Telemetry(settings, credential=FakeCredential())
         samples.trace_everything(telemetry)
-        with telemetry.span("ground", "ticket-7") as span:
-            span.report(samples.answer("retried"))
+        for outcome in ("retried", "redacted"):
+            with telemetry.span("ground", "ticket-7") as span:
+                span.report(samples.answer(outcome))
         telemetry.shutdown()
     return azure.spans
 
