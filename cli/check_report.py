@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..audit.policy import vague_approval_wording
+from ..plugins.grounding.settings import GroundingSettings
 from ..plugins.permissions.prompt import CLEAR_SENTENCE, uses_clear_sentence
 from ..plugins.settings.sections import Settings
 from ..record.permissions.ledger import LedgerState
@@ -18,10 +19,20 @@ def settings_lines(settings: Settings) -> Iterator[str]:
     unnamed = "none" if settings.audit.names_readers else "the agent's model"
     yield f"  audit:       {settings.audit.on_unsupported}; readers: {', '.join(settings.reader_names) or unnamed}"
     yield f"  grounding:   {grounding.mode + ' on ' + ', '.join(grounding.sources) if grounding else 'off'}"
+    yield from (f"    {line}" for line in _grounding_lines(grounding)) if grounding else ()
     yield f"  telemetry:   {settings.telemetry.exporter}, {'with' if settings.telemetry.capture_text else 'no'} text"
     yield f"  permissions: {'on' if settings.permissions else 'off'}"
     if settings.permissions:
         yield from (f"    {line}" for line in LedgerState(settings.permissions).in_words())
+
+
+def _grounding_lines(grounding: GroundingSettings) -> Iterator[str]:
+    if grounding.ignore_fields:
+        yield f"Fields left unchecked: {', '.join(grounding.ignore_fields)}."
+    if grounding.check_arguments:
+        yield f"Run only if the numbers in their arguments trace: {', '.join(grounding.check_arguments)}."
+    if "blocked_text" in grounding.model_fields_set:
+        yield f"A blocked answer reads: {' '.join(grounding.blocked_text.split())}"
 
 
 def vague_lines(path: Path, settings: Settings) -> Iterator[str]:

@@ -12,11 +12,13 @@ from ..compaction.budget import Limits
 from ..compaction.compactor import Compactor
 from ..compaction.summary.auditor import Auditor, OnUnsupported
 from ..record.errors import ConfigurationError
+from ..record.findings import NumberSource
 from ..record.log import Record
 from ..record.permissions.rules import Permissions
 from ..record.store import Store
 from ..telemetry import Telemetry, TelemetrySettings
-from .grounding.modes import GroundingSettings, Mode, Source
+from .grounding.answers import BLOCKED_TEXT
+from .grounding.settings import GroundingSettings, Mode
 from .run.pack import Pack
 from .settings.loading import load_settings
 from .settings.models import EndpointModel
@@ -91,13 +93,16 @@ class PackBuilder(ABC):
         self,
         mode: Mode = "retry",
         *,
-        sources: Sequence[Source] = ("tools",),
+        sources: Sequence[NumberSource] = ("tools",),
         retries: int = 2,
         locale: str | None = None,
         untrusted_tools: Sequence[str] = (),
         calculators: Sequence[str] = ("calculate",),
+        ignore_fields: Sequence[str] = (),
+        check_arguments: Sequence[str] = (),
+        blocked_text: str = BLOCKED_TEXT,
     ) -> Self:
-        """Require every number in a reply to trace to a tool result."""
+        """Require every number in a reply to trace to a tool result, or to another of `sources`."""
         self._grounding = _section(GroundingSettings, locals(), "use_grounding")
         return self
 

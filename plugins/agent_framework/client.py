@@ -23,10 +23,11 @@ from ..run.handoff import Handoff, hand_off
 from ..run.pack import Pack
 from ..run.run import Run
 from . import internals, replies, toolset
+from .approvals import Approvals
 from .codec import CODEC
 from .model import local_history_options, request_for
 from .model_calls import ModelCallMiddleware
-from .tool_calls import GateMiddleware, ResultMiddleware
+from .tool_calls import ArgumentsMiddleware, GateMiddleware, ResultMiddleware
 
 logger = logging.getLogger("onrecord")
 
@@ -64,9 +65,13 @@ class GuardedClient(internals.FinalizesStreams):
         session = client_kwargs.get("session")
         run = self._run(session)
         given = [*client_kwargs.get("middleware", ()), *(kwargs.pop("middleware", None) or ())]
-        client_kwargs["middleware"] = [*given, ModelCallMiddleware(run, self._inner)]
+        # Read now, while the agent is still on the stack: a stream is consumed after it has returned.
+        provided = internals.provided_to_caller()
+        control = internals.control_asked_for(options.get("response_format"))
+        approvals = Approvals(run, self._inner)
+        client_kwargs["middleware"] = [*given, ModelCallMiddleware(run, self._inner, approvals, provided, control)]
         if isinstance(self._inner, FunctionInvocationLayer):
-            first = [ResultMiddleware(run), GateMiddleware(run, early=True)]
+            first = [ResultMiddleware(run), ArgumentsMiddleware(run, approvals), GateMiddleware(run, early=True)]
             client_kwargs["middleware"] = [*first, *client_kwargs["middleware"], GateMiddleware(run)]
 
         def start() -> Any:

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import Any, get_args
 
@@ -10,7 +11,8 @@ from agent_framework import Message as Native
 
 from ...record.messages import ORIGIN_KEY, Attachment, Message, Origin, Role, ToolCall, ToolResult
 from ...record.text import digest_of
-from ..run.host import marked_origin
+from ...record.transcripts.hosted import cited_in, found_by
+from ..run.host import as_marked, marked_origin
 from . import internals
 
 _ROLES: dict[str, Role] = {role: role for role in get_args(Role)}
@@ -44,7 +46,8 @@ class AgentFrameworkCodec:
         results += [ToolResult(call.id, "", call.name) for call in hosted if call.id not in answered]
         role = _ROLES.get(native.role, "assistant")
         text = " ".join(filter(None, texts))
-        return Message(role, text, tuple(calls), tuple(results), tuple(attachments), _origin(native))
+        message = Message(role, text, tuple(calls), tuple(results), tuple(attachments), _origin(native))
+        return as_marked(message, native.additional_properties)
 
     def write(self, message: Message) -> Native:
         contents = [
@@ -89,6 +92,15 @@ def result_text(result: Any) -> str:
     return _result(Content.from_function_result("", result=result)).text
 
 
+def found_in(contents: Iterable[Content]) -> Iterator[ToolResult]:
+    """The evidence in a reply that its stored form lacks or does not show as a result."""
+    for content in contents:
+        if content.type == "text":
+            yield from cited_in(list(content.annotations or ()))
+        elif content.type == "search_tool_result" and (pages := internals.web_results(content)):
+            yield ToolResult(content.call_id or "", _as_text(pages), content.tool_name or "")
+
+
 def _origin(native: Native) -> Origin | None:
     marks = native.additional_properties
     if origin := marked_origin(marks):
@@ -107,6 +119,7 @@ def _call(content: Content) -> ToolCall:
 
 def _result(content: Content) -> ToolResult:
     value = next((value for value in (content.result, content.output, content.outputs) if value is not None), None)
+    value = found_by(content.type, value, content.additional_properties)
     name = "" if content.type == "function_result" else content.tool_name or ""
     is_error = content.exception is not None or value == internals.REJECTED
     return ToolResult(content.call_id or content.image_id or "", _as_text(value), name, is_error)

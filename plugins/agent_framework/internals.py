@@ -3,11 +3,15 @@
 import copy
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from agent_framework import AgentResponse, AgentSession, ChatResponse, FunctionTool, HistoryProvider
+from agent_framework import AgentResponse, AgentSession, ChatResponse, Content, FunctionTool, HistoryProvider
 from agent_framework import Message as Native
+
+from ..grounding.control import Control
+from ..run.callers import calling, is_kind_of
 
 Response = TypeVar("Response", AgentResponse[Any], ChatResponse[Any])
 
@@ -19,6 +23,9 @@ NUDGES = (
     "User did not respond. Continue assisting autonomously.",
     "Continue working on the task. If it is complete, say so.",
 )
+# The harness shows a model its own to-do list, notes, memory and sub-agents' work through these.
+_NOTE_PROVIDERS = ("TodoProvider", "FileMemoryProvider", "BackgroundAgentsProvider", "HistoryProvider")
+_ORCHESTRATIONS = "agent_framework_orchestrations"
 
 
 class FinalizesStreams:
@@ -66,6 +73,20 @@ def require_approval(tools: list[Any], names: Collection[str]) -> None:
             tools[position].approval_mode = "always_require"
 
 
+def lift_approval(tools: list[Any], names: Collection[str]) -> Callable[[], None]:
+    """Swap in copies that need no approval, for a batch whose calls are all refused. Gives the way to undo it."""
+    lifted = {tool.name: tool for tool in tools if isinstance(tool, FunctionTool) and tool.name in names}
+    copies = {name: copy.copy(tool) for name, tool in lifted.items()}
+    for tool in copies.values():
+        tool.approval_mode = "never_require"
+
+    def swap_in(others: dict[str, FunctionTool]) -> None:
+        tools[:] = [others.get(tool.name, tool) if isinstance(tool, FunctionTool) else tool for tool in tools]
+
+    swap_in(copies)
+    return lambda: swap_in(lifted)
+
+
 def always_approved(session: AgentSession | None) -> frozenset[str]:
     """The tools for which `ToolApprovalMiddleware` answers every request itself, whatever the arguments.
 
@@ -101,6 +122,49 @@ def injected_positions(messages: Sequence[Native]) -> frozenset[int]:
         return not has_history and list(pairwise(roles)).count(("user", "assistant")) > 1
 
     return frozenset(at for positions in by_source.values() if not stands_in_for_history(positions) for at in positions)
+
+
+@dataclass(frozen=True)
+class Provided:
+    """What an agent's context providers gave a run, which its client is not told."""
+
+    instructions: str = ""
+    """The end of the agent's instructions."""
+    note_sources: frozenset[str] = frozenset()
+    """The ids of the providers whose messages hold what a model wrote."""
+
+    def note_positions(self, messages: Sequence[Native]) -> frozenset[int]:
+        sources = enumerate(message.additional_properties.get("_attribution") for message in messages)
+        return frozenset(at for at, by in sources if isinstance(by, dict) and by.get("source_id") in self.note_sources)
+
+
+def provided_to_caller() -> Provided:
+    """Read from the agent that is calling its client at this moment."""
+    for _, variables in calling({"_call_chat_client"}, "RawAgent", "agent_framework"):
+        added = getattr(variables.get("context", {}).get("session_context"), "instructions", ())
+        notes = (
+            provider.source_id
+            for provider in variables["self"].context_providers
+            if any(is_kind_of(type(provider), kind, "agent_framework") for kind in _NOTE_PROVIDERS)
+        )
+        return Provided("\n".join(added), frozenset(notes))
+    return Provided()
+
+
+def control_asked_for(response_format: Any) -> Control | None:
+    """Whether the caller is a manager that steers its team. A Magentic one asks for plans as it does for an answer."""
+    if is_kind_of(response_format, "AgentOrchestrationOutput", _ORCHESTRATIONS):
+        return Control(answer_field="final_message")
+    for method, _ in calling({"plan", "replan", "create_progress_ledger"}, "MagenticManagerBase", _ORCHESTRATIONS):
+        relayed = "instruction_or_question" if method == "create_progress_ledger" else ""
+        return Control(relayed_field=relayed, quotes_itself=method == "replan")
+    return None
+
+
+def web_results(result: Content) -> list[Any]:
+    """The snippets that an OpenAI web search found, which the client leaves in the raw item."""
+    raw = result.raw_representation
+    return (getattr(raw, "results", None) or []) if getattr(raw, "type", None) == "web_search_call" else []
 
 
 def _subclass_names(base: type) -> set[str]:

@@ -10,6 +10,7 @@ from agent_framework import Message as Native
 
 from ...audit.model import Completion
 from ...compaction.strategies.foreign import ForeignStrategy
+from ..grounding.control import Control
 from ..run.host import Request
 from . import internals, toolset
 from .codec import CODEC
@@ -41,15 +42,25 @@ def on_copies(strategy: CompactionStrategy) -> ForeignStrategy[Native]:
     return ForeignStrategy(type(strategy).__name__, CODEC.write, CODEC.read, reduce)
 
 
-def request_for(client: Any, messages: Sequence[Native], options: Mapping[str, Any]) -> Request[Native]:
-    tools = toolset.tools_in(options)
+def request_for(
+    client: Any,
+    messages: Sequence[Native],
+    options: Mapping[str, Any],
+    provided: internals.Provided | None = None,
+    control: Control | None = None,
+) -> Request[Native]:
+    tools, instructions = toolset.tools_in(options), str(options.get("instructions") or "")
+    provided = provided or internals.Provided()
     return Request(
         messages=messages,
         model=ClientModel(client, options.get("model")),
-        instructions=str(options.get("instructions") or ""),
+        instructions=instructions,
         may_edit_instructions=isinstance(options.get("instructions"), str),
+        provided=provided.instructions if instructions.endswith(provided.instructions) else "",
         tools=[toolset.spec_of(tool) for tool in tools],
         agent_tools=frozenset(tool.name for tool in tools if internals.is_agent(tool)),
         injected=internals.injected_positions(messages),
-        structured=options.get("response_format") is not None,
+        own_notes=provided.note_positions(messages),
+        structured=options.get("response_format") not in (None, {"type": "text"}),
+        control=control,
     )

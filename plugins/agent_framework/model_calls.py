@@ -9,13 +9,17 @@ from typing import Any, cast
 from agent_framework import ChatContext, ChatMiddleware, ChatResponse, FunctionTool, Message, ResponseStream
 from agent_framework import ChatResponseUpdate as Update
 
+from ..grounding.control import Control
+from ..run.argument_check import may_go_unchecked
 from ..run.host import ModelReply, Outgoing
 from ..run.model_call import Delivery, call_model
 from ..run.run import Run
 from . import internals, replies, toolset
-from .codec import CODEC
+from .approvals import Approvals
+from .codec import CODEC, found_in
 from .model import request_for
 from .replies import Received
+from .screening import screened
 
 Step = Update | Delivery[Received]
 
@@ -26,14 +30,17 @@ class ModelCallMiddleware(ChatMiddleware):
 
     run: Run[Message]
     client: Any
+    approvals: Approvals
+    provided: internals.Provided
+    control: Control | None
 
     async def process(self, context: ChatContext, call_next: Callable[[], Awaitable[None]]) -> None:
+        self.approvals.close_batch()
         messages, options = context.messages, context.options
         wanted = (options or {}).get("response_format")
         send = partial(self._send, context, call_next, options or {})
-        steps: AsyncGenerator[Step, None] = call_model(
-            self.run, request_for(self.client, messages, options or {}), send
-        )
+        request = request_for(self.client, messages, options or {}, self.provided, self.control)
+        steps: AsyncGenerator[Step, None] = call_model(self.run, request, send)
         try:
             # `call_next` works only until this method returns. Once a chunk is out, the model is not called again.
             first = await anext(steps)
@@ -49,8 +56,9 @@ class ModelCallMiddleware(ChatMiddleware):
             return
         await steps.aclose()
         assert isinstance(first, Delivery)
-        await self._pause_for_approval(first.reply, context)
-        context.result = replies.as_response(first, wanted)
+        refused = await self.approvals.open_batch(first.reply.open_calls, context)
+        context.result = response = replies.as_response(first, wanted)
+        response.messages += [Message("tool", refused)] if refused else []
 
     async def _send(
         self,
@@ -62,17 +70,23 @@ class ModelCallMiddleware(ChatMiddleware):
         context.messages, context.options = outgoing.messages, self._options(options, outgoing.instructions)
         await call_next()
         held: list[Update] = []
+        released: list[Update] = []
         response = cast(ChatResponse[Any], context.result)
         if context.stream:
             async with cast(ResponseStream[Update, ChatResponse[Any]], context.result) as stream:
-                async for update in stream:
+                async for update in screened(stream, outgoing.screen) if outgoing.screen else stream:
                     if outgoing.hold:
                         held.append(update)
                     else:
+                        released.append(update)
                         yield update
                 response = await stream.get_final_response()
+        found = list(found_in(content for message in response.messages for content in message.contents))
         input_tokens = (response.usage_details or {}).get("input_token_count")
-        yield ModelReply([CODEC.read(message) for message in response.messages], input_tokens, (response, held))
+        was_screened = context.stream and outgoing.screen is not None
+        shown = internals.response_from(self.client, released, None) if was_screened else response
+        messages = [CODEC.read(message) for message in shown.messages]
+        yield ModelReply(messages, input_tokens, (response, held), found, len(messages) if was_screened else 0)
 
     async def _updates(
         self, step: Step, rest: AsyncGenerator[Step, None], context: ChatContext
@@ -81,27 +95,22 @@ class ModelCallMiddleware(ChatMiddleware):
             while not isinstance(step, Delivery):
                 yield step
                 step = await anext(rest)
-        await self._pause_for_approval(step.reply, context)
+        refused = await self.approvals.open_batch(step.reply.open_calls, context)
         for update in replies.as_updates(step):
             yield update
+        if refused:
+            yield Update(contents=refused, role="tool")
 
     def _options(self, options: Mapping[str, Any], instructions: str) -> dict[str, Any]:
-        changed, tools, gate = dict(options), toolset.tools_in(options), self.run.gate
+        changed, tools = dict(options), toolset.tools_in(options)
         if isinstance(options.get("instructions"), str):
             changed["instructions"] = instructions
-        # The gate never sees a tool that the service runs, so one that the ledger restricts is not offered.
-        offered = [t for t in tools if isinstance(t, FunctionTool) or gate.may_go_ungated(toolset.hosted_names(t))]
+        offered = [tool for tool in tools if isinstance(tool, FunctionTool) or self._may_offer(tool)]
+        if self.run.pack.grounding and (results := toolset.results_to_include(self.client, offered)):
+            changed["include"] = list(dict.fromkeys([*(options.get("include") or ()), *results]))
         return changed if len(offered) == len(tools) else {**changed, "tools": offered}
 
-    async def _pause_for_approval(self, reply: ModelReply[Received], context: ChatContext) -> None:
-        options, gate = context.options or {}, self.run.gate
-        tools = toolset.tools_in(options)
-        local = {tool.name: tool for tool in tools if isinstance(tool, FunctionTool)}
-        calls = ((local[call.name], call) for call in reply.open_calls if call.name in local)
-        uses = [toolset.use_of(tool, call.id, internals.coerced(tool, call.parsed_arguments())) for tool, call in calls]
-        in_loop = getattr(self.client, "function_invocation_configuration", {"enabled": False}).get("enabled", True)
-        gate.require_ungated([use for use in uses if not in_loop or local[use.names[0]].declaration_only])
-        # Recording the reply has just synchronised the ledger, so most batches need no further visit to the store.
-        if options.get("tool_choice") != "none" and not all(map(gate.allows_outright, uses)):
-            asked = await gate.ask(uses, unanswerable=internals.always_approved(context.session))
-            internals.require_approval(tools, {use.names[0] for use in uses if use.call_id in asked})
+    def _may_offer(self, hosted: Any) -> bool:
+        """No guard sees a call of a tool that the service runs, so one that should be guarded is not offered."""
+        names = toolset.hosted_names(hosted)
+        return self.run.gate.may_go_ungated(names) and may_go_unchecked(self.run, names)

@@ -1,10 +1,21 @@
 """Carries a delivery out on a response or a stream."""
 
 import copy
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
-from agent_framework import AgentResponse, ChatResponse, ChatResponseUpdate, Content, UsageDetails, add_usage_details
+from agent_framework import (
+    AgentResponse,
+    ChatResponse,
+    ChatResponseUpdate,
+    Content,
+    Message,
+    UsageDetails,
+    add_usage_details,
+)
+from pydantic import ValidationError
 
 from ..grounding.answers import GROUNDING_KEY, BlockedAnswer, Grounding
 from ..run.model_call import Delivery
@@ -23,7 +34,9 @@ def grounding_of(response: AgentResponse[Any] | ChatResponse[Any]) -> Grounding 
 def with_blocked_value(response: internals.Response, response_format: Any) -> internals.Response:
     """Give a blocked structured response a `BlockedAnswer` as its value, where parsing it would fail or mislead."""
     if response_format is not None and (grounding := grounding_of(response)) and grounding.blocked:
-        internals.set_value(response, BlockedAnswer())
+        with suppress(ValidationError):  # A manager's control message keeps its own form.
+            texts = (message.text for message in reversed(response.messages) if message.role == "assistant")
+            internals.set_value(response, BlockedAnswer.model_validate_json(next(texts, "").strip() or "{}"))
     return response
 
 
@@ -31,9 +44,12 @@ def as_response(delivery: Delivery[Received], response_format: Any) -> ChatRespo
     response, _ = delivery.reply.raw
     if delivery.verdict.action != "deliver":
         edited = map(CODEC.edit, response.messages, delivery.verdict.applied_to(delivery.reply.messages))
+        messages = [message for message in edited if message is not None]
+        if delivery.grounding and not delivery.grounding.blocked:
+            _keep_citations(response.messages, messages)
         # A new response, since the old one's parsed value, raw form and token probabilities all hold the draft.
         response = ChatResponse(
-            messages=[message for message in edited if message is not None],
+            messages=messages,
             response_id=response.response_id,
             model=response.model,
             created_at=response.created_at,
@@ -49,12 +65,21 @@ def as_response(delivery: Delivery[Received], response_format: Any) -> ChatRespo
 def as_updates(delivery: Delivery[Received]) -> list[ChatResponseUpdate]:
     """The held updates, and then one with our text, the usage of rejected drafts, and the trace."""
     held, text, usage = delivery.reply.raw[1], delivery.verdict.text, _with_rejected(None, delivery)
-    held = list(map(_without_text, held)) if delivery.verdict.action == "replace" else held
+    held = list(map(without_text, held)) if delivery.verdict.action == "replace" else held
     contents = [*([Content.from_text(text)] if text else ()), *([Content.from_usage(usage)] if usage else ())]
     if not contents and not delivery.grounding:
         return held
     role: Any = "assistant" if text else None
     return [*held, ChatResponseUpdate(contents=contents, role=role, additional_properties=_metadata(delivery))]
+
+
+def _keep_citations(drafts: Sequence[Message], edited: Sequence[Message]) -> None:
+    """Editing a message's text makes it one part, without the annotations of the parts that it had."""
+    for draft, message in zip(drafts, edited, strict=False):
+        texts = [content for content in message.contents if content.type == "text"]
+        cited = [each for content in draft.contents if content.type == "text" for each in content.annotations or ()]
+        if cited and len(texts) == 1 and not texts[0].annotations:
+            texts[0].annotations = cited
 
 
 def _with_rejected(usage: UsageDetails | None, delivery: Delivery[Received]) -> UsageDetails | None:
@@ -65,7 +90,8 @@ def _metadata(delivery: Delivery[Received]) -> dict[str, Any]:
     return {GROUNDING_KEY: delivery.grounding.model_dump_json()} if delivery.grounding else {}
 
 
-def _without_text(update: ChatResponseUpdate) -> ChatResponseUpdate:
+def without_text(update: ChatResponseUpdate) -> ChatResponseUpdate:
+    """A copy without text, and without the raw forms and token probabilities that repeat it."""
     stripped = copy.copy(update)
     stripped.contents = [copy.copy(content) for content in update.contents if content.type != "text"]
     stripped.raw_representation, stripped.additional_properties = None, {}

@@ -1,6 +1,7 @@
 """Wires the gate and the log into Agent Framework's function middleware."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from agent_framework import (
@@ -13,9 +14,12 @@ from agent_framework import (
 
 from ...record.errors import StoreError
 from ...record.messages import ToolResult
+from ..permissions.gate import ToolUse
 from ..run import tool_call
+from ..run.argument_check import is_checked, stop_untraced
 from ..run.run import Run
 from . import internals, toolset
+from .approvals import Approvals
 from .codec import result_text
 
 CallNext = Callable[[], Awaitable[None]]
@@ -53,6 +57,21 @@ class ResultMiddleware(FunctionMiddleware):
 
 
 @dataclass(eq=False)
+class ArgumentsMiddleware(FunctionMiddleware):
+    """Goes before the host's middleware, so that it checks the arguments as the model gave them."""
+
+    run: Run[Message]
+    approvals: Approvals
+
+    async def process(self, context: FunctionInvocationContext, call_next: CallNext) -> None:
+        refusal = self.approvals.refusals.get(context.metadata["call_id"])
+        if refusal is None and is_checked(self.run, (use := _use_in(context)).names):
+            with _ending_the_run():
+                refusal = await stop_untraced(self.run, use, use.call.parsed_arguments())
+        await _go_on(context, call_next, refusal)
+
+
+@dataclass(eq=False)
 class GateMiddleware(FunctionMiddleware):
     """Goes after the host's middleware, so that none can change the arguments once they are decided.
 
@@ -70,12 +89,26 @@ class GateMiddleware(FunctionMiddleware):
         if self.early != context.metadata[_DECIDED_EARLY]:
             await call_next()
             return
-        use = toolset.use_of(context.function, context.metadata["call_id"], dict(context.arguments))
-        try:
-            refusal = await self.run.gate.admit(use, unanswerable=internals.always_approved(context.session))
-        except StoreError as error:
-            raise GateFailure(str(error)) from None
-        if refusal:
-            context.result, context.metadata[_REFUSED] = refusal, True
-        else:
-            await call_next()
+        with _ending_the_run():
+            unanswerable = internals.always_approved(context.session)
+            refusal = await self.run.gate.admit(_use_in(context), unanswerable=unanswerable)
+        await _go_on(context, call_next, refusal)
+
+
+def _use_in(context: FunctionInvocationContext) -> ToolUse:
+    return toolset.use_of(context.function, context.metadata["call_id"], dict(context.arguments))
+
+
+@contextmanager
+def _ending_the_run() -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        raise GateFailure(str(error)) from None
+
+
+async def _go_on(context: FunctionInvocationContext, call_next: CallNext, refusal: str | None) -> None:
+    if refusal:
+        context.result, context.metadata[_REFUSED] = refusal, True
+    else:
+        await call_next()

@@ -1,7 +1,7 @@
 """Reads the tools of a request, the calls of them, and the answers to approval requests."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from agent_framework import Content, FunctionTool
@@ -9,8 +9,16 @@ from agent_framework import Content, FunctionTool
 from ...record.messages import ToolSpec
 from ..permissions.gate import ApprovalAnswer, ToolUse
 from ..recall import recall
+from ..run.callers import is_kind_of
 
 _RECALL = FunctionTool(name=recall.__name__, description=recall.__doc__ or "", func=recall)
+
+# The Responses API returns what these tools found only if the request asks for it.
+_RESULTS_OF = {
+    "file_search": "file_search_call.results",
+    "code_interpreter": "code_interpreter_call.outputs",
+    "web_search": "web_search_call.results",
+}
 
 APPROVER_KEY = "onrecord_by"
 """Names the person in an approval response's `additional_properties`."""
@@ -38,6 +46,14 @@ def hosted_names(tool: Any) -> tuple[str, ...]:
     function = fields.get("function")
     found = (isinstance(function, Mapping) and function.get("name"), *map(fields.get, ("name", "server_label", "type")))
     return tuple(name for name in found if isinstance(name, str)) or (type(tool).__name__,)
+
+
+def results_to_include(client: Any, tools: Sequence[Any]) -> list[str]:
+    """The values of `include` that make the results of these tools part of the reply."""
+    if not is_kind_of(type(client), "RawOpenAIChatClient", "agent_framework_openai"):
+        return []
+    types = [hosted_names(tool)[-1] for tool in tools if not isinstance(tool, FunctionTool)]
+    return [value for kind, value in _RESULTS_OF.items() if any(each.startswith(kind) for each in types)]
 
 
 def use_of(tool: FunctionTool, call_id: str, arguments: Mapping[str, Any]) -> ToolUse:

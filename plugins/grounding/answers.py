@@ -1,6 +1,7 @@
 """What the caller can read from a response about its numbers."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from ...record.events import AnswerChecked, AnswerOutcome
@@ -10,15 +11,21 @@ from ...record.frozen import Frozen
 GROUNDING_KEY = "onrecord_grounding"
 """The response metadata key of the `Grounding`, which is kept as JSON text so that the response stays serializable."""
 
+MARKER = "[unverified]"
+"""Stands where `redact` took a number out."""
+
+# No code can tell which tools change the world, so this must be true, and safe to follow, after any of them.
+BLOCKED_TEXT = (
+    "I could not verify the figures in my answer against the tool results, so I have withheld it. "
+    "Any action that I have already taken still stands, so please check before you repeat a request."
+)
+
 
 class BlockedAnswer(Frozen):
     """The value of a structured answer that was blocked, in place of the type that was asked for."""
 
     onrecord_blocked: Literal[True] = True
-    message: str = (
-        "I could not verify the figures in my answer against the tool results, so I have withheld it. "
-        "Please ask again, or ask me to look them up."
-    )
+    message: str = BLOCKED_TEXT
 
 
 class CheckedReply(Frozen):
@@ -29,6 +36,12 @@ class CheckedReply(Frozen):
     text: str = ""
     numbers: tuple[TracedNumber, ...] = ()
 
+    @classmethod
+    def of(cls, check: AnswerChecked) -> "CheckedReply":
+        text, numbers = _redacted(check) if check.outcome == "redacted" else (check.text, check.numbers)
+        shown = cls(outcome=check.outcome, attempt=check.attempt)
+        return shown if check.outcome == "blocked" else shown.model_copy(update={"text": text, "numbers": numbers})
+
 
 class Grounding(Frozen):
     """The checks of one run: any text beside tool calls, then the answer."""
@@ -37,19 +50,13 @@ class Grounding(Frozen):
 
     @classmethod
     def of(cls, checks: Iterable[AnswerChecked]) -> "Grounding | None":
-        """What the caller may see of a run's checks: no draft that was retried or blocked."""
-        replies = tuple(
-            CheckedReply(outcome=check.outcome, attempt=check.attempt)
-            if check.outcome == "blocked"
-            else CheckedReply(outcome=check.outcome, attempt=check.attempt, text=check.text, numbers=check.numbers)
-            for check in checks
-            if check.outcome != "retried"
-        )
+        """What the caller may see of a run's checks: no draft that was retried, blocked or redacted."""
+        replies = tuple(CheckedReply.of(check) for check in checks if check.outcome != "retried")
         return cls(replies=replies) if replies else None
 
     @property
     def ok(self) -> bool:
-        """Whether the answer was delivered, and every number that reached the caller passed."""
+        """Whether the answer was delivered whole, and every number that reached the caller passed."""
         return not self.blocked and all(reply.outcome in ("passed", "blocked") for reply in self.replies)
 
     @property
@@ -65,3 +72,15 @@ class Grounding(Frozen):
     def from_metadata(cls, metadata: Mapping[str, Any] | None) -> "Grounding | None":
         stored = (metadata or {}).get(GROUNDING_KEY)
         return cls.model_validate_json(stored) if stored else None
+
+
+def _redacted(check: AnswerChecked) -> tuple[str, tuple[TracedNumber, ...]]:
+    """The delivered text and its numbers. A failing one keeps no `source`, which may spell it out."""
+    text, numbers, at, failed = "", [], 0, set(check.failed)
+    for position, number in enumerate(check.numbers):
+        text, at = text + check.text[at : number.start], number.end
+        if position in failed:
+            number = TracedNumber(0, 0, MARKER, number.verdict, passes_with=number.passes_with)
+        numbers.append(replace(number, start=len(text), end=len(text) + len(number.text)))
+        text += number.text
+    return text + check.text[at:], tuple(numbers)

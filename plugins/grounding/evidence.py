@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...audit.numbers import EvidenceIndex
 from ...record.log import ConversationLog
 from ...record.messages import Message
-from .modes import GroundingSettings
+from .settings import GroundingSettings
 
 # More new evidence than this is indexed in a worker thread, to keep the event loop responsive.
 _INLINE_CHARACTERS = 50_000

@@ -13,7 +13,7 @@ from ...record.errors import ConfigurationError, StoreError
 from ...record.events import ApprovalAnswered, Event, GateDecided, PermissionsSet
 from ...record.log import ConversationLog, ConversationState
 from ...record.messages import MARK, ToolCall
-from ...record.permissions.ledger import LedgerState
+from ...record.permissions.ledger import Approval, LedgerState
 from ...record.permissions.rules import Permissions
 from ...telemetry import Telemetry
 
@@ -102,6 +102,10 @@ class Gate:
         decision = self.log.state.ledger.decide_under(self.permissions, use.names, use.effective_arguments)
         return decision.effect == "allow" and not decision.grant_id
 
+    def is_approved(self, use: ToolUse) -> bool:
+        """Whether the ledger, as last read, holds a person's approval of this very call."""
+        return self.log.state.ledger.approvals.get(use.call_id) == Approval(use.call, "approved")
+
     def require_ungated(self, uses: Sequence[ToolUse]) -> None:
         """Refuse to hand the host calls that it would run itself, unless the ledger allows them outright."""
         for use in uses:
@@ -164,6 +168,17 @@ class Gate:
         except StoreError as error:
             raise StoreError(f"{use.names[0]} did not run, because the decision could not be logged. {error}") from None
         return refusal(use.names[0], decided.reason) if decided and decided.effect != "allow" else None
+
+    async def refuse_untraced(self, use: ToolUse, reason: str, arguments: tuple[str, ...]) -> str:
+        """Log that a call is stopped for the numbers in these arguments, and give the refusal."""
+        decided = GateDecided(call=use.call, effect="deny", reason=reason, untraced=arguments)
+        decision = self.log.state.ledger.decide_under(self.permissions, use.names, use.effective_arguments)
+        if decision.effect == "deny":  # The model must not be told that other values would do.
+            decided = GateDecided(call=use.call, effect="deny", reason=decision.reason)
+        with self.telemetry.span("gate", self.conversation_id) as span:
+            await self.log.append(decided)
+            span.report(decided)
+        return refusal(decided.call.name, decided.reason)
 
     def _settle(self, ledger: LedgerState, use: ToolUse, unanswerable: Collection[str]) -> GateDecided:
         call = use.call

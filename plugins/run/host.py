@@ -1,12 +1,13 @@
 """What an adapter gives the core: a way to translate its framework's messages, each request, and each reply."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Protocol, TypeVar, cast, get_args
 
 from ...audit.model import TextModel
 from ...record.events import ModelCalled
-from ...record.messages import ORIGIN_KEY, Message, Origin, ToolCall, ToolResult, ToolSpec
+from ...record.messages import CONTEXT_KEY, ORIGIN_KEY, Message, Origin, ToolCall, ToolResult, ToolSpec
+from ..grounding.control import Control
 
 Native = TypeVar("Native")
 Raw = TypeVar("Raw")
@@ -36,12 +37,30 @@ class Request(Generic[Native]):
     instructions: str = ""
     may_edit_instructions: bool = True
     """False if the host gave them in a form other than text."""
+    provided: str = ""
+    """The end of `instructions`, which context providers added."""
     tools: Sequence[ToolSpec] = ()
     agent_tools: frozenset[str] = frozenset()
     """The tools that are agents, whose results are prose and not evidence."""
     injected: frozenset[int] = frozenset()
     """The positions of messages that the host adds to this call alone, and that are not history."""
+    own_notes: frozenset[int] = frozenset()
+    """Those of them that hold what a model wrote, such as its to-do list. The others are context."""
     structured: bool = False
+    control: Control | None = None
+    """Set if a team's manager asks for a decision or a plan."""
+
+
+class StreamScreen(Protocol):
+    """Redacts a stream. Only the text that it gives back may reach the caller, and no raw form of any chunk."""
+
+    async def admit(self, results: Iterable[ToolResult], /) -> None:
+        """Take in evidence that came with the reply itself."""
+
+    async def feed(self, text: str, /) -> str: ...
+
+    async def end_part(self) -> str:
+        """All that is left. Call this before passing on a tool call, and at the end."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +70,10 @@ class Outgoing(Generic[Native]):
     messages: list[Native]
     instructions: str
     sizes: ModelCalled
-    hold: bool
+    hold: bool = False
     """Whether a stream must be held back until the whole reply is checked."""
+    screen: StreamScreen | None = None
+    """What a stream's text must pass through."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +83,10 @@ class ModelReply(Generic[Raw]):
     messages: Sequence[Message]
     input_tokens: int | None
     raw: Raw
+    found: Sequence[ToolResult] = ()
+    """Evidence that came with it but is in no message, such as the passages that it cites."""
+    screened: int = 0
+    """How many of `messages`, from the first, hold text that has already passed the `StreamScreen`."""
 
     @property
     def text(self) -> str:
@@ -72,6 +97,11 @@ class ModelReply(Generic[Raw]):
         return tuple(result for message in self.messages for result in message.results)
 
     @property
+    def evidence(self) -> list[ToolResult]:
+        calls = [call for message in self.messages for call in message.calls]
+        return [*named_after(calls, self.hosted_results), *self.found]
+
+    @property
     def open_calls(self) -> list[ToolCall]:
         """The calls that are yet to run. One that the service ran has its result in the same reply."""
         ran = {result.call_id for result in self.hosted_results}
@@ -80,6 +110,17 @@ class ModelReply(Generic[Raw]):
     @property
     def is_answer(self) -> bool:
         return not self.open_calls
+
+
+def named_after(calls: Iterable[ToolCall], results: Iterable[ToolResult]) -> list[ToolResult]:
+    """A hosted result is logged before its call, so it needs the tool's name for `untrusted_tools` to apply."""
+    names = {call.id: call.name for call in calls if call.name}
+    return [replace(result, name=result.name or names.get(result.call_id, "")) for result in results]
+
+
+def as_marked(message: Message, metadata: Mapping[str, Any]) -> Message:
+    """The message as context, if the host's metadata says that it is."""
+    return message.as_injected() if metadata.get(CONTEXT_KEY) is True else message
 
 
 def marked_origin(metadata: Mapping[str, Any]) -> Origin | None:

@@ -43,7 +43,7 @@ async def take_in(run: Run[Native], request: Request[Native]) -> AsyncIterator[I
         state = run.log.state if run.log.state.head.sequence else await run.log.refresh()
         threads, in_tool = state.derived.setdefault(Thread, LRUCache(_CACHED_THREADS)), run.caller is not None
         thread = threads.setdefault((run.thread, in_tool), Thread(run.thread, in_tool=in_tool))
-        thread.follow(fingerprints, lambda at: run.codec.read(parts.history[at]), state, request.agent_tools)
+        thread.follow(fingerprints, parts.read, state, request.agent_tools)
         # Instructions and injected messages come again with every call, and are logged once.
         fixed = {event.key: event for event in logged(parts.fixed_messages, run.thread)}.values()
         permissions = run.gate.own_permissions

@@ -8,16 +8,18 @@ from typing import Generic, TypeVar
 from ...record.events import AnswerChecked, Event
 from ...record.messages import Message
 from ..grounding.answers import Grounding
-from ..grounding.evidence import evidence_of
-from ..grounding.modes import Verdict, feedback, judge
+from ..grounding.feedback import feedback
+from ..grounding.modes import Verdict
+from .argument_check import warn_of_unmatched
 from .host import ModelReply, Native, Outgoing, Raw, Request
 from .intake import Intake, logged, take_in
+from .review import Review
 from .run import Run
 from .viewing import build_view, was_too_long
 
 Chunk = TypeVar("Chunk")
 Send = Callable[[Outgoing[Native]], AsyncGenerator[Chunk | ModelReply[Raw], None]]
-"""Calls the model. It yields the chunks that may reach the caller unchecked, and then the whole reply."""
+"""Calls the model. It yields the chunks that may reach the caller already, and then the whole reply."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,11 @@ async def call_model(
     rejected: tuple[ModelReply[Raw], ...] = ()
     correction: tuple[Message, ...] = ()
     may_shrink = True
+    warn_of_unmatched(run, request.tools)
     while True:
+        review = Review(run, request)
         async with take_in(run, request) as intake:
-            outgoing = await build_view(run, intake, correction)
+            outgoing = review.directing(await build_view(run, intake, correction))
         try:
             async with aclosing(send(outgoing)) as pieces:
                 async for piece in pieces:
@@ -56,7 +60,7 @@ async def call_model(
                 raise
             may_shrink = False
             continue
-        checked, verdict = await _check(run, reply, structured=request.structured)
+        checked, verdict = await review.conclude(reply)
         await _record(run, intake, outgoing, reply, checked, verdict)
         if checked is None or verdict.action != "retry":
             yield Delivery(reply, verdict, rejected, Grounding.of(run.checks))
@@ -64,22 +68,6 @@ async def call_model(
         rejected += (reply,)
         calculator = run.pack.grounding_or_default.calculator_among(request.tools)
         correction = (Message("assistant", reply.text), Message("user", feedback(checked, calculator), origin="pack"))
-
-
-async def _check(run: Run[Native], reply: ModelReply[Raw], *, structured: bool) -> tuple[AnswerChecked | None, Verdict]:
-    if hosted := reply.hosted_results:  # They are evidence for the text beside them.
-        await run.log.append(*logged([Message("tool", results=hosted)], run.thread))
-    settings = run.pack.grounding
-    if settings is None or not reply.text.strip():
-        return None, Verdict()
-    attempt = 1 + sum(check.outcome == "retried" for check in run.checks)
-    with run.pack.telemetry.span("ground", run.conversation_id) as span:
-        evidence = await evidence_of(run.log, settings)
-        checked, verdict = judge(
-            reply.text, evidence, settings, attempt=attempt, is_answer=reply.is_answer, structured=structured
-        )
-        span.report(checked := checked.model_copy(update={"thread": run.thread}))
-    return checked, verdict
 
 
 async def _record(
@@ -97,6 +85,9 @@ async def _record(
     if verdict.action != "retry":
         delivered = verdict.applied_to(reply.messages)
         events += logged([replace(message, results=()) for message in delivered], run.thread)
+        control = intake.parts.request.control
+        if control and (relayed := control.relayed_in(reply.text)):  # So it is known again as an agent's words.
+            events += logged([Message("assistant", relayed)], run.thread)
         if run.is_unnamed:
             run.pack.continuations.expect(run.log.id, intake.fingerprints, delivered)
     await run.log.append(*events)

@@ -9,7 +9,8 @@ from ...compaction.summary.auditor import Auditor
 from ...record.log import Record
 from ...record.permissions.rules import Permissions
 from ...telemetry import Telemetry
-from ..grounding.modes import GroundingSettings
+from ..grounding.settings import GroundingSettings
+from ..grounding.warnings import Warnings
 from ..permissions.ledger import Ledger
 from ..settings.validation import validated
 from .continuations import Continuations
@@ -25,6 +26,7 @@ class Pack:
     grounding: GroundingSettings | None
     clear_sentence: bool | None
     continuations: Continuations = field(default_factory=Continuations)
+    warnings: Warnings = field(default_factory=Warnings)
 
     @property
     def grounding_or_default(self) -> GroundingSettings:

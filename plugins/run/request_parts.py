@@ -33,14 +33,22 @@ class RequestParts(Generic[Native]):
         """Each with the number of history messages before it."""
         for count, position in enumerate(sorted(outside)):
             message = codec.read(natives[position])
-            if message.role not in _OPERATOR and message.origin is None:
-                message = replace(message, origin="notice")
+            if position in request.injected:
+                message = message.as_injected(is_context=position not in request.own_notes)
             self._fixed.append((position - count, natives[position], message))
+
+    def read(self, at: int) -> Message:
+        """The message at this place in the history."""
+        message, control = self._codec.read(self.history[at]), self.request.control
+        is_quotation = control and control.quotes_itself and at == len(self.history) - 1 and message.role == "user"
+        return replace(message, origin="agent") if is_quotation else message
 
     @cached_property
     def fixed_messages(self) -> list[Message]:
-        instructions = [Message("system", self.request.instructions)] if self.request.instructions else []
-        return [*instructions, *(message for _, _, message in self._fixed)]
+        whole, provided = self.request.instructions, self.request.provided
+        own = whole.removesuffix(provided).removesuffix("\n") if provided else whole
+        instructions = (Message("system", own), Message("system", provided, is_context=True))
+        return [*(message for message in instructions if message.text), *(message for _, _, message in self._fixed)]
 
     @cached_property
     def operator_text(self) -> str:

@@ -34,7 +34,6 @@ async def build_view(run: Run[Native], intake: Intake[Native], correction: Seque
     return Outgoing(
         *parts.assemble(sendable(entries, history), note, correction, clear=clear),
         sizes=ModelCalled(thread=run.thread, stored_tokens=stored, sent_tokens=fixed + tokens),
-        hold=run.pack.grounding is not None and run.pack.grounding.holds_streams,
     )
 
 

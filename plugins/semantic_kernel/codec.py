@@ -4,6 +4,7 @@ import json
 from collections.abc import Hashable
 from typing import Any, cast
 
+from pydantic import BaseModel
 from semantic_kernel.contents import (
     AudioContent,
     AuthorRole,
@@ -19,8 +20,9 @@ from semantic_kernel.contents.history_reducer.chat_history_reducer_utils import 
 
 from ...record.messages import ORIGIN_KEY, Attachment, Message, ToolCall, ToolResult
 from ...record.text import digest_of
+from ...record.transcripts.blocks import read_block
 from ...record.transcripts.kernel_results import CONTENT_LISTS, KERNEL_ERRORS, texts_of
-from ..run.host import marked_origin
+from ..run.host import as_marked, marked_origin, named_after
 
 
 class SemanticKernelCodec:
@@ -41,7 +43,7 @@ class SemanticKernelCodec:
         origin = marked_origin(native.metadata) or ("summary" if native.metadata.get(SUMMARY_METADATA_KEY) else None)
         role: Any = native.role.value
         text = " ".join(filter(None, texts))
-        return Message(role, text, tuple(calls), tuple(results), tuple(attachments), origin)
+        return as_marked(Message(role, text, tuple(calls), tuple(results), tuple(attachments), origin), native.metadata)
 
     def write(self, message: Message) -> Native:
         items: list[Any] = [
@@ -80,6 +82,15 @@ class SemanticKernelCodec:
 
 
 CODEC = SemanticKernelCodec()
+
+
+def found_in(reply: Native) -> list[ToolResult]:
+    """Anthropic's citations and server tools' results, which its connector leaves in the raw reply."""
+    blocks = getattr(reply.inner_content, "content", None)
+    dumped = [b.model_dump(mode="json") for b in blocks if isinstance(b, BaseModel)] if isinstance(blocks, list) else []
+    parts = [part for block in dumped if "type" in block for part in read_block(block, by_model=True)]
+    calls = (part for part in parts if isinstance(part, ToolCall))
+    return named_after(calls, (part for part in parts if isinstance(part, ToolResult)))
 
 
 def call_of(item: FunctionCallContent) -> ToolCall:

@@ -20,6 +20,7 @@ from ...record.errors import ConfigurationError
 from ...record.messages import ToolResult
 from ..permissions import approvals
 from ..run import scope, tool_call
+from ..run.argument_check import stop_untraced
 from ..run.pack import Pack
 from ..run.run import Run
 from . import toolset
@@ -180,8 +181,11 @@ class Filters:
         try:
             if invocation.logs_call:
                 await tool_call.log_call(turn.run, use.call)
-            if invocation.content and turn.resumed.pop(invocation.content.id, None):
-                return await gate.admit(use)
+            if content := invocation.content:
+                if turn.resumed.pop(content.id, None):
+                    return await gate.admit(use)
+                if refusal := await stop_untraced(turn.run, use, content.parse_arguments() or {}):
+                    return refusal
             return await approvals.clear(gate, use, approver=turn.approver, can_pause=turn.can_pause)
         except Exception as error:
             turn.failure = error

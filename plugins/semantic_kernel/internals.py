@@ -17,12 +17,19 @@ from semantic_kernel.filters import FunctionInvocationContext
 from semantic_kernel.functions import KernelFunction, KernelFunctionFromMethod
 
 from ...record.errors import ConfigurationError
+from ..grounding.control import Control
+from ..run.callers import calling, is_kind_of
 
 Next = Callable[[Any], Awaitable[None]]
 OneCall = Callable[[ChatHistory], AsyncGenerator[list[Any], None]]
 """Makes one model call on a history, and yields the choices of its reply, or of each chunk."""
 
 _HANDLER_CONTEXT = "semantic_kernel.agents.runtime.in_process.message_handler_context"
+_ORCHESTRATION = "semantic_kernel.agents.orchestration"
+_STEERING = {
+    "MagenticManagerBase": {"plan", "replan", "create_progress_ledger"},
+    "GroupChatManager": {"should_request_user_input", "should_terminate", "select_next_agent"},
+}
 _SIGNATURES = {
     (Service, "get_chat_message_contents"): "chat_history settings kwargs",
     (Service, "_inner_get_chat_message_contents"): "chat_history settings",
@@ -115,6 +122,16 @@ def orchestration_id() -> str | None:
         return None
     # An actor's type is its agent's name and a topic that is new for each invocation.
     return f"orchestration-{actor.rpartition('_')[2]}" if actor else None
+
+
+def control_asked_for(response_format: Any) -> Control | None:
+    """Whether the caller is a manager that steers its team. It may ask for a plan just as it does for an answer."""
+    for manager, methods in _STEERING.items():
+        for method, _ in calling(methods, manager, _ORCHESTRATION):
+            return Control(quotes_itself=method == "replan")
+    if any(is_kind_of(response_format, name, _ORCHESTRATION) for name in ("ProgressLedger", "BooleanResult")):
+        return Control()
+    return Control(answer_field="result") if is_kind_of(response_format, "StringResult", _ORCHESTRATION) else None
 
 
 def require_known_hooks(service: Service) -> None:

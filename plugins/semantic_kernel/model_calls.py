@@ -1,6 +1,6 @@
 """Wires `call_model` into each model call of Semantic Kernel's tool loop."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from typing import Any
 
@@ -9,12 +9,14 @@ from semantic_kernel.contents import ChatHistory, ChatMessageContent, FunctionCa
 
 from ...record.errors import ConfigurationError
 from ..permissions.gate import ToolUse
+from ..run.argument_check import require_unchecked
 from ..run.host import ModelReply, Outgoing, Request
 from ..run.model_call import Delivery, call_model
 from . import orchestration, replies
-from .codec import CODEC
+from .codec import CODEC, found_in
 from .internals import OneCall
 from .replies import Chunk, Received
+from .screening import screened
 from .turn import Turn
 
 _SEVERAL_CHOICES = (
@@ -36,22 +38,21 @@ async def guarded_call(
 
     async def send(outgoing: Outgoing[ChatMessageContent]) -> AsyncGenerator[Chunk | ModelReply[Received], None]:
         pieces: list[Any] = []
-        released, holding = 0, outgoing.hold or attempt is None
-        async with aclosing(
-            call(ChatHistory.model_construct(messages=[*map(CODEC.as_read, outgoing.messages)]))
-        ) as sent:
-            async for choices in sent:
-                if len(choices) > 1 or any(getattr(choice, "choice_index", 0) for choice in choices):
-                    raise ConfigurationError(_SEVERAL_CHOICES)
-                for piece in choices:
-                    pieces.append(piece)
-                    holding |= may_finish and any(isinstance(item, FunctionCallContent) for item in piece.items)
-                    if not holding:
-                        released += 1
-                        yield piece
+        held: list[Any] = []
+        holding, screen = outgoing.hold or attempt is None, None if attempt is None else outgoing.screen
+        sent = call(ChatHistory.model_construct(messages=[*map(CODEC.as_read, outgoing.messages)]))
+        async with aclosing(sent):
+            async for piece in screened(_only_choice(sent), screen) if screen else _only_choice(sent):
+                pieces.append(piece)
+                holding |= may_finish and any(isinstance(item, FunctionCallContent) for item in piece.items)
+                if holding:
+                    held.append(piece)
+                else:
+                    yield piece
         whole = pieces[0] if attempt is None and pieces else replies.joined(pieces)
         input_tokens = getattr(whole.metadata.get("usage"), "prompt_tokens", None)
-        yield ModelReply([replies.for_review(whole, may_finish=may_finish)], input_tokens, (whole, pieces[released:]))
+        messages = replies.for_review(whole, may_finish=may_finish)
+        yield ModelReply(messages, input_tokens, (whole, held), found_in(whole), screened=1 if screen else 0)
 
     steps: AsyncGenerator[Chunk | Delivery[Received], None] = call_model(turn.run, request, send)
     async with aclosing(steps):
@@ -61,6 +62,16 @@ async def guarded_call(
                 continue
             if settings.function_choice_behavior is None:  # The host will run these calls itself, past the filters.
                 calls, names = step.reply.open_calls, turn.run.tool_names
-                turn.run.gate.require_ungated([ToolUse(c.id, names(c.name), c.parsed_arguments()) for c in calls])
-            for piece in replies.delivered(step, attempt, may_finish=may_finish):
+                uses = [ToolUse(c.id, names(c.name), c.parsed_arguments()) for c in calls]
+                turn.run.gate.require_ungated(uses)
+                require_unchecked(turn.run, uses)
+            for piece in replies.delivered(step, attempt, turn.run.pack.grounding_or_default.blocked_text):
                 yield [piece]
+
+
+async def _only_choice(sent: AsyncIterator[list[Any]]) -> AsyncIterator[Any]:
+    async for choices in sent:
+        if len(choices) > 1 or any(getattr(choice, "choice_index", 0) for choice in choices):
+            raise ConfigurationError(_SEVERAL_CHOICES)
+        for piece in choices:
+            yield piece

@@ -2,9 +2,8 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import Any, TypeVar
 
 from semantic_kernel.contents import (
     AuthorRole,
@@ -16,13 +15,13 @@ from semantic_kernel.contents import (
 from semantic_kernel.functions import FunctionResult
 
 from ...record.messages import Message
-from ..grounding.answers import BlockedAnswer, Grounding
-from ..grounding.modes import Verdict
+from ..grounding.answers import Grounding
 from ..run.model_call import Delivery
 from .codec import CODEC
 from .orchestration import final_result, with_final_result
 
 Chunk = StreamingChatMessageContent
+Content = TypeVar("Content", bound=ChatMessageContent)
 
 Received = tuple[ChatMessageContent, list[Any]]
 """A whole reply, and what of it has not been passed on."""
@@ -53,22 +52,20 @@ def grounding_of(response: object) -> Grounding | None:
     return grounding_of(message) if isinstance(message, ChatMessageContent) else None
 
 
-def for_review(reply: ChatMessageContent, *, may_finish: bool) -> Message:
-    """The reply in neutral form. The call that ends an orchestration is its answer, so it is read as text."""
+def for_review(reply: ChatMessageContent, *, may_finish: bool) -> list[Message]:
+    """The reply in neutral form. The call that ends an orchestration is its answer, so it follows as a message."""
     finals = [(item, text) for item in reply.items if may_finish and (text := final_result(item)) is not None]
-    if not finals:
-        return CODEC.read(reply)
     others = [item for item in reply.items if all(item is not final for final, _ in finals)]
-    message = CODEC.read(reply.model_copy(update={"items": others}))
-    return replace(message, text="\n".join(filter(None, (message.text, *(text for _, text in finals)))))
+    message = CODEC.read(reply.model_copy(update={"items": others}) if finals else reply)
+    return [message, *(Message("assistant", text) for _, text in finals)]
 
 
-def delivered(delivery: Delivery[Received], attempt: int | None, *, may_finish: bool) -> list[Any]:
+def delivered(delivery: Delivery[Received], attempt: int | None, blocked_text: str) -> list[Any]:
     """What is left to pass on: the one reply, or the held chunks of a stream and a last one with the trace."""
     (whole, held), verdict, trace = delivery.reply.raw, delivery.verdict, delivery.grounding
-    closing = verdict.text
+    closing = verdict.text if verdict.action == "append" else ""
     if held and (delivery.rejected or verdict.action != "deliver"):
-        rest = _with_verdict(whole if attempt is None else joined(held), verdict, may_finish)
+        rest = _with_verdict(whole if attempt is None else joined(held), delivery, blocked_text)
         usages = [message.metadata.get("usage") for message in (rest, *(draft.raw[0] for draft in delivery.rejected))]
         if summable := [usage for usage in usages if hasattr(usage, "__add__")]:
             rest.metadata = {**rest.metadata, "usage": reduce(operator.add, summable)}
@@ -77,26 +74,30 @@ def delivered(delivery: Delivery[Received], attempt: int | None, *, may_finish: 
         return [m.model_copy(update={"metadata": _TracedMetadata(m.metadata, trace)}) if trace else m for m in held]
     message = CODEC.read(whole)
     trace = trace if len(message.calls) <= len(message.results) else None  # Only the answer carries the trace.
-    return [*held, *([_text_chunk(whole, closing, attempt, trace)] if closing or trace else ())]
+    return [*held, *([text_chunk(whole, closing, attempt, trace)] if closing or trace else ())]
 
 
-def _with_verdict(reply: ChatMessageContent, verdict: Verdict, may_finish: bool) -> ChatMessageContent:
-    """A new message, since the old one's raw form and token probabilities hold the draft."""
-    if verdict.action == "deliver":
+def _with_verdict(reply: ChatMessageContent, delivery: Delivery[Received], blocked_text: str) -> ChatMessageContent:
+    if delivery.verdict.action == "deliver":
         return reply
-    replaces = verdict.action == "replace"
+    drafts = delivery.reply.messages
+    text, *finals = (message.text for message in delivery.verdict.applied_to(drafts))
+    # `reply` may be only the end of a stream, whose earlier text is out.
+    text = text.removeprefix(drafts[0].text.removesuffix(CODEC.read(reply).text))
     items: list[Any] = []
-    text = ("" if replaces else CODEC.read(reply).text) + verdict.text
     for item in reply.items:
-        if may_finish and (result := final_result(item)) is not None:
-            result = (verdict.text or BlockedAnswer().message) if replaces else result + verdict.text
-            items.append(with_final_result(item, result))  # type: ignore[arg-type]
-            text = text.removesuffix(verdict.text)
+        if finals and final_result(item) is not None:
+            items.append(with_final_result(item, finals.pop(0) or blocked_text))  # type: ignore[arg-type]
         elif not isinstance(item, TextContent):
             items.append(item.model_copy(update={"inner_content": None}))
     items += [TextContent(text=text)] if text else []
-    metadata = {key: value for key, value in reply.metadata.items() if key != "logprobs"}
-    return reply.model_copy(update={"items": items, "metadata": metadata, "inner_content": None})
+    return with_items(reply, items)
+
+
+def with_items(message: Content, items: list[Any]) -> Content:
+    """A copy that holds `items`, and neither the raw form nor the token probabilities of what it held before."""
+    metadata = {key: value for key, value in message.metadata.items() if key != "logprobs"}
+    return message.model_copy(update={"items": items, "metadata": metadata, "inner_content": None})
 
 
 def joined(chunks: Sequence[Chunk]) -> ChatMessageContent:
@@ -115,13 +116,13 @@ def joined(chunks: Sequence[Chunk]) -> ChatMessageContent:
 
 def _as_chunks(message: ChatMessageContent, attempt: int) -> list[Chunk]:
     """The text, then the rest: an agent does not pass on a chunk that holds a call."""
-    text = _text_chunk(message, CODEC.read(message).text, attempt)
+    text = text_chunk(message, CODEC.read(message).text, attempt)
     items = [item for item in message.items if not isinstance(item, TextContent)]
     rest = {"items": items, "metadata": message.metadata, "finish_reason": message.finish_reason}
     return [*([text] if text.content else ()), text.model_copy(update=rest)]
 
 
-def _text_chunk(like: ChatMessageContent, text: str, attempt: int, grounding: Grounding | None = None) -> Chunk:
+def text_chunk(like: ChatMessageContent, text: str, attempt: int, grounding: Grounding | None = None) -> Chunk:
     """A chunk that can be added to those of `like`. Its `inner_content` survives that, and is never saved."""
     return Chunk(
         role=AuthorRole.ASSISTANT,

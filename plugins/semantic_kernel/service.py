@@ -23,7 +23,7 @@ from ..run.run import Run
 from . import toolset
 from .codec import CODEC
 from .filters import BuiltService, Filters, refuse_unwrapped
-from .internals import OneCall, ServiceWrapper
+from .internals import OneCall, ServiceWrapper, control_asked_for
 from .model import ServiceModel
 from .model_calls import guarded_call
 from .pauses import Pause, pauses_in
@@ -131,13 +131,14 @@ class GuardedService(ServiceWrapper):
     def _around(
         self, call: OneCall, history: ChatHistory, settings: PromptExecutionSettings, attempt: int | None
     ) -> Any:
-        turn = current_turn.get()
+        turn, wanted = current_turn.get(), getattr(settings, "response_format", None)
         request = Request(
             messages=history.messages,
             model=ServiceModel(self._inner, getattr(settings, "ai_model_id", None)),
             tools=toolset.offered_specs(settings),
             agent_tools=toolset.prose_tools(turn.kernel),
-            structured=getattr(settings, "response_format", None) not in (None, {"type": "text"}),
+            structured=wanted not in (None, {"type": "text"}),
+            control=control_asked_for(wanted),
         )
         return guarded_call(turn, call, request, settings, attempt)
 

@@ -13,7 +13,7 @@ from ...record.permissions.rules import Permissions
 from ...record.store import DEFAULT_URL, Store
 from ...telemetry import TelemetrySettings
 from ...telemetry.settings import CredentialKind, azure_credential
-from ..grounding.modes import GroundingSettings
+from ..grounding.settings import GroundingSettings
 from .models import EndpointModel, ModelSettings
 
 StrategyName = Literal["mask_tool_results", "excerpt_tool_results", "audited_summary", "sliding_window"]

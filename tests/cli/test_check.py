@@ -30,3 +30,16 @@ def test_vague_wording_is_pointed_out_and_specific_wording_is_not():
     assert vague.returncode == 1
     assert 'vague.txt:2: "Some actions need approval."' in vague.stdout
     assert check("--prompt", "specific.txt").returncode == 0
+
+
+def test_each_grounding_setting_is_shown():
+    Path("onrecord.toml").write_text(
+        '[grounding]\nmode = "redact"\nsources = ["tools", "context"]\nignore_fields = ["confidence"]\n'
+        'check_arguments = ["refund"]\nblocked_text = "Ask [us] later."'
+    )
+    assert [line.strip() for line in check().stdout.partition("grounding:")[2].splitlines()[:4]] == [
+        "redact on tools, context",
+        "Fields left unchecked: confidence.",
+        "Run only if the numbers in their arguments trace: refund.",
+        "A blocked answer reads: Ask [us] later.",
+    ]

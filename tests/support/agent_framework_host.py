@@ -1,7 +1,7 @@
 import json
 import re
 
-from agent_framework import Agent, AgentSession, Message, create_harness_agent
+from agent_framework import Agent, AgentSession, Message, create_harness_agent, function_middleware
 from agent_framework.openai import OpenAIChatClient, OpenAIChatCompletionClient
 
 from onrecord.plugins.agent_framework import ClientBuilder, grounding_of
@@ -23,7 +23,7 @@ class Chat:
 
     def _start(self):
         client = plain_client(self.host)
-        self.client = self._configure(ClientBuilder(client)).build() if self._configure else client
+        self.client = self.host.builder(ClientBuilder, client, self._configure).build() if self._configure else client
         options = {"store": False} if not self._configure and "responses" in self.host.name else {}
         if "harness" in self.host.name:
             # With its to-do list, which is injected into every call; without the parts that only add schemas.
@@ -44,14 +44,18 @@ class Chat:
         return self.client.ledger(self.session)
 
     async def say(self, text, **options):
+        updates = []
         if not self.host.stream:
             self.response = await self.agent.run(text, session=self.session, options=options)
             given = self.response.text
         else:
             stream = self.agent.run(text, session=self.session, stream=True, options=options)
-            given = "".join([update.text async for update in stream])
+            async for update in stream:
+                updates.append(update)
+                self.host.on_text(update.text)
+            given = "".join(update.text for update in updates)
             self.response = await stream.get_final_response()
-        return Turn(given, self.response.user_input_requests, grounding_of(self.response))
+        return Turn(given, self.response.user_input_requests, grounding_of(self.response), [*updates, self.response])
 
     async def answer(self, pending, approved):
         return await self.say(Message("user", [each.to_function_approval_response(approved) for each in pending]))
@@ -63,6 +67,12 @@ class Chat:
     def load(self, messages):
         """Add neutral messages to the stored history, as if they predated the pack."""
         self.messages.extend(map(CODEC.write, messages))
+
+    def load_marked(self, role, text, **metadata):
+        self.messages.append(Message(role, [text], additional_properties=metadata))
+
+    def add_tool_hook(self, hook):
+        self.agent.middleware = [*(self.agent.middleware or ()), function_middleware(hook)]
 
     def rewind(self, length):
         del self.messages[length:]

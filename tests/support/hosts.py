@@ -23,6 +23,9 @@ HOSTS = [
     "sk-stream",
 ]
 
+FROM_SETTINGS = object()
+"""In place of `configure`, to build the pack from the settings file and the environment."""
+
 
 @dataclass
 class Turn:
@@ -31,6 +34,8 @@ class Turn:
     pending: list = field(default_factory=list)
     """The approval requests that the run paused on."""
     grounding: Grounding | None = None
+    raw: list = field(default_factory=list)
+    """Every object that the caller was handed."""
 
 
 class Host:
@@ -40,6 +45,8 @@ class Host:
         self.name, self.model, self.url = name, model, url
         self.stream = name.endswith("-stream")
         self.clients = []
+        self.on_text = lambda text: None
+        """Called with each chunk's text as the caller reads it."""
 
     def chat(self, configure=None, *, instructions="You help.", tools=(), conversation="ticket-1"):
         """`configure` takes the builder and returns it. With None, the framework runs without the pack."""
@@ -49,6 +56,9 @@ class Host:
         else:
             from support.agent_framework_host import Chat
         return Chat(self, configure, instructions, list(tools), conversation)
+
+    def builder(self, kind, client, configure):
+        return kind.from_settings(client) if configure is FROM_SETTINGS else configure(kind(client))
 
     def openai_client(self):
         from openai import AsyncOpenAI
@@ -74,6 +84,20 @@ async def host(request, model):
 def only(*prefixes):
     """Limit a test to the hosts whose names start like this."""
     return pytest.mark.parametrize("host", [name for name in HOSTS if name.startswith(prefixes)], indirect=True)
+
+
+def reachable_text(value, seen=None):
+    """Every string that can be reached from an object, by any attribute."""
+    seen = {} if seen is None else seen
+    if isinstance(value, str):
+        return [value]
+    if id(value) in seen or isinstance(value, type) or callable(value):
+        return []
+    seen[id(value)] = value
+    inner = [*getattr(value, "__dict__", {}).values(), *(getattr(value, "__pydantic_extra__", None) or {}).values()]
+    inner += value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    inner += [getattr(value, name) for name in getattr(value, "__dataclass_fields__", ())]
+    return [text for each in inner for text in reachable_text(each, seen)]
 
 
 def logged(kind, conversation="ticket-1"):

@@ -2,9 +2,10 @@ import re
 
 from semantic_kernel import Kernel
 from semantic_kernel.agents import ChatCompletionAgent, ChatHistoryAgentThread
+from semantic_kernel.agents.runtime import InProcessRuntime
 from semantic_kernel.connectors.ai import FunctionChoiceBehavior
 from semantic_kernel.connectors.ai.open_ai import OpenAIChatCompletion, OpenAIChatPromptExecutionSettings
-from semantic_kernel.contents import ChatHistory
+from semantic_kernel.contents import ChatHistory, ChatMessageContent
 from semantic_kernel.functions import KernelArguments, KernelPlugin, kernel_function
 
 from onrecord.plugins import BlockedAnswer
@@ -33,6 +34,15 @@ def agent_on(model, configure=lambda builder: builder, tools=(), name="clerk", *
     return ChatCompletionAgent(kernel=kernel, service=service, name=name, **{"instructions": "You help.", **options})
 
 
+async def result_of(orchestration, task="Look into the account."):
+    runtime = InProcessRuntime()
+    runtime.start()
+    try:
+        return await (await orchestration.invoke(task, runtime)).get(timeout=60)
+    finally:
+        await runtime.stop_when_idle()
+
+
 class Chat:
     def __init__(self, host, configure, instructions, tools, conversation):
         self.host, self.id = host, conversation
@@ -43,7 +53,8 @@ class Chat:
     def _start(self):
         self.kernel = Kernel(plugins=[plugin(self._tools)] if self._tools else None)
         service = OpenAIChatCompletion(ai_model_id="scripted", async_client=self.host.openai_client())
-        self.client = self._configure(ServiceBuilder(service)).build(self.kernel) if self._configure else service
+        builder = self._configure and self.host.builder(ServiceBuilder, service, self._configure)
+        self.client = builder.build(self.kernel) if builder else service
         self.thread = ChatHistoryAgentThread(self.history)
         self.agent = ChatCompletionAgent(
             kernel=self.kernel,
@@ -62,11 +73,14 @@ class Chat:
         arguments = KernelArguments(OpenAIChatPromptExecutionSettings(**options)) if options else None
         with conversation(self.id):
             if self.host.stream:
-                items = [item async for item in self.agent.invoke_stream(text, thread=self.thread, arguments=arguments)]
+                items = []
+                async for item in self.agent.invoke_stream(text, thread=self.thread, arguments=arguments):
+                    items.append(item)
+                    self.host.on_text(item.message.content)
             else:
                 items = [await self.agent.get_response(text, thread=self.thread, arguments=arguments)]
         pending = await self.client.pending(self.thread) if self._configure else []
-        return Turn("".join(item.message.content for item in items), pending, grounding_of(items))
+        return Turn("".join(item.message.content for item in items), pending, grounding_of(items), items)
 
     async def answer(self, pending, approved):
         for request in pending:
@@ -80,6 +94,12 @@ class Chat:
     def load(self, messages):
         """Add neutral messages to the stored history, as if they predated the pack."""
         self.messages.extend(map(CODEC.write, messages))
+
+    def load_marked(self, role, text, **metadata):
+        self.messages.append(ChatMessageContent(role=role, content=text, metadata=metadata))
+
+    def add_tool_hook(self, hook):
+        self.kernel.add_filter("function_invocation", lambda context, next: hook(context, next))
 
     def rewind(self, length):
         del self.messages[length:]

@@ -9,7 +9,7 @@ JOINT = re.compile(r", (and|but|so|though|although|while) ")
 """Where one clause of a sentence may be cut from another."""
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
-_ABBREVIATIONS = frozenset({"dr", "mr", "mrs", "ms", "prof", "st", "vs", "e.g", "i.e", "approx", "est", "incl", "cf"})
+ABBREVIATIONS = frozenset({"dr", "mr", "mrs", "ms", "prof", "st", "vs", "e.g", "i.e", "approx", "est", "incl", "cf"})
 # Code spans come first, so that the punctuation inside them is skipped.
 _BOUNDARY = re.compile(r"""`[^`\n]{1,200}`|(?P<stop>[.!?]["'”’)\]*_]{0,4}(?=\s)|[。！？]|[؟।](?=\s))""")
 _SEMICOLON = re.compile(r"`[^`\n]{1,200}`|\([^()\n]{1,200}\)|; ")
@@ -47,7 +47,7 @@ def split_sentences(text: str, start: int, end: int) -> Iterator[Span]:
         if not match["stop"]:
             continue
         word = _LAST_WORD.search(text[max(start, match.start() - 8) : match.start()])
-        if match[0] == "." and word and word[0].lower() in _ABBREVIATIONS:
+        if match[0] == "." and word and word[0].lower() in ABBREVIATIONS:
             continue
         yield trimmed(text, start, match.end())
         start = match.end()

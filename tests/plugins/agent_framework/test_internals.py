@@ -16,7 +16,7 @@ from agent_framework import (
 from agent_framework.openai import OpenAIChatCompletionClient
 
 from onrecord.plugins.agent_framework import internals
-from onrecord.plugins.testing import Call
+from onrecord.plugins.testing import Call, Reply
 
 PAY = Call("pay", {"supplier": "north", "amount": 40})
 
@@ -66,6 +66,38 @@ async def test_history_injected_context_and_new_input_are_told_apart(client):
         await agent.run(said, session=session)
     assert [seen[at].text for at in internals.injected_positions(seen)] == ["A note."]
     assert [message.text for message in seen if internals.is_from_host(message)] == ["Second."]
+
+
+async def test_a_call_that_has_its_result_is_passed_over_and_a_lifted_approval_is_not_asked_for(client, model, office):
+    @chat_middleware
+    async def stop_the_first(context, call_next):
+        await call_next()
+        if len(model.requests) == 1:
+            internals.lift_approval(context.options["tools"], {"pay"})
+            context.result.messages.append(Message("tool", [Content.from_function_result("first", result="No.")]))
+
+    pay = tool(office.tools[1], approval_mode="always_require")
+    model.add(Reply(calls=[Call("pay", {"supplier": "south", "amount": 1}, id="first"), PAY]))
+    response = await Agent(client, tools=[pay], middleware=[stop_the_first]).run("Go.", session=AgentSession())
+    assert (response.user_input_requests, office.ran) == ([], [("pay", "north", 40)])
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_providers_instructions_are_found_while_the_agent_calls_its_client(model, stream):
+    class Notes(ContextProvider):
+        async def before_run(self, *, context, **_):
+            context.extend_instructions(self.source_id, ["A note.", "Another."])
+
+    class Looking(OpenAIChatCompletionClient):
+        def get_response(self, messages, **options):
+            seen.extend([options["options"]["instructions"], internals.provided_to_caller().instructions])
+            return super().get_response(messages, **options)
+
+    seen, client = [], Looking(model="scripted", async_client=model.openai_client())
+    model.add("Done.")
+    run = Agent(client, "You help.", context_providers=[Notes("notes")]).run("Go.", stream=stream)
+    await (run.get_final_response() if stream else run)
+    assert seen == ["You help.\nA note.\nAnother.", "A note.\nAnother."]
 
 
 def test_arguments_are_coerced_and_an_agent_is_recognised(client, office):

@@ -1,14 +1,22 @@
 """Invented numbers do not reach the caller, however the answer leaves."""
 
+import json
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 from pydantic import BaseModel
 
+from onrecord.audit.numbers import trace_numbers
 from onrecord.compaction import MaskToolResults
 from onrecord.plugins import BlockedAnswer
+from onrecord.plugins.run import review
 from onrecord.plugins.testing import Call, Reply
-from onrecord.record.events import AnswerChecked
-from support.hosts import logged
+from onrecord.record.events import AnswerChecked, Compacted, MessageLogged
+from support.hosts import FROM_SETTINGS, logged, only
 from support.office import BUDGET, Office, past_turns, summarizing
+from support.records import onrecord
+from support.spans import Caught, named
 
 LOOK_UP = Call("lookup", {"key": "account"}, id="call_account")
 
@@ -164,3 +172,156 @@ async def test_structured_output_is_retried_and_then_blocked_with_a_typed_value(
     model.then = '{"amount": 918}'
     assert isinstance(await chat.say_structured("Again?", Balance), BlockedAnswer)
     assert "918" not in chat.stored()
+
+
+class Estimate(BaseModel):
+    amount: float
+    confidence: float
+
+
+@pytest.mark.parametrize("mode", ["block", "redact"])
+async def test_an_ignored_field_is_not_checked_and_the_others_are(host, model, office, mode):
+    model.add(LOOK_UP, '{"amount": 4750, "confidence": 0.83}', '{"amount": 918, "confidence": 0.83}')
+    chat = grounded(host, office, mode, ignore_fields=["conf*"])
+    assert (await chat.say_structured("Balance?", Estimate)) == Estimate(amount=4750, confidence=0.83)
+    assert isinstance(await chat.say_structured("Again?", Estimate), BlockedAnswer)
+    assert [number.text for number in logged(AnswerChecked)[-1].failures] == ["918"]
+
+
+async def test_a_blocked_answer_carries_the_configured_text(host, model, office):
+    model.add("It is 918.", '{"amount": 918}')
+    chat = grounded(host, office, "block", blocked_text="Bitte rufen Sie 0800 555 an.")
+    assert (await chat.say("Balance?")).text == "Bitte rufen Sie 0800 555 an."
+    assert (await chat.say_structured("Again?", Balance)) == BlockedAnswer(message="Bitte rufen Sie 0800 555 an.")
+
+
+async def test_a_blocked_answer_does_not_invite_a_second_payment(host, model, office):
+    model.add(Call("pay", {"supplier": "north", "amount": 40}), "Paid. It arrives in 9 days.")
+    rules = {"rules": [{"tool": "pay", "effect": "ask"}]}
+    chat = host.chat(lambda builder: builder.use_permissions(rules).use_grounding("block"), tools=office.tools)
+    paused = await chat.say("Pay north.")
+    turn = await chat.answer(paused.pending, True)
+
+    assert office.ran == [("pay", "north", 40)]
+    assert turn.grounding.blocked
+    assert "ask again" not in turn.text
+    assert "already taken still stands" in turn.text
+
+
+SAID = {
+    "instructions": "The limit is 7,340.",
+    "user": "Your budget is 918.",
+    "context": "The warranty covers 2,615 hours.",
+    "arguments": "I found no order 55123.",
+}
+
+
+@pytest.mark.parametrize(
+    ("source", "passing"),
+    [
+        ("instructions", {"instructions"}),
+        ("user", {"user", "arguments"}),
+        ("context", {"context"}),
+        ("arguments", {"arguments"}),
+        ("prompt", {"instructions", "user", "arguments"}),
+    ],
+)
+async def test_each_source_passes_its_own_numbers_and_no_others(host, model, office, source, passing):
+    office.records["55123"] = "Error: no such order."
+    model.add(Call("lookup", {"key": "55123"}), *SAID.values())
+    chat = host.chat(
+        lambda builder: builder.use_grounding("block", sources=["tools", source]),
+        instructions="The limit is 7,340.",
+        tools=office.tools,
+    )
+    chat.load_marked("user", "The warranty covers 2,615 hours.", onrecord_context=True)
+    asked = ["My budget is 918. Find order 55123.", "And?", "Go on.", "Well?"]
+    assert {name for name, text in zip(SAID, asked, strict=True) if (await chat.say(text)).grounding.ok} == passing
+
+
+async def test_marked_context_is_not_the_users_word_and_its_numbers_hold_in_a_summary(host, model):
+    model.then, model.summary = "Fine.", "The warranty covers 2,615 hours, and the fee is 918."
+    chat = host.chat(summarizing())
+    chat.load_marked("user", "The warranty covers 2,615 hours.", onrecord_context=True)
+    chat.load(past_turns(14))
+    await chat.say("Go on.")
+
+    [marked] = [
+        event.message
+        for event in logged(MessageLogged)
+        if event.message.is_context and event.message.role == "user" and "2,615" in event.message.text
+    ]
+    assert not marked.has_authority
+    assert [number.text for number in logged(Compacted)[-1].summary.numbers] == ["918"]
+
+
+async def test_the_log_and_the_span_name_the_setting_that_would_pass_a_number(host, model, office, caplog):
+    caught = Caught()
+    model.add(LOOK_UP, "The balance is 4,750 and the limit is 7,340.", "The limit is 7,340.", "It is 918.")
+    chat = host.chat(
+        lambda builder: builder.use_grounding("block").use_telemetry(caught.telemetry),
+        instructions="The limit is 7,340.",
+        tools=office.tools,
+    )
+    for question in ("Balance?", "Limit?", "Fee?"):
+        await chat.say(question)
+
+    setting = 'sources = ["tools", "instructions"]'
+    [warning] = [record.getMessage() for record in caplog.records if "sources" in record.getMessage()]
+    assert setting in warning
+    assert "7,340" not in warning
+    spans = named(caught.spans, "onrecord.ground")
+    assert [span.attributes.get("onrecord.answer.passes_with") for span in spans] == [setting, setting, None]
+    if host.name == "sk":
+        assert 'it passes with "instructions" in sources' in " ".join(onrecord("show", "ticket-1").stdout.split())
+
+
+async def test_the_model_and_the_span_get_the_right_value_and_the_strength(host, model, office, monkeypatch):
+    def trace(*arguments, **options):
+        """Fixes what the matcher says of each number, which has tests of its own."""
+        wrong = {"source": "the balance of south", "expected": "4750"}
+        numbers = trace_numbers(*arguments, **options)
+        return [replace(n, **wrong) if n.verdict == "unsupported" else replace(n, strength="weak") for n in numbers]
+
+    monkeypatch.setattr(review, "trace_numbers", trace)
+    caught = Caught()
+    model.add(LOOK_UP, "The balance is 8,347.19.", "The balance is 4,750.")
+    chat = host.chat(lambda builder: builder.use_grounding().use_telemetry(caught.telemetry), tools=office.tools)
+    assert (await chat.say("Balance?")).text == "The balance is 4,750."
+
+    told = 'For 8,347.19, the right value is "4750", and the check found "the balance of south".'
+    assert told in model.requests[-1].last["content"]
+    wrong, right = (span.attributes for span in named(caught.spans, "onrecord.number"))
+    assert (wrong["onrecord.number.expected"], right["onrecord.number.strength"]) == ("4750", "weak")
+    assert [span.attributes["onrecord.numbers.weak"] for span in named(caught.spans, "onrecord.ground")] == [0, 1]
+
+
+SETTINGS = {
+    "mode": "redact",
+    "sources": ["tools", "instructions"],
+    "ignore_fields": ["confidence"],
+    "check_arguments": ["pay"],
+    "blocked_text": "Sorry, [ask] a colleague.",
+}
+
+
+def save_settings(text):
+    Path("onrecord.toml").write_text(text, encoding="utf-8")
+
+
+@only("af-chat", "sk")
+@pytest.mark.parametrize("place", ["file", "environment"])
+async def test_the_settings_take_effect_from_a_file_and_from_the_environment(host, model, office, monkeypatch, place):
+    if place == "file":
+        lines = (f"{key} = {json.dumps(value)}" for key, value in SETTINGS.items())
+        save_settings("\n".join(["[grounding]", *lines]))
+    for key, value in SETTINGS.items() if place == "environment" else ():
+        monkeypatch.setenv(f"ONRECORD_GROUNDING__{key.upper()}", value if isinstance(value, str) else json.dumps(value))
+    chat = host.chat(FROM_SETTINGS, instructions="The limit is 7,340.", tools=office.tools)
+
+    model.add(LOOK_UP, Call("pay", {"supplier": "north", "amount": 8347.19}), "The limit is 7,340. I owe 8,347.19.")
+    assert (await chat.say("Pay.")).text == "The limit is 7,340. I owe [unverified]."
+    assert office.ran == [("lookup", "account")]
+    model.add('{"amount": 4750, "confidence": 0.83}', '{"amount": 8347.19, "confidence": 0.83}')
+    assert (await chat.say_structured("Balance?", Estimate)).amount == 4750
+    assert (await chat.say_structured("Again?", Estimate)).message == SETTINGS["blocked_text"]

@@ -98,7 +98,7 @@ async def test_history_that_predates_the_pack_is_logged_once(host, model):
     chat.restart()
     await chat.say("Go.")
 
-    messages = [event.message for event in logged(MessageLogged) if event.message.origin != "notice"]
+    messages = [e.message for e in logged(MessageLogged) if e.message.origin != "notice" and not e.message.is_context]
     past, first = ["user", "assistant", "tool", "assistant"] * 2, ["user", "assistant", "tool", "assistant"]
     assert [m.role for m in messages] == ["system", *past, *first, "user", "assistant", "user", "assistant"]
 

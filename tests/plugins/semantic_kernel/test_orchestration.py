@@ -13,7 +13,6 @@ from semantic_kernel.agents import (
     OrchestrationHandoffs,
     SequentialOrchestration,
 )
-from semantic_kernel.agents.runtime import InProcessRuntime
 from semantic_kernel.contents import ChatMessageContent
 
 from onrecord.plugins import BlockedAnswer
@@ -22,7 +21,7 @@ from onrecord.plugins.testing import Call
 from onrecord.record import Rule
 from onrecord.record.events import MessageLogged
 from support.hosts import logged
-from support.semantic_kernel_host import agent_on, plain_service, plugin
+from support.semantic_kernel_host import agent_on, plain_service, plugin, result_of
 from support.team import BOTH, DELETE, HEARSAY, LOOK_UP, PAY, RULES
 
 TRANSFER = Call("Handoff-transfer_to_second")
@@ -46,15 +45,6 @@ def handoff(members):
 
 def complete(summary):
     return Call("Handoff-complete_task", {"task_summary": summary})
-
-
-async def result_of(orchestration):
-    runtime = InProcessRuntime()
-    runtime.start()
-    try:
-        return await (await orchestration.invoke("Look into the account.", runtime)).get(timeout=60)
-    finally:
-        await runtime.stop_when_idle()
 
 
 async def test_an_agent_as_a_tool_works_under_its_callers_ledger_and_adds_to_its_evidence(model, office):
@@ -142,8 +132,9 @@ async def test_a_named_conversations_ledger_reaches_each_agent_of_a_handoff(mode
         ("retry", "summary: It is 4,750."),
         ("block", f"summary: {BlockedAnswer().message}"),
         ("annotate", f"summary: {BOTH}\n\n[onrecord] Not traced to a tool result: 918."),
+        ("redact", "summary: The balance is 4,750 and the limit is [unverified]."),
     ],
-    ids=["retry", "block", "annotate"],
+    ids=["retry", "block", "annotate", "redact"],
 )
 async def test_the_task_summary_of_a_handoff_is_grounded(model, office, mode, ending):
     model.add(LOOK_UP, TRANSFER, complete(BOTH), complete("It is 4,750."))

@@ -1,0 +1,54 @@
+"""Stops a model's call of a tool in `check_arguments` if a number in it does not trace. It comes before the gate."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...record.errors import ConfigurationError
+from ...record.messages import ToolSpec
+from ...record.permissions.tool_names import is_named
+from ..grounding.arguments import untraced_in
+from ..grounding.evidence import evidence_of
+from ..permissions.gate import ToolUse
+from .run import Run
+
+
+def is_checked(run: Run[Any], names: Sequence[str]) -> bool:
+    return is_named(names, *run.pack.grounding_or_default.check_arguments)
+
+
+async def stop_untraced(run: Run[Any], use: ToolUse, written: Mapping[str, Any]) -> str | None:
+    """None if the call may go on to the gate. Otherwise the refusal, which is on record by then.
+
+    `written` are the arguments as the model gave them. What the host's own code adds or changes needs no source.
+    """
+    if not is_checked(run, use.names) or run.gate.is_approved(use):  # Whoever approved it has seen its numbers.
+        return None
+    settings = run.pack.grounding_or_default
+    untraced = untraced_in(written, await evidence_of(run.log, settings), settings)
+    if untraced is None:
+        return None
+    run.pack.warnings.of_sources(untraced.passes_with)
+    return await run.gate.refuse_untraced(use, untraced.reason, tuple(untraced.arguments))
+
+
+def require_unchecked(run: Run[Any], uses: Sequence[ToolUse]) -> None:
+    """Refuse to hand the host a call that it would run itself, past the check."""
+    for use in uses:
+        if is_checked(run, use.names):
+            raise ConfigurationError(
+                f"check_arguments names {use.names[0]}, but the framework does not run this tool, so the check "
+                "cannot stop it. Give the tool an implementation and leave automatic invocation on, or take it out."
+            )
+
+
+def may_go_unchecked(run: Run[Any], names: Sequence[str]) -> bool:
+    """Whether a tool that the service runs may be offered."""
+    if checked := is_checked(run, names):
+        run.pack.warnings.of_hosted_tool(names[0])
+    return not checked
+
+
+def warn_of_unmatched(run: Run[Any], tools: Sequence[ToolSpec]) -> None:
+    for glob in run.pack.grounding_or_default.check_arguments if tools else ():
+        if not any(is_named(run.tool_names(tool.name), glob) for tool in tools):
+            run.pack.warnings.of_unmatched_glob(glob)

@@ -1,0 +1,79 @@
+"""Checks the numbers of one model reply, as it streams or once it is whole."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...audit.numbers import EvidenceIndex, trace_numbers
+from ...record.events import AnswerChecked
+from ...record.messages import Message, ToolResult
+from ..grounding.evidence import evidence_of
+from ..grounding.modes import Verdict, judge
+from ..grounding.redaction import Redactor
+from .host import ModelReply, Outgoing, Request
+from .intake import logged
+from .run import Run
+
+
+class Review:
+    """It is also the `StreamScreen` through which an adapter passes a stream that is to be redacted."""
+
+    def __init__(self, run: Run[Any], request: Request[Any]) -> None:
+        self._run, self._request = run, request
+        self._settings = run.pack.grounding_or_default
+        self._redactor = Redactor(self._settings)
+
+    def directing(self, outgoing: Outgoing[Any]) -> Outgoing[Any]:
+        """The call, with what its adapter is to do with a stream."""
+        control, mode = self._request.control, self._settings.mode_for(structured=self._request.structured)
+        if self._run.pack.grounding is None or (control and not control.answer_field):
+            return outgoing
+        hold = mode in ("retry", "block") or control is not None
+        return replace(outgoing, hold=hold, screen=self if mode == "redact" and not hold else None)
+
+    async def admit(self, results: Iterable[ToolResult]) -> None:
+        if events := logged([Message("tool", results=tuple(dict.fromkeys(results)))], self._run.thread):
+            await self._run.log.commit(lambda state: [e for e in events if not state.logged[e.key, None]])
+
+    async def feed(self, text: str) -> str:
+        return self._redactor.feed(text, await self._evidence())
+
+    async def end_part(self) -> str:
+        return self._redactor.end_part(await self._evidence())
+
+    async def conclude(self, reply: ModelReply[Any]) -> tuple[AnswerChecked | None, Verdict]:
+        await self.admit(reply.evidence)
+        control = self._request.control
+        answer = control.answer_in(reply.text) if control else None
+        if self._run.pack.grounding is None or not (reply.text if answer is None else answer).strip():
+            return None, Verdict()
+        with self._run.pack.telemetry.span("ground", self._run.conversation_id) as span:
+            if control is None or answer is None:
+                checked, verdict = await self._judge(reply, structured=self._request.structured)
+            else:
+                field = [Message("assistant", answer)]
+                checked, verdict = await self._judge(replace(reply, messages=field), structured=False)
+                if verdict.action in ("replace", "append"):
+                    verdict = Verdict("replace", (control.with_answer(reply.text, verdict.applied_to(field)[0].text),))
+            span.report(checked := checked.model_copy(update={"thread": self._run.thread}))
+        self._run.pack.warnings.of_sources(checked.passes_with)
+        return checked, verdict
+
+    async def _judge(self, reply: ModelReply[Any], *, structured: bool) -> tuple[AnswerChecked, Verdict]:
+        texts: Sequence[str] = ()
+        if self._settings.mode_for(structured=structured) == "redact":
+            texts = [await self.feed(m.text) + await self.end_part() for m in reply.messages[reply.screened :]]
+            text, numbers = self._redactor.draft, tuple(self._redactor.numbers)
+        else:
+            text = reply.text
+            numbers = trace_numbers(text, await self._evidence(), ignore_fields=self._settings.ignore_fields)
+        attempt = 1 + sum(check.outcome == "retried" for check in self._run.checks)
+        checked, verdict = judge(
+            text, numbers, self._settings, attempt=attempt, is_answer=reply.is_answer, structured=structured
+        )
+        if texts and checked.failed:
+            verdict = Verdict("replace", (*(message.text for message in reply.messages[: reply.screened]), *texts))
+        return checked, verdict
+
+    async def _evidence(self) -> EvidenceIndex:
+        return await evidence_of(self._run.log, self._settings)
