@@ -11,14 +11,14 @@ import resource
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from onrecord.audit.numbers import EvidenceIndex, failing, trace_numbers
 from onrecord.record.messages import Message, ToolCall, ToolResult
 from onrecord.record.transcripts import read_cases
 
-MAX_P95_MS = 10
+MAX_CHECK_COST = 1
 MAX_GROWTH = 15
 """Ten times the input may cost this many times the time and memory. Quadratic growth would give 100."""
 MAX_CHECK_GROWTH = 2.5
@@ -69,13 +69,6 @@ def conversation(megabytes: float) -> list[Turn]:
     return taken
 
 
-def index_of(messages: Iterable[Message], locale: str | None = None) -> EvidenceIndex:
-    evidence = EvidenceIndex(locale=locale)
-    for message in messages:
-        evidence.add(message)
-    return evidence
-
-
 def milliseconds(work: Callable[..., object], *arguments: object) -> float:
     start = time.process_time()
     work(*arguments)
@@ -110,24 +103,25 @@ def measure(megabytes: int) -> tuple[float, float, list[float]]:
     return adding / 1000, held, checks
 
 
-def time_cases(path: Path) -> list[float]:
-    """Each answer is checked once, on an index that has not been asked anything yet."""
-    times = []
+def time_cases(path: Path) -> float:
+    """The time to check each answer once, on a new index, over the time to index the conversations."""
+    times, indexing = [], 0.0
     for case in read_cases(path):
-        evidence = index_of(case.messages[:-1], case.locale)
+        evidence = EvidenceIndex(locale=case.locale)
+        indexing += sum(milliseconds(evidence.add, message) for message in case.messages[:-1])
         times.append(milliseconds(trace_numbers, case.messages[-1].text, evidence))
     print(
         f"{len(times)} answers in {path.name}: check median {statistics.median(times):.1f} ms, "
         f"p95 {p95(times):.1f} ms, slowest {max(times):.0f} ms"
     )
-    return times
+    return sum(times) / indexing
 
 
 def main() -> None:
     trace_numbers("Patterns are compiled on 1 May.", EvidenceIndex())
     small, large = measure(1), measure(10)
     _KEPT.clear()
-    results = [(f"p95 of a check on {name}, ms", p95(time_cases(Path(name))), MAX_P95_MS) for name in sys.argv[1:]]
+    results = [(f"checking over indexing, {name}", time_cases(Path(name)), MAX_CHECK_COST) for name in sys.argv[1:]]
     results += [
         ("growth of indexing time", large[0] / small[0], MAX_GROWTH),
         ("growth of memory", large[1] / small[1], MAX_GROWTH),

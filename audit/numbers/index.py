@@ -3,6 +3,7 @@
 import decimal
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from ...record.messages import Message, ToolCall, ToolResult
 from ...record.permissions.tool_names import is_named, name_forms
@@ -14,6 +15,7 @@ from .evidence.store import FactStore
 from .match.support import needs_of_all, weakest
 from .read.literals import Value, parse
 from .read.locales import conventions
+from .read.moments import implied_keys
 from .read.readings import ARITHMETIC
 from .trace import Tracer
 
@@ -27,6 +29,7 @@ _ERROR = re.compile(
 _PLACES = re.compile(r"(round\(.*), ?[0-9]\)")
 _MAX_QUESTION = 600
 _MAX_ANSWER = 8000
+_MAX_NAME = 120
 _MAX_ARGUMENTS = 4000
 
 
@@ -64,8 +67,10 @@ class EvidenceIndex:
             elif message.role == "assistant" and 0 < len(message.text) <= _MAX_ANSWER:
                 self.store.answers.append(message.text)
             for call in message.calls if any_of("user") in self.store.prompts else ():
-                carried = Source(call.id, "", self._count, "prompt")
-                self.store.arguments.add(Document(call.arguments[:_MAX_ARGUMENTS], carried, self.store.locale))
+                carried = self._echoes(call) if len(call.arguments) <= _MAX_ARGUMENTS else ()
+                self.store.arguments.update(
+                    carried, *(implied_keys(each) for each in map(str, carried) if each[:1] == "@")
+                )
             for result in message.results:
                 if result.origin is None:
                     self._add_result(result)
@@ -76,12 +81,14 @@ class EvidenceIndex:
             # Context in the operator's role is part of the prompt too.
             place, needs = "context", any_of("context", "prompt") if message.has_authority else any_of("context")
         elif message.role == "user":
-            self.store.question = message.text[-_MAX_QUESTION:]
+            self.store.question, self.store.asked_at = message.text[-_MAX_QUESTION:], self._count
         if (digest := digest_of(place, message.text)) not in self._seen:
             document = Document(message.text, Source(place, "", self._count, "prompt", needs), self.store.locale)
             self._seen[digest] = document.root
             if document.entries:
                 self.store.add(document)
+        if place == "user message":
+            self.store.asked = [fact for fact in self._seen[digest].facts_within(2) if not fact.form][:4]
 
     def _add_result(self, result: ToolResult) -> None:
         call = self._calls.get(result.call_id) or ToolCall(result.call_id, "")
@@ -103,6 +110,9 @@ class EvidenceIndex:
             return
         is_echo = not source.formula and (failed or result.text.strip().strip('"') in call.arguments)
         document = Document(result.text, source, locale, self._echoes(call) if is_echo else frozenset())
+        # What was asked for says whose a result is, even if the result does not.
+        asked = ((name, value) for name, value in call.parsed_arguments().items() if isinstance(value, (str, int)))
+        document.root.names += tuple((name, str(value)[:_MAX_NAME]) for name, value in islice(asked, 8))
         self._seen[digest] = document.root
         self.store.add(document)
 

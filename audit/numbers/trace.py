@@ -1,26 +1,28 @@
 """Takes the claims of a text through the stages: a direct match, then written working, then a search."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .derive.answer import AnswerTrace
-from .derive.counts import count, count_listed
+from .derive.counts import count, count_cited
 from .derive.elapsed import elapsed, shifted
 from .derive.equations import Equations
 from .derive.plan import Deriver
 from .evidence.store import FactStore
-from .match.lookup import match, match_doubted
+from .match.matcher import Matcher
 from .match.precision import restates
 from .match.support import UNSUPPORTED, Support
 from .read.claims import AnswerLayout, Mention
-from .read.markers import without_code, without_markers
+from .read.code import without_code
+from .read.markers import without_markers
 from .read.scan import normalise, read_numbers
-from .read.vocabulary import DURATION
 from .reportable import is_reportable
 
 MAX_SEARCHES = 100
 """How many claims of one text are searched for unwritten arithmetic. Direct matches have no limit."""
 
-_BRIEF = 12
+_DURATION = re.compile("(?i)dura[tc]|dauer|durée|elapsed|took|takes|last(?:s|ed)|total|时长|历时|所要")
 
 
 class Tracer:
@@ -29,9 +31,8 @@ class Tracer:
     def __init__(self, text: str, store: FactStore, *, is_expression: bool = False) -> None:
         self._store = store
         self._answer = answer = _match_directly(AnswerLayout(normalise(text)), store, is_expression)
-        cited = [support.fact for support in answer.supports.values() if support.fact]
-        self._deriver = Deriver(store, cited, is_brief=len(answer.claims) <= _BRIEF)
-        self._equations = Equations(answer, store, self._deriver.roots, is_expression)
+        self._deriver = Deriver(answer, store)
+        self._equations = Equations(answer, is_expression)
         self._searched: dict[int, int] = {}
         """For each claim that was searched for, how many others had support then."""
 
@@ -42,7 +43,7 @@ class Tracer:
         if look_back:
             self._recall()
         # An operand may come after its result, and be a result itself.
-        if len(answer.supports) > known:
+        if len(answer.supports) > known or self._deriver.search.patterns:
             self._search()
         traced = ((claim, self._settle(index)) for index, claim in enumerate(answer.claims))
         return [(claim, found) for claim, found in traced if is_reportable(claim, found, answer.layout, self._store)]
@@ -59,7 +60,8 @@ class Tracer:
         found = answer.supports.get(index)
         if not found and self._equations.gives(index):
             found = self._equations.support(index, is_final=True)
-        found = found or answer.prompted.get(index) or match_doubted(answer.claims[index], self._store) or UNSUPPORTED
+        found = found or answer.prompted.get(index) or answer.refuted.get(index)
+        found = found or answer.matcher.on(answer.claims[index], self._store.doubted) or UNSUPPORTED
         answer.supports[index] = found
         return found
 
@@ -68,21 +70,23 @@ class Tracer:
         is_retry = index in self._searched
         if claim.reading.kind == "identifier" or claim.is_year or claim.is_name:
             return prompted
-        known = len(self._answer.supports)
+        known = len(self._answer.supports) + sum(map(len, self._deriver.search.patterns.values()))
         if self._searched.get(index) == known or (len(self._searched) >= MAX_SEARCHES and not is_retry):
             return prompted
         self._searched[index] = known
-        before, after = self._answer.operands_around(index)
-        moments = self._answer.moments_around(index)
+        answer, deriver, store = self._answer, self._deriver, self._store
+        before, after = answer.operands_around(index)
+        moments = answer.moments_around(index)
+        is_timed = claim.reading.kind != "number" or any(a.unit and a.unit.dimension == "time" for a in claim.amounts)
+        rows = deriver.records_of(claim) if is_timed else []
         if claim.reading.kind != "number":
-            is_duration = DURATION.search(claim.clause.lower())
-            found = shifted(claim, moments, [*before[-3:], *after[:1]])
-            return found or (elapsed(claim, moments, self._deriver) if is_duration else None)
-        found = count(claim, self._store, self._deriver.roots) or count_listed(self._answer, index)
-        found = found or _restated(claim, before + after)
+            is_duration = _DURATION.search(claim.clause)  # 1:30 is a time of day unless the words say otherwise.
+            found = elapsed(claim, moments[:2], rows, deriver, store) if is_duration else None
+            return found or shifted(claim, moments, [*before[-4:], *after[:2]], rows, deriver.roots, store)
+        found = count(claim, store, deriver.roots) or count_cited(answer, claim) or _restated(claim, before + after)
         if not found and not claim.reading.optional:
-            found = None if prompted else elapsed(claim, moments, self._deriver)
-            found = found or self._deriver.derive(claim, before, after, only_cited=is_retry or prompted is not None)
+            found = None if prompted else elapsed(claim, moments, rows, deriver, store)
+            found = found or deriver.derive(index)
         return prompted if prompted and (not found or found.verdict == "prompt") else found
 
     def _recall(self) -> None:
@@ -98,18 +102,26 @@ class Tracer:
 
 
 def _match_directly(layout: AnswerLayout, store: FactStore, is_expression: bool) -> AnswerTrace:
-    answer = AnswerTrace(layout)
     readings = read_numbers(layout.text, store.locale)
     if not is_expression:
         readings = without_markers(layout.text, without_code(layout.text, readings))
-    for reading in readings:
-        claim = layout.claim(reading)
-        found = match(claim, store)
-        if found or not reading.parts:
-            answer.add(claim, found)
-        else:
-            for part in map(layout.claim, reading.parts):
-                answer.add(part, match(part, store))
+    claims = [layout.claim(reading) for reading in readings]
+    matcher = Matcher(layout, claims, store, is_expression)
+    answer = AnswerTrace(layout, matcher)
+    for claim in claims:
+        is_split = claim.reading.parts and not ((whole := matcher.match(claim)) and whole.fact)
+        answer.claims += map(layout.claim, claim.reading.parts) if is_split else [claim]
+    for index, claim in enumerate(answer.claims):
+        answer.file(index, matcher.match(claim))
+    # What the text quotes firmly is a link for the common values beside it, so those are looked up again.
+    firm = (found.fact for found in answer.supports.values() if found.verdict == "tool" and found.strength != "weak")
+    matcher.cited.update(node for fact in firm if fact for node in fact.surroundings())
+    for index, claim in enumerate(answer.claims if matcher.cited else ()):
+        if answer.supports.get(index, UNSUPPORTED).verdict != "tool" and index not in answer.refuted:
+            answer.file(index, matcher.match(claim))
+    for index, claim in enumerate(answer.claims[:MAX_SEARCHES]):
+        if index not in answer.supports and (corrected := matcher.correction(claim)):
+            answer.refuted[index] = replace(answer.refuted.get(index, corrected), expected=corrected.expected)
     return answer
 
 

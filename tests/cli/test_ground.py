@@ -33,7 +33,7 @@ def test_json_gives_one_line_for_each_case(ground):
     cases = [{"id": "a", "messages": conversation("It is $4,750.")}, {"id": 2, "messages": conversation("It is 475.")}]
     status, out, _ = ground(cases, "--json")
     number = {"start": 6, "end": 12, "text": "$4,750", "verdict": "tool", "source": "c1: amount", "call_ids": ["c1"]}
-    number |= {"passes_with": [], "strength": None, "expected": ""}
+    number |= {"passes_with": [], "strength": "medium", "expected": ""}
     first, second = map(json.loads, out.splitlines())
     assert status == 1
     assert first == {"id": "a", "ok": True, "numbers": [number]}
@@ -45,7 +45,7 @@ def test_the_report_gives_line_verdict_and_source(ground):
     assert status == 1
     assert [" ".join(line.split()) for line in out.splitlines()] == [
         "in.jsonl: 1 of 2 numbers pass",
-        "ok line 1 $4,750 tool c1: amount",
+        "ok line 1 $4,750 tool medium c1: amount",
         "FAIL line 2 $31 unsupported",
     ]
 

@@ -1,23 +1,22 @@
 """Verifies a count against the list that it counts."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import islice
 
 from ...text.words import stem
-from ..evidence.facts import GENERIC_TERMS, Node
+from ..evidence.facts import Node
 from ..evidence.store import FactStore
 from ..match.support import Support, combined
 from ..read.claims import Mention
 from ..read.units import DAY, Unit
-from ..read.vocabulary import cue, label_terms, split_words, terms
+from ..read.vocabulary import label_terms, terms
 from .answer import AnswerTrace
 
 _MAX_ITEMS = 5000
 """Longer lists are only counted whole."""
-_ANY_THING = GENERIC_TERMS | terms("options things ones lines")
-_REPORTS = cue(r"f[io]u?nd there\b ha(?:ve|s)\b return list show match got\b contain all\b across total here\b")
 _NEXT_CLAIM = re.compile(r"[0-9:,;(]| (?:and|but|of which) ")
 _OUT_OF = re.compile(r"(?: out)? of |/")
 _LIST_ITEM = re.compile(r"([ \t]*)(?:[-*•+]|[0-9]{1,3}[.)]|#{1,4}) |\|")
@@ -34,13 +33,7 @@ def count(claim: Mention, store: FactStore, roots: Sequence[Node]) -> Support | 
         for size, formula in _sizes(claim, node, is_named):
             if size == amount.value:
                 return _support(node, size, formula)
-    return _count_results(claim, roots)
-
-
-def list_length(value: Decimal, roots: Sequence[Node]) -> Support | None:
-    """An operand, such as the 3 of "3 * 50", as the length of a list in a recent result."""
-    lists = (node for root in roots[:6] for node in _outer_lists(root, 2))
-    return next((_support(node, int(value), "count") for node in lists if node.length == value), None)
+    return None
 
 
 def _support(node: Node, size: int, formula: str) -> Support:
@@ -51,20 +44,12 @@ def _lists(claim: Mention, store: FactStore, roots: Sequence[Node]) -> Iterator[
     """The lists that could be meant, and whether the claim's noun is their name."""
     nouns = claim.counted[-1:] or sorted(claim.terms if _OUT_OF.match(claim.after) else claim.near)[:12]
     named = [node for noun in nouns for node in store.lists_named(noun)]
-    if not claim.counted and not named and "how many" in store.question.lower():
-        named = [node for noun in sorted(terms(store.question))[:30] for node in store.lists_named(noun)]
-    if claim.counted and not named:
-        named = [node for noun in claim.counted[:-1] for node in store.lists_named(noun) if len(node.title()) == 1]
     yield from ((node, True) for node in named)
     for root in roots[:3]:
         outer = list(_outer_lists(root, 3))
-        for node in outer:
-            has_own_name = any(isinstance(each.key, str) and terms(each.key) - _ANY_THING for each in node.lineage())
-            is_foreign = store.locale.language != "en" or not claim.sentence.isascii()
-            is_open = not has_own_name or is_foreign or not _ANY_THING.isdisjoint(claim.counted[-1:])
-            is_meant = is_foreign or (claim.counted and (not node.title() or _REPORTS.search(claim.sentence.lower())))
-            if node not in named:
-                yield node, not named and is_open and len(outer) == 1 and bool(is_meant)
+        # Tools and people call things differently, so a list of any name may be meant if none has this one.
+        is_meant = bool(claim.counted) or not claim.is_english or claim.written.isalpha()
+        yield from ((node, is_meant and not named and len(outer) <= 2) for node in outer if node not in named)
 
 
 def _outer_lists(node: Node, depth: int) -> Iterator[Node]:
@@ -90,14 +75,6 @@ def _sizes(claim: Mention, node: Node, is_named: bool) -> Iterator[tuple[int, st
         yield node.length, "count"
     for (field, value), size in kinds.items():
         yield size, f"count where {field} is {_state(field, value)}"
-    if len(kinds) > 1:
-        yield sum(kinds.keys() <= set(child.names) for child in node.children), "count of the items named"
-    # Lines of text have no fields, so they are told apart by a word.
-    for word in claim.counted:
-        if size := sum(size for (field, line), size in tally.items() if not field and word in label_terms(line)):
-            yield size, "count of the lines with that word"
-    fields = Counter(field for field, _ in tally if _is_field_of(claim, field))
-    yield from ((size, f"count of distinct {field}") for field, size in fields.items())
 
 
 def _state(field: str, name: str) -> str:
@@ -106,48 +83,32 @@ def _state(field: str, name: str) -> str:
     return {word: "true", f"un{word}": "false", f"in{word}": "false"}.get(name, name[:60])
 
 
-def _is_field_of(claim: Mention, field: str) -> bool:
-    words = split_words(field)
-    return bool(words) and claim.counted[-1:] == (stem(words[0]),) and words[1:] in ([], ["id"], ["name"])
-
-
 def _count_periods(value: Decimal, unit: Unit, roots: Sequence[Node]) -> Support | None:
     """A number of months, say, as the length of a series that has a row for each month."""
     names = {stem(unit.name), stem("date")} if unit is DAY else {stem(unit.name)}
     for node in (node for root in roots[:3] for node in _outer_lists(root, 3) if node.length == value):
-        fields = [label for row in node.children[-1:] for label in (*(f.label for f in row.facts), *dict(row.names))]
+        row = node.children[-1] if node.children else node
+        fields = [*(fact.label for fact in row.facts if not fact.in_prose), *dict(row.names)]
         if unit.dimension == "time" and any(label_terms(field) & names for field in fields):
             return _support(node, int(value), "count")
     return None
 
 
-def _count_results(claim: Mention, roots: Sequence[Node]) -> Support | None:
-    """Things that were looked up one by one, as in "your 2 accounts"."""
-    found = {
-        name: root for root in roots for top in root.children[:1] for name in top.names if _is_field_of(claim, name[0])
-    }
-    if len(found) < 2 or len(found) != claim.amounts[0].value or len(claim.counted) > 1:
-        return None
-    parts = [_support(root, 1, "") for root in found.values()]
-    return combined(claim.amounts[0].value, None, f"count of distinct {next(iter(found))[0]}", parts)
-
-
-def count_listed(answer: AnswerTrace, index: int) -> Support | None:
-    """A count of the things that the answer goes on to list, if each of them is supported."""
-    claim = answer.claims[index]
+def count_cited(answer: AnswerTrace, claim: Mention) -> Support | None:
+    """A count of what the answer goes on to list, or of the items of one list or results of one tool that it cites."""
     if not claim.counted or not 1 < (size := claim.amounts[0].value) <= 50:
         return None
-    around = range(max(0, index - 20), min(len(answer.claims), index + 400))
-    cited = [(answer.claims[i], found) for i in around if (found := answer.supports.get(i)) and found.verdict == "tool"]
-    by_line = {other.line: support for other, support in reversed(cited)}
-    items = listed_lines(answer.layout.lines, claim.line)
-    below = [next((by_line[line] for line in item if line in by_line), None) for item in items]
-    inline = {c.written: support for c, support in cited if c.line == claim.line and c.reading.kind == "identifier"}
-    for listed in (below, list(inline.values())):
-        distinct = {support.places: support for support in listed if support}
-        if len(distinct) == len(listed) == size:
-            return combined(size, None, "count of the items listed", list(distinct.values()))
-    return None
+    listed = listed_lines(answer.layout.lines, claim.line)
+    lists: dict[object, dict[object, Support]] = defaultdict(dict)
+    for at, support in islice(answer.supports.items(), 400):
+        lists["calls"] |= dict.fromkeys(support.call_ids, support) if support.fact is None else {}
+        if support.fact and support.verdict == "tool":
+            lists[None] |= {item: support for item in listed if answer.claims[at].line in item}
+            for node in support.fact.node.lineage():
+                if not node.parent or (node.parent.length and node.key != ""):
+                    lists[node.parent or node.source.tool].setdefault(node, support)
+    items = next((list(items.values()) for items in lists.values() if len(items) == size), None)
+    return combined(size, None, "count of the items cited", items) if items else None
 
 
 def listed_lines(lines: Sequence[str], after: int) -> list[range]:

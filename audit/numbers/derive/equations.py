@@ -1,38 +1,36 @@
 """Applies an answer's written working to its claims: constants pass, wrong results fail, right ones await operands."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from ..evidence.facts import Node
-from ..evidence.store import FactStore
-from ..match.lookup import match
 from ..match.support import UNSUPPORTED, Support, combined
 from ..read.claims import Mention
 from ..read.quantities import scaled
 from ..read.readings import Amount, Reading, show
 from ..read.units import PERCENT
 from .answer import AnswerTrace
-from .counts import list_length
 from .working import Expression, explain_wrong, find_workings, is_constant, verify
 
 
 class Equations:
     """In a calculator's input (`is_expression`) every expression counts, with or without a result."""
 
-    def __init__(self, answer: AnswerTrace, store: FactStore, roots: Sequence[Node], is_expression: bool) -> None:
-        self._answer, self._store, self._roots = answer, store, roots
+    def __init__(self, answer: AnswerTrace, is_expression: bool) -> None:
+        self._answer = answer
         self._right: dict[int, tuple[Expression, Decimal]] = {}
         for working in find_workings(answer.layout.text, answer.claims):
-            if working.result is not None and (outcome := verify(working, answer.claims)):
-                expression, value, is_right = outcome
+            expression = working.expression
+            if working.result is not None and (
+                outcome := verify(expression, answer.claims[working.result], answer.claims)
+            ):
+                value, is_right = outcome
                 if is_right:
                     self._right[working.result] = expression, value
                     self._support_unscaled(expression, answer.claims[working.result].amounts[0].scale)
                 elif working.is_equation:
-                    self._refute(working.result, explain_wrong(expression, answer.claims, value))
+                    self._refute(working.result, explain_wrong(expression, answer.claims, value), value)
             if is_expression or working.is_equation or working.result in self._right:
-                self._support_constants(working.expression)
+                self._support_constants(expression)
 
     def gives(self, index: int) -> bool:
         """Whether a claim is the right result of some working."""
@@ -52,9 +50,11 @@ class Equations:
             return self._answer.prompted.get(index) or replace(found, note="an operand has no support")
         return found
 
-    def _refute(self, index: int, reason: str) -> None:
+    def _refute(self, index: int, reason: str, value: Decimal) -> None:
         known = self._answer.supports.get(index)
-        self._answer.supports[index] = replace(known or UNSUPPORTED, note=f"but {reason}" if known else reason)
+        self._answer.supports[index] = replace(
+            known or UNSUPPORTED, note=f"but {reason}" if known else reason, expected=show(value)
+        )
 
     def _support_unscaled(self, expression: Expression, scale: Decimal) -> None:
         """In "13.9 + 1.9 = 15.8 million" the operands are in millions too."""
@@ -62,7 +62,7 @@ class Equations:
             claim = self._answer.claims[index]
             if index not in self._answer.supports and claim.amounts[0].scale == 1:
                 reading = replace(claim.reading, amounts=(scaled(claim.amounts[0], scale),), keys=())
-                if found := match(replace(claim, reading=reading), self._store):
+                if (found := self._answer.matcher.match(replace(claim, reading=reading))) and found.fact:
                     self._answer.supports[index] = found
 
     def _support_constants(self, expression: Expression) -> None:
@@ -74,7 +74,7 @@ class Equations:
             is_bare = index not in supports and not claim.counted and not claim.amounts[0].unit
             if index in constants and len(constants) < len(expression.operands):
                 supports[index] = Support("derived", value, note="a constant of the formula")
-            elif is_factor and is_bare and (found := self._as_rate(claim) or list_length(value, self._roots)):
+            elif is_factor and is_bare and (found := self._as_rate(claim)):
                 supports[index] = found
 
     def _as_rate(self, claim: Mention) -> Support | None:
@@ -83,5 +83,5 @@ class Equations:
         if step >= 1 or not 0 < value < 2:
             return None
         rate = Reading(0, 0, amounts=(Amount(abs(value - 1) * 100, Decimal(0), PERCENT),))
-        found = match(replace(claim, reading=rate), self._store)
+        found = self._answer.matcher.match(replace(claim, reading=rate))
         return found and combined(value, None, f"1 {'+' if value > 1 else '-'} {found.term}%", [found])

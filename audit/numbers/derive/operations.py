@@ -1,187 +1,117 @@
-"""The arithmetic that is searched for. Each operation lists what it can make of a pool of operands."""
+"""The arithmetic that is searched for: what can be made of two operands, and of a series."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import combinations, permutations
+from itertools import combinations
 from typing import Literal, NamedTuple
 
 from ..evidence.facts import Fact
 from ..match.support import Support
-from .groups import FactGroup, Part, Pool
+from ..read import vocabulary as cues
+from ..read.units import ONE, PERCENT, Unit, conversions
 
-_MAX_PAIRED = 24
-_MAX_RUNS = 16
+Operand = Fact | Support
+Kind = Literal["sum", "mean", "difference", "change", "share", "product", "quotient"]
+
+_MAX_PAIRED = 16
+_CUES: dict[Kind, re.Pattern[str]] = {"sum": cues.SUM, "mean": cues.MEAN, "share": cues.SHARE, "product": cues.PRODUCT}
+_CUES |= {"difference": cues.DIFFERENCE, "change": cues.DIFFERENCE, "quotient": cues.RATIO}
 
 
 class Derivation(NamedTuple):
     """A value, and how it comes about. `formula` has a {} for each operand, or one {all} for their sum."""
 
+    kind: Kind
     value: Decimal
+    unit: Unit | None
     formula: str
-    operands: Sequence[Fact | Support]
+    operands: Sequence[Operand]
 
 
-class Operation(NamedTuple):
-    """`gives` is the type of the result: the operands' unit, a ratio, or whatever the claim says."""
-
-    apply: Callable[[Pool], Iterator[Derivation]]
-    gives: Literal["same", "ratio", "any"]
-    is_signed: bool = True
+def called_for(words: str, wants_ratio: bool) -> list[Kind]:
+    """The operations that some words suggest. These are tried first, so words only help where they are known."""
+    kinds = ("change", "share", "difference", "mean") if wants_ratio else _CUES.keys() - {"change", "share"}
+    return [kind for kind, pattern in _CUES.items() if kind in kinds and pattern.search(words.lower())]
 
 
-def _pairs(pool: Pool, ordered: bool = False) -> Iterator[tuple[Fact | Support, Fact | Support]]:
-    members = pool.members
-    if len(members) > _MAX_PAIRED:  # a long series is compared end to end, and at its latest step
-        ends = [(members[0], members[-1]), (members[-2], members[-1]), (members[0], members[1])]
-        return iter(ends + [(b, a) for a, b in ends] * ordered)
-    return permutations(members, 2) if ordered else combinations(members, 2)
-
-
-def _runs(pool: Pool) -> Iterator[tuple[Decimal, Sequence[Fact | Support]]]:
-    """Neighbours, three or more, short of the whole pool."""
-    size = len(pool.members)
-    for start in range(size - 2) if size <= _MAX_RUNS else ():
-        total = pool.values[start] + pool.values[start + 1]
-        for end in range(start + 3, size + (start > 0)):
-            total += pool.values[end - 1]
-            yield total, pool.members[start:end]
-
-
-def _total(pool: Pool) -> Iterator[Derivation]:
-    if len(pool.members) > 1:
-        yield Derivation(pool.total, "{all}", pool.members)
-
-
-def _mean(pool: Pool) -> Iterator[Derivation]:
-    if (size := len(pool.members)) > 1:
-        yield Derivation(pool.total / size, f"({{all}}) / {size}", pool.members)
-
-
-def _partial_sums(pool: Pool) -> Iterator[Derivation]:
-    yield from (Derivation(a.value + b.value, "{} + {}", (a, b)) for a, b in _pairs(pool))
-    yield from (Derivation(total, "{all}", members) for total, members in _runs(pool))
-
-
-def _sums_with_first(pool: Pool) -> Iterator[Derivation]:
-    first, *others = pool.members
-    for size in (1, 2, 3):
-        for parts in combinations(others, size):
-            yield Derivation(sum((part.value for part in parts), first.value), "{all}", (first, *parts))
-
-
-def _partial_means(pool: Pool) -> Iterator[Derivation]:
-    for total, _, members in _partial_sums(pool):
-        yield Derivation(total / len(members), f"({{all}}) / {len(members)}", members)
-
-
-def _differences(pool: Pool) -> Iterator[Derivation]:
-    for a, b in _pairs(pool):
-        yield Derivation(abs(a.value - b.value), "{} - {}", (a, b) if a.value > b.value else (b, a))
-
-
-def _differences_from_first(pool: Pool) -> Iterator[Derivation]:
-    for other in pool.members[1:]:
-        yield from _differences(Pool((pool.members[0], other), pool.unit))
-
-
-def _remainder(pool: Pool) -> Iterator[Derivation]:
-    """What is left of the largest after all the others."""
-    if 2 < len(pool.members) <= 8 and min(pool.values) > 0 and 2 * max(pool.values) > pool.total:
-        largest, *others = sorted(pool.members, key=lambda member: -member.value)
-        yield Derivation(2 * largest.value - pool.total, " - ".join(["{}"] * len(pool.members)), (largest, *others))
-
-
-def _changes(pool: Pool) -> Iterator[Derivation]:
-    for old, new in _pairs(pool, ordered=True):
-        if old.value:
-            yield Derivation((new.value - old.value) / old.value, "({} - {}) / {}", (new, old, old))
-            if old.value < 0:
-                yield Derivation((old.value - new.value) / old.value, "({} - {}) / -{}", (new, old, old))
-
-
-def _changes_of_first(pool: Pool) -> Iterator[Derivation]:
-    for old in pool.members[1:]:
-        yield from (change for change in _changes(Pool((old, pool.members[0]), pool.unit)) if change.operands[1] is old)
-
-
-def _complements(pool: Pool) -> Iterator[Derivation]:
-    return (Derivation(100 - share.value, "100 - {}", (share,)) for share in pool.members if 0 < share.value < 100)
-
-
-def _quotients(pool: Pool) -> Iterator[Derivation]:
-    yield from (
-        Derivation(a.value / b.value, "{} / {}", (a, b))
-        for a, b in _pairs(pool, ordered=True)
-        if b.value not in (0, a.value)
-    )
-
-
-def _shares(pool: Pool) -> Iterator[Derivation]:
-    yield from (candidate for candidate in _quotients(pool) if abs(candidate.value) < 1)
-
-
-def _shares_of_total(pool: Pool) -> Iterator[Derivation]:
-    whole = pool.whole if isinstance(pool, Part) and pool.whole else pool
-    if not whole.total or len(pool.members) > _MAX_PAIRED:
+def of_pair(a: Operand, b: Operand, wants_ratio: bool) -> Iterator[Derivation]:
+    factors = (ONE,) if a.unit is None or b.unit is None else conversions(a.unit, b.unit)
+    unit, rates = a.unit or b.unit, _is_rate(a) + _is_rate(b)
+    if factors and rates != 1 and _are_alike(a, b):
+        x, y = a.value, b.value * factors[0]
+        if not wants_ratio or rates or unit is None:
+            yield Derivation("sum", x + y, unit, "{} + {}", (a, b))
+            yield Derivation("difference", abs(x - y), unit, "{} - {}", (a, b) if x > y else (b, a))
+        for (new, over), (old, under) in ((x, a), (y, b)), ((y, b), (x, a)):
+            if wants_ratio and old and old != new:
+                yield Derivation("change", (new - old) / abs(old), None, "({} - {}) / {}", (over, under, under))
+                yield Derivation("share", new / old, None, "{} / {}", (over, under))
+        if not wants_ratio:
+            yield Derivation("mean", (x + y) / 2, unit, "({} + {}) / 2", (a, b))
+    if wants_ratio or rates == 2 or not {a.value, b.value}.isdisjoint((0, 1)):
         return
-    for member in pool.members:
-        yield Derivation(member.value / whole.total, "{} / ({all})", (member, *whole.members[:50]))
-    if whole is not pool and len(pool.members) > 1:
-        part = " + ".join(["{}"] * len(pool.members))
-        yield Derivation(pool.total / whole.total, f"({part}) / ({{all}})", (*pool.members, *whole.members[:50]))
-
-
-def _products(pool: Pool) -> Iterator[Derivation]:
-    for a, b in _pairs(pool):
-        if _dimension(a) == "ratio":
-            a, b = b, a
-        if _dimension(b) == "ratio" != _dimension(a) and b.unit:
-            rate = b.value * b.unit.factors[0]
-            percent = "{}%" if b.unit.name == "%" else f"{{}} {b.unit.name}"
-            yield Derivation(a.value * rate, f"{{}} * {percent}", (a, b))
-            yield Derivation(a.value * (1 + rate), f"{{}} * (1 + {percent})", (a, b))
-            yield Derivation(a.value * (1 - rate), f"{{}} * (1 - {percent})", (a, b))
-        elif (_dimension(a) != _dimension(b) or a.unit is None) and 1 not in (a.value, b.value):
-            yield Derivation(a.value * b.value, "{} * {}", (a, b))
-
-
-def _weighted_total(pool: Pool) -> Iterator[Derivation]:
-    """The total of a column of prices, each times the quantity in its row."""
-    if (
-        not isinstance(pool, FactGroup)
-        or not pool.field
-        or _dimension(pool.members[0]) != "money"
-        or len(pool.members) > 200
-    ):
+    if rates:
+        base, rate = (b, a) if _is_rate(a) else (a, b)
+        part = base.value * rate.value * (rate.unit or PERCENT).factors[0]
+        yield Derivation("product", part, base.unit, "{} * {}%", (base, rate))
+        yield Derivation("product", base.value + part, base.unit, "{} * (1 + {}%)", (base, rate))
+        yield Derivation("product", base.value - part, base.unit, "{} * (1 - {}%)", (base, rate))
         return
-    operands: list[Fact] = []
-    for price in pool.members:
-        quantity = next((fact for fact in price.node.facts[:50] if _dimension(fact) == "count"), None)
-        if quantity is None:
-            return
-        operands += (price, quantity)
-    total = sum((a.value * b.value for a, b in zip(operands[::2], operands[1::2], strict=True)), Decimal(0))
-    yield Derivation(total, " + ".join(["{} * {}"] * len(pool.members)), operands)
+    if not factors or a.unit is None or b.unit is None:
+        yield Derivation("product", a.value * b.value, unit if factors else None, "{} * {}", (a, b))
+    for over, under in (a, b), (b, a):
+        yield Derivation("quotient", over.value / under.value, None, "{} / {}", (over, under))
 
 
-def _dimension(operand: Fact | Support) -> str:
-    return operand.unit.dimension if operand.unit else ""
+def of_pairs(members: Sequence[Operand], wants_ratio: bool) -> Iterator[Derivation]:
+    """A long series is compared end to end, and at its latest step."""
+    ends = [(members[0], members[-1]), (members[-2], members[-1])] if len(members) > _MAX_PAIRED else ()
+    return (each for a, b in ends or combinations(members, 2) for each in of_pair(a, b, wants_ratio))
 
 
-TOTAL = Operation(_total, "same")
-WEIGHTED_TOTAL = Operation(_weighted_total, "same")
-PARTIAL_SUMS = Operation(_partial_sums, "same")
-SUMS_WITH_FIRST = Operation(_sums_with_first, "same")
-MEAN = Operation(_mean, "same")
-PARTIAL_MEANS = Operation(_partial_means, "same")
-DIFFERENCES = Operation(_differences, "same", is_signed=False)
-DIFFERENCES_FROM_FIRST = Operation(_differences_from_first, "same", is_signed=False)
-REMAINDER = Operation(_remainder, "same", is_signed=False)
-CHANGES = Operation(_changes, "ratio")
-CHANGES_OF_FIRST = Operation(_changes_of_first, "ratio")
-COMPLEMENTS = Operation(_complements, "any")
-SHARES = Operation(_shares, "ratio")
-SHARES_OF_TOTAL = Operation(_shares_of_total, "ratio")
-RATIOS = Operation(_quotients, "ratio")
-QUOTIENTS = Operation(_quotients, "any")
-PRODUCTS = Operation(_products, "any")
+def against(ones: Iterable[Operand], others: Sequence[Operand], wants_ratio: bool) -> Iterator[Derivation]:
+    pairs = ((one, other) for one in ones for other in others if other is not getattr(one, "fact", one))
+    return (each for a, b in pairs for each in of_pair(a, b, wants_ratio))
+
+
+def of_series(members: Sequence[Operand], wants_ratio: bool, parts: Sequence[Operand] = ()) -> Iterator[Derivation]:
+    """The total and mean of the members in each unit, what is left of the largest, and the shares of `parts`."""
+    for unit in dict.fromkeys(member.unit for member in members):
+        # A table often has a currency sign only in its first and last rows.
+        column = next((each.column for each in members if each.unit is unit and isinstance(each, Fact)), None)
+        alike = [
+            each for each in members if each.unit is unit or (not each.unit and getattr(each, "column", 0) == column)
+        ]
+        total = sum((member.value for member in alike), Decimal(0))
+        if len(alike) < 2:
+            continue
+        if not wants_ratio or _is_rate(alike[0]):
+            yield Derivation("sum", total, unit, "{all}", alike)
+            yield Derivation("mean", total / len(alike), unit, f"({{all}}) / {len(alike)}", alike)
+        if not wants_ratio and 2 < len(alike) <= 8:
+            largest, *others = sorted(alike, key=lambda member: -member.value)
+            if (left := 2 * largest.value - total) > 0:
+                yield Derivation("difference", left, unit, "{} - ({all})", (largest, *others))
+        for part in parts if wants_ratio and total else ():
+            yield Derivation("share", part.value / total, None, "{} / ({all})", (part, *alike))
+
+
+def weighted_total(prices: Sequence[Fact], weights: Sequence[Fact]) -> Iterator[Derivation]:
+    """The total of one column, each value times that of another column in its row."""
+    if 1 < len(prices) == len(weights) <= 200 and all(a.node is b.node for a, b in zip(prices, weights, strict=True)):
+        operands = [fact for pair in zip(prices, weights, strict=True) for fact in pair]
+        total = sum((a.value * b.value for a, b in zip(prices, weights, strict=True)), Decimal(0))
+        yield Derivation("sum", total, prices[0].unit, " + ".join(["{} * {}"] * len(prices)), operands)
+
+
+def _are_alike(a: Operand, b: Operand) -> bool:
+    """Values without a unit are added or compared only within one field or record, or if the text cites both."""
+    one, other = (each if isinstance(each, Fact) else each.fact for each in (a, b))
+    if not one or not other or (a.unit and b.unit) or (one is not a and other is not b):
+        return True
+    return one.column == other.column or one.node.record() is other.node.record()
+
+
+def _is_rate(operand: Operand) -> bool:
+    return operand.unit is not None and operand.unit.dimension == "ratio"

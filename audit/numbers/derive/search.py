@@ -1,12 +1,14 @@
-"""Tries a set of operations against a claim, and accepts a hit only if chance is unlikely to have produced it.
+"""Tries derivations against a claim, and accepts a hit only if chance is unlikely to have produced it.
 
 The chance is estimated from the search itself: the more of its other candidates lie near the claimed value, and the
 fewer digits the claim states, the more likely it is that an invented number would have hit one too.
 """
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from decimal import Decimal
+from itertools import islice
 
 from ..evidence.facts import Fact
 from ..match.precision import Interval, digits_stated, grain, interval, is_coarse
@@ -15,102 +17,102 @@ from ..read.claims import Mention
 from ..read.quantities import is_percent
 from ..read.readings import Amount, show
 from ..read.units import COUNT, ONE, conversions, convert
-from .groups import MIXED, FactGroup, Pool
-from .operations import CHANGES, CHANGES_OF_FIRST, WEIGHTED_TOTAL, Derivation, Operation
+from .operations import Derivation, Kind, Operand
 
-Attempt = tuple[Pool, Operation]
-
-_MAX_CANDIDATES = 800
+_MAX_CANDIDATES = 1500
 _SHOWN_OPERANDS = 12
 _CLOSE = 25
+_OTHER_KIND = 0.3
+"""How much less is accepted of an operation when the words call for another."""
 
 
 class Search:
-    """Keeps the candidates of each attempt, sorted by magnitude, for all the claims of one text."""
+    """Searches for the claims of one text, which can bear each other out."""
 
     def __init__(self) -> None:
-        self._tables: dict[Attempt, tuple[list[Decimal], list[Derivation]]] = {}
+        self.patterns: dict[object, dict[Decimal, int]] = defaultdict(dict)
+        """For each formula over certain fields, the values that it gave in one column or phrase, and their lines."""
 
-    def find(self, claim: Mention, amount: Amount, attempts: Iterable[Attempt], max_chance: Decimal) -> Support | None:
+    def find(
+        self, claim: Mention, amount: Amount, candidates: Iterable[Derivation], limit: float, cued: Collection[Kind]
+    ) -> Support | None:
+        """`limit` is the highest chance of an accidental hit to accept. The words call for the kinds in `cued`."""
         within, centre = interval(amount, claim.hedge), abs(amount.value)
-        # Invented numbers are often round, so a round one needs stronger evidence.
-        width = max(within.high - within.low, grain(amount, within) / 3)
         reach = max(centre / 2, 5 * (within.high - within.low))
-        budget = min(_MAX_CANDIDATES, 12 * 10 ** min(4, digits_stated(amount, within) - 1))
-        floor = centre - reach
-        hits: list[tuple[Decimal, Derivation, Decimal]] = []
-        rivals: set[Decimal] = set()
-        for pool, operation in attempts:
-            for factor in _factors(amount, pool, operation, claim):
-                if operation.gives == "same" and operation is not WEIGHTED_TOTAL and pool.ceiling * factor < floor:
+        budget = min(_MAX_CANDIDATES, 60 * 5 ** (digits_stated(amount, within) - 1))
+        hits: list[tuple[bool, Decimal, Derivation, Decimal]] = []
+        near: dict[Decimal, bool] = {}
+        for candidate in islice(candidates, budget):
+            if candidate.kind == "mean" and "mean" not in cued and (cued or len(candidate.operands) < 3):
+                continue
+            for factor in _factors(claim, amount, candidate):
+                value = abs(convert(candidate.value, factor))
+                if abs(value - centre) > reach or not _sign_agrees(claim, candidate):
                     continue
-                magnitudes, candidates = self._table(pool, operation)
-                budget -= len(magnitudes)
-                first = bisect_left(magnitudes, floor / factor)
-                for index in range(first, bisect_right(magnitudes, (centre + reach) / factor)):
-                    value, candidate = convert(magnitudes[index], factor), candidates[index]
-                    if not _sign_agrees(claim, candidate, operation):
-                        continue
-                    if not within.holds(value):
-                        rivals.add(value)
-                    elif operation.gives != "same" or not _is_one_operand(candidate, factor, within):
-                        hits.append((abs(value - centre), candidate, factor))
-            if len(rivals) > max_chance * 2 * reach / width:
-                return None
-            if budget <= 0:
-                break
-        # Candidates cluster, as when small values are added to a large one, so the close ones are counted again.
-        close = sum(abs(rival - centre) <= _CLOSE * width for rival in rivals)
-        if not hits or close > max(ONE, max_chance * 2 * _CLOSE):
-            return None
-        error, candidate, factor = min(hits, key=lambda hit: hit[0])
-        is_bare = not claim.hedge and not is_percent(amount) and is_coarse(amount, within)
-        if error and is_bare and (claim.counted or (rivals and grain(amount, within) > amount.step)):
-            return None
-        return _support(amount, candidate, factor)
+                if not within.holds(value):
+                    near[value] = near.get(value) or candidate.kind in cued
+                elif _is_credible(claim, amount, candidate, factor, within):
+                    hits.append((candidate.kind not in cued, abs(value - centre), candidate, factor))
+        for is_uncued, error, candidate, factor in sorted(hits, key=lambda hit: hit[:2]):
+            rivals = [value for value, is_cued in near.items() if is_cued or is_uncued]
+            chance = _chance(amount, within, rivals, reach, is_uncued, not error)
+            if self._is_repeated(claim, candidate) or chance <= limit * (_OTHER_KIND if cued and is_uncued else 1):
+                found = _support(amount, candidate, factor)
+                return replace(found, strength="strong" if chance < 0.01 else "medium" if chance < 0.05 else "weak")
+        return None
 
-    def _table(self, pool: Pool, operation: Operation) -> tuple[list[Decimal], list[Derivation]]:
-        if (table := self._tables.get((pool, operation))) is None:
-            candidates = sorted(operation.apply(pool), key=lambda candidate: abs(candidate.value))
-            table = self._tables[pool, operation] = [abs(candidate.value) for candidate in candidates], candidates
-        return table
+    def _is_repeated(self, claim: Mention, candidate: Derivation) -> bool:
+        """Whether the same formula over the same fields gives a like number on another line, which chance would not."""
+        facts = [each if isinstance(each, Fact) else each.fact for each in candidate.operands[:3]]
+        fields = tuple(fact and fact.column for fact in facts)
+        values = self.patterns[claim.header or claim.word_before, candidate.formula, fields] if any(facts) else {}
+        values[candidate.value] = claim.line
+        return len(set(values.values())) > 1
 
 
-def _factors(amount: Amount, pool: Pool, operation: Operation, claim: Mention) -> Iterator[Decimal]:
-    """What an operation's results must be multiplied by to be in the claim's terms. None if the types disagree."""
-    if operation.gives == "any":
-        yield ONE
-    elif pool.unit is MIXED:
-        return
-    elif operation.gives == "ratio":
-        yield 1 / amount.unit.factors[0] if amount.unit and is_percent(amount) else ONE
-    elif _may_share_unit(claim, amount, pool):
-        factors = conversions(amount.unit, pool.unit)
-        yield from factors
-        first = pool.members[0]
-        if ONE in factors and isinstance(first, Fact):
-            yield from first.node.source.scales
-            # A table of figures often leaves its scale to a caption that the tool did not return.
-            if amount.scale > 1 and not first.node.source.scales and first.node.parent and first.node.parent.is_table:
-                yield amount.scale
+def _chance(amount: Amount, within: Interval, rivals: list[Decimal], reach: Decimal, extra: int, exact: bool) -> float:
+    """An exact hit has only exact rivals. Invented numbers are often round, so a round one needs stronger evidence."""
+    width, round_step = within.high - within.low, grain(amount, within)
+    if exact and (width := amount.step):
+        rivals = [rival for rival in rivals if not rival % width]
+        spread = max((len(rivals) + extra) * width, sum(not rival % round_step for rival in rivals) * round_step / 2)
+    else:
+        spread = (len(rivals) + extra) * (width := max(width, round_step / 3))
+    # Candidates cluster, as when small values are added to a large one, so the close ones are counted again.
+    close = sum(abs(rival - abs(amount.value)) <= _CLOSE * width for rival in rivals)
+    return max(float(spread / reach / 2), (close - 1) / (2 * _CLOSE))
 
 
-def _may_share_unit(claim: Mention, amount: Amount, pool: Pool) -> bool:
-    if pool.unit is None and amount.unit and amount.unit.dimension not in ("money", "ratio"):
-        return not isinstance(pool, FactGroup) or pool.fit(claim.terms) > 0
-    return not claim.counted or bool(claim.label) or pool.unit in (None, COUNT)
+def _factors(claim: Mention, amount: Amount, candidate: Derivation) -> Iterable[Decimal]:
+    """What a candidate must be multiplied by to be in the claim's terms. Nothing if the types disagree."""
+    if candidate.kind in ("change", "share"):
+        return (1 / amount.unit.factors[0] if amount.unit and is_percent(amount) else ONE,)
+    factors = conversions(amount.unit, candidate.unit)
+    if candidate.kind in ("product", "quotient"):
+        return {ONE, *factors}
+    if claim.counted and not claim.label and candidate.unit not in (None, COUNT):
+        return ()
+    first = candidate.operands[0]
+    if ONE not in factors or not isinstance(first, Fact):
+        return factors[:1] if is_percent(amount) else factors
+    # A table of figures often leaves its scale to a caption that the tool did not return.
+    is_uncaptioned = amount.scale > 1 and first.node.parent and first.node.parent.is_table
+    return (*factors, *(first.node.source.scales or ([amount.scale] if is_uncaptioned else ())))
 
 
-def _is_one_operand(candidate: Derivation, factor: Decimal, within: Interval) -> bool:
-    """Whether a sum is, at the precision stated, just one of its terms. The direct match has already refused that."""
-    is_sum = "/" not in candidate.formula and len(candidate.operands) > 1
-    return is_sum and any(within.holds(operand.value * factor) for operand in candidate.operands[:_SHOWN_OPERANDS])
+def _is_credible(claim: Mention, amount: Amount, candidate: Derivation, factor: Decimal, within: Interval) -> bool:
+    """Not if the result is just one of its terms at this precision, nor if a small bare number had to be rounded."""
+    if any(within.holds(operand.value * factor) for operand in candidate.operands[:_SHOWN_OPERANDS]):
+        return candidate.kind in ("change", "share", "quotient") or not amount.value
+    is_bare = not claim.hedge and not is_percent(amount) and is_coarse(amount, within)
+    is_exact = abs(convert(candidate.value, factor)) == abs(amount.value)
+    return is_exact or not (is_bare and (claim.counted or grain(amount, within) > amount.step))
 
 
-def _sign_agrees(claim: Mention, candidate: Derivation, operation: Operation) -> bool:
-    if not operation.is_signed or (claim.reading.sign != "-" and operation not in (CHANGES, CHANGES_OF_FIRST)):
+def _sign_agrees(claim: Mention, candidate: Derivation) -> bool:
+    if candidate.kind == "difference" or (claim.reading.sign != "-" and candidate.kind != "change"):
         return True
-    return claim.direction * candidate.value >= 0
+    return claim.direction * candidate.value >= 0 or candidate.kind == "product"
 
 
 def _support(amount: Amount, candidate: Derivation, factor: Decimal) -> Support:
@@ -126,11 +128,14 @@ def _support(amount: Amount, candidate: Derivation, factor: Decimal) -> Support:
         formula = f"({formula}) * {show(factor)}" if factor > 1 else f"({formula}) / {show(1 / factor)}"
     elif factor != 1 and amount.unit:
         formula = f"{formula}, in {amount.unit.name}"
-    value = candidate.value * factor
-    last = _as_support(candidate.operands[-1])
     cited = [operand for operand in candidate.operands[len(shown) : 200] if isinstance(operand, Support)]
-    return combined(value.copy_sign(amount.value), amount.unit, formula, [*shown, *cited, last])
+    operands = [*shown, *cited, _as_support(candidate.operands[-1])]
+    return combined((candidate.value * factor).copy_sign(amount.value), amount.unit, formula, operands)
 
 
-def _as_support(operand: Fact | Support) -> Support:
+def as_operand(candidate: Derivation) -> Support:
+    return _support(Amount(candidate.value, ONE, candidate.unit), candidate, ONE)
+
+
+def _as_support(operand: Operand) -> Support:
     return of_fact(operand) if isinstance(operand, Fact) else operand

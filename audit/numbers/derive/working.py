@@ -88,8 +88,6 @@ def _joint(text: str, left: Mention, right: Mention) -> str | None:
         gap = pattern.sub(operator, gap)
     gap, words = _WORDS.subn("", gap)
     gap = "".join(gap.split())
-    if not gap and not words and right.reading.sign in ("+", "-"):
-        return "+"
     found = _JOINT.fullmatch(gap)
     return gap if found and words <= 5 and gap else None
 
@@ -124,33 +122,13 @@ def _is_bracketed_sum(marks: Sequence[str]) -> bool:
     return marks[0] == "(" and marks[-1] == ")" and set(marks[1:-1]) == {"+"}
 
 
-def verify(working: Working, claims: Sequence[Mention]) -> tuple[Expression, Decimal, bool] | None:
-    """The expression, its value in the result's terms, and whether the result is right. None if it has no value.
-
-    A label before the expression can look like a first term, as in "Leg 12 - $100 + $50", so that is tried without.
-    """
-    assert working.result is not None
-    result, whole = claims[working.result], working.expression
-    expressions = [whole]
-    if len(whole.operands) > 2 and whole.marks[1] == "-" and _differ_in_unit(whole, claims):
-        expressions.append(Expression(whole.operands[1:], ("", *whole.marks[2:])))
-    wrong = None
-    for expression in expressions:
-        for value in _values(expression, claims, result.amounts[0]):
-            within = interval(result.amounts[0], result.hedge)
-            if (
-                within.holds(value)
-                and (value >= 0 or result.reading.sign != "+")
-                and (value <= 0 or result.reading.sign != "-")
-            ):
-                return expression, value, True
-            wrong = wrong or (expression, value, False)
-    return wrong
-
-
-def _differ_in_unit(expression: Expression, claims: Sequence[Mention]) -> bool:
-    first, second = (claims[index].amounts[0].unit for index in expression.operands[:2])
-    return first is not second
+def verify(expression: Expression, result: Mention, claims: Sequence[Mention]) -> tuple[Decimal, bool] | None:
+    """The expression's value in the result's terms, and whether the result is right. None if it has no value."""
+    values, within = list(_values(expression, claims, result.amounts[0])), interval(result.amounts[0], result.hedge)
+    for value in values:
+        if within.holds(value) and (not value or result.reading.sign != ("+" if value < 0 else "-")):
+            return value, True
+    return (values[0], False) if values else None
 
 
 def _values(expression: Expression, claims: Sequence[Mention], result: Amount) -> Iterator[Decimal]:

@@ -1,7 +1,9 @@
 """Turns the text of a result into facts: JSON, reprs, tables and prose, nested inside each other to any mix."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
@@ -14,18 +16,20 @@ from ..read.moments import epoch_key
 from ..read.quantities import MAX_DIGITS
 from ..read.readings import Reading
 from ..read.scan import normalise, read_numbers
-from ..read.units import PERCENT, Unit, unit_of_field
+from ..read.units import PERCENT, Unit, hinted_unit, unit_of_field
 from .facts import Fact, Node, Source
-from .fields import declared_scales, is_identifier_field, is_name, stated_unit, surroundings, unit_for
-from .tables import column_names, table_at
+from .fields import declared_scales, is_identifier_field, is_name, slot_of, stated_unit, surroundings, unit_for
+from .tables import block_names, column_names, table_at
 
 _T = TypeVar("_T")
 _NAME_LENGTH = 120
+_ZERO = Decimal(0)
 _NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]{1,3})?")
 _MOMENT_FIELD = re.compile(r"time|date|created|updated|modified|expir|epoch|(?:^|_)(?:at|ts|dt)$|At$", re.IGNORECASE)
 _NUMBER_IN_KEY = re.compile("[0-9]|(?:[Tt]wo|hree|our|ive|ix|even|[Tt]en|welve|ty)_?(?i:day|week|month|year)")
 _KEY_WORD = re.compile("[A-Z]?[a-z]+|[0-9]+")
 _EMBEDDED_JSON = re.compile(r'\{\s*"|\[\s*[{\[]')
+_SERIES = ("minutes", "hours", "days", "nights", "weeks", "months", "years")
 _BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) ")
 
 
@@ -47,9 +51,10 @@ class Document:
         self._locale = locale
         self._echoes = echoes
         self._decimals: dict[str, Decimal] = {}
-        self._names: dict[tuple[str, str], tuple[str, str]] = {}
+        self.names: dict[tuple[str, str], tuple[str, str]] = {}
         source.scales = declared_scales(text)
         self._add(self.root, "", "", text, None, 0)
+        source.size = len(self.entries)
 
     def _add(self, node: Node, key: str | int, label: str, value: Value, unit: Unit | None, depth: int) -> None:
         if depth > 2 * MAX_DEPTH or value is None:
@@ -80,14 +85,15 @@ class Document:
 
     def _name(self, node: Node, field: str, text: str) -> None:
         if len(node.names) < 16:
-            node.names = (*node.names, self._names.setdefault((field, text), (field, text)))
+            node.names = (*node.names, self.names.setdefault((field, text), (field, text)))
 
     def _count(self, node: Node, length: int) -> None:
         node.length = length
         self.lists.append(node)
 
     def _add_object(self, node: Node, label: str, fields: dict[str, Value], unit: Unit | None, depth: int) -> None:
-        inherited = unit_of_field(label) or unit
+        # The fields of `latency_ms` are times, but those of the items in `days` are not.
+        inherited = None if label.lower() in _SERIES else unit_of_field(label) or unit
         stated = stated_unit(fields)
         header = fields.get("columns") or fields.get("headers")
         for key, value in fields.items():
@@ -97,7 +103,13 @@ class Document:
                 self._add_rows(self._child(node, key), dict(enumerate(value)), list(map(str, header)), 0, depth)
             else:
                 self._add(node, key, key, value, unit_for(key, stated, inherited), depth)
-        if fields and all(isinstance(value, dict) for value in fields.values()) and (label or len(fields) > 1):
+        node.is_object = True
+        shapes = {key: value.keys() for key, value in fields.items() if isinstance(value, dict)}
+        shared = Counter(name for names in shapes.values() for name in names)
+        for child in node.children:
+            names = shapes.get(str(child.key), ())
+            child.has_twin = sum(shared[name] > 1 for name in names) >= max(len(names) / 2, min(len(names), 2), 1)
+        if len(shapes) == len(fields) > 0 and (node.children[0].has_twin if len(fields) > 1 else label):
             self._count(node, len(fields))
 
     def _add_key(self, node: Node, key: str) -> None:
@@ -108,10 +120,11 @@ class Document:
             for reading in _read_short(normalise(key[:MAX_LENGTH]), self._locale):
                 if reading.kind != "number":
                     self._add_reading(Fact(node, key, ""), key, reading)
-            # Answers quote the period in a field name, as in `change_24h` or `fiftyTwoWeekHigh`, so it is evidence.
+            # Answers quote the number in a field's name, as in `sma_50` or `fiftyTwoWeekHigh`, so it is evidence.
             for reading in _read_short(" ".join(_KEY_WORD.findall(key[:80])).lower(), self._locale):
-                if reading.amounts and (unit := reading.amounts[0].unit) and unit.dimension == "time":
-                    self.entries.append(IndexedFact(Fact(node, key, key, reading.amounts[0].value, unit)))
+                if reading.amounts and key[0].isalpha() and not key[-4:].isdigit():
+                    value, _, unit, _ = reading.amounts[0]
+                    self.entries.append(IndexedFact(Fact(node, key, key, value, unit, in_prose=True, slot=key)))
 
     def _add_list(self, node: Node, label: str, items: list[Value], unit: Unit | None, depth: int) -> None:
         if len(items) > 1 and _is_grid(items):
@@ -132,6 +145,8 @@ class Document:
         self, node: Node, rows: Mapping[int, object], names: list[str], headers: int, depth: int, in_text: bool = False
     ) -> None:
         node.is_table = True
+        for name in filter(_NUMBER_IN_KEY.search, names if in_text else ()):
+            self._add_key(node, name)
         for position, (number, cells) in enumerate(rows.items()):
             row = self._child(node, f"line {number + 1}" if in_text else number)
             for index, cell in enumerate(cells if isinstance(cells, list) else ()):
@@ -154,13 +169,15 @@ class Document:
     def _add_text(self, node: Node, text: str, depth: int) -> None:
         lines = self._without_json(node, text, depth).splitlines()
         items = bullets = number = 0
+        blocks = block_names(lines)
         while number < len(lines):
             line = lines[number]
             if rows := table_at(lines, number) if line.strip() else {}:
                 self._add_rows(self._child(node, ""), rows, rows[number], 1, depth, in_text=True)
                 number = max(rows)
             elif line.strip():
-                self._add_line(self._child(node, f"line {number + 1}"), "", "", line, None)
+                self._add_line(row := self._child(node, f"line {number + 1}"), "", "", line, None)
+                row.names += blocks.get(number, ())
                 items += not line.rstrip().endswith(":")
                 bullets += bool(_BULLET.match(line))
             number += 1
@@ -189,13 +206,15 @@ class Document:
         is_whole = len(readings) == 1 and len(text) - (readings[0].end - readings[0].start) <= 2
         if text and not (is_whole and readings[0].kind == "number"):
             self._name(node, label, text[:_NAME_LENGTH])
-        for reading in readings:
+        for at, reading in enumerate(readings):
             if is_whole and label:
                 self._add_reading(Fact(node, key, label, unit=unit), text, reading)
             else:
                 words, field = surroundings(text, reading)
-                place = Fact(
-                    node, key, field or f"{label} {words}".strip(), unit=unit_of_field(field), in_prose=not field
+                place = Fact(node, key, field or f"{label} {words}".strip(), unit=unit_of_field(field))
+                place.in_prose, place.slot = (
+                    not field,
+                    "" if field else f"{label} {at}/{len(readings)} {slot_of(text, reading)}",
                 )
                 self._add_reading(place, text, reading)
 
@@ -203,26 +222,32 @@ class Document:
         written = text[reading.start : reading.end]
         named = written.isdigit() and is_name(text, reading, place)
         if reading.kind != "number" or named or (reading.keys and not written.replace(".", "", 1).isdigit()):
-            fact = Fact(place.node, place.key, place.label, form=reading.keys[0], in_prose=place.in_prose)
+            fact = Fact(
+                place.node, place.key, place.label, _ZERO, None, reading.keys[0], place.in_prose, False, place.slot
+            )
             self._file(fact, reading.keys, "" if reading.kind in ("date", "time") or reading.parts else written)
         if named or (reading.kind == "time" and not (place.unit and place.unit.dimension == "time")):
             return
         if reading.optional and reading.kind == "number" and not written[0].isdigit():
             return
-        for amount in (*reading.amounts, *(part.amounts[0] for part in reading.parts)):
+        # Output in columns, such as "862 502", looks like one number with spaces between its thousands.
+        groups = written.split() if " " in written and written.replace(" ", "").isdigit() else ()
+        parts = (*reading.parts, *(part for group in groups for part in _read_short(group, self._locale)))
+        for amount in (*reading.amounts, *(amount for part in parts for amount in part.amounts[:1])):
             # In a table, (55) is a negative number; in a sentence it may be an aside.
             unsure = reading.sign == "?"
             value = -amount.value if unsure and not place.in_prose else amount.value
             unit = amount.unit or place.unit
-            self._file(Fact(place.node, place.key, place.label, value, unit, "", place.in_prose, unsure))
+            self._file(Fact(place.node, place.key, place.label, value, unit, "", place.in_prose, unsure, place.slot))
 
     def _file(self, fact: Fact, keys: tuple[str, ...] = (), written: str = "") -> None:
         if self._echoes and (fact.form or abs(fact.value)) in self._echoes:
             return
-        if fact.node.source.verdict == "tool":
-            fact.node.facts = _appended(fact.node.facts, fact)
+        fact.node.facts = _appended(fact.node.facts, fact)
         if len(written) <= MAX_LENGTH:
             self.entries.append(IndexedFact(fact, keys, written))
+        if not keys and not fact.in_prose and (hinted := hinted_unit(fact.label)) and hinted is not fact.unit:
+            self.entries.append(IndexedFact(replace(fact, unit=hinted)))
 
 
 def _appended(items: Sequence[_T], item: _T) -> list[_T]:

@@ -6,7 +6,8 @@ from decimal import Decimal
 from functools import lru_cache
 
 from ....record.findings import NumberSource, NumberVerdict
-from ..read.units import Unit
+from ..read.readings import show
+from ..read.units import PERCENT, Unit
 from ..read.vocabulary import label_terms, terms
 
 GENERIC_TERMS = terms(
@@ -14,6 +15,9 @@ GENERIC_TERMS = terms(
     "answer table get search find fetch query look up lookup read tool call execute run structured"
 )
 """Names that say nothing about what a field or a list holds."""
+
+SMALL_RESULT = 150
+"""How many values a result may have for one of them to be an unlikely coincidence."""
 
 Needs = frozenset[frozenset[NumberSource]]
 """Each choice of sources, besides tools, with which a value would pass."""
@@ -37,6 +41,8 @@ class Source:
     operand_calls: tuple[str, ...] = ()
     scales: frozenset[Decimal] = frozenset()
     """What it says its figures are in, as in "amounts in millions"."""
+    size: int = 0
+    """How many facts it holds."""
 
 
 @dataclass(slots=True, eq=False)
@@ -52,6 +58,9 @@ class Node:
     length: int | None = None
     """The number of items, if it is a list of things."""
     is_table: bool = False
+    is_object: bool = False
+    has_twin: bool = False
+    """Whether its parent has another object with the same fields, as with `home` and `away`."""
 
     def lineage(self) -> Iterator["Node"]:
         node: Node | None = self
@@ -61,6 +70,26 @@ class Node:
 
     def root(self) -> "Node":
         return list(self.lineage())[-1]
+
+    def parts(self) -> Iterator["Node"]:
+        """Itself and the objects that describe it, such as its `address`. Items of a collection are records apart."""
+        yield self
+        for child in self.children[:12] if self.length is None and self.is_object else ():
+            if child.length is None and not child.has_twin:
+                yield from child.parts()
+
+    def record(self) -> "Node":
+        """The object that it is a part of, or itself."""
+        is_part = self.is_object and self.parent is not None and self.parent.is_object and self.parent.length is None
+        return self.parent.record() if self.parent and is_part and not self.has_twin else self
+
+    def identifier(self) -> "Fact | None":
+        return next((fact for fact in self.facts[:30] if fact.form and fact.form[0] != "@"), None)
+
+    def facts_within(self, depth: int) -> Iterator["Fact"]:
+        yield from self.facts[:30]
+        for child in self.children[:20] if depth else ():
+            yield from child.facts_within(depth - 1)
 
     def path(self) -> str:
         return "".join(_step(node.key) for node in reversed(list(self.lineage())))
@@ -94,6 +123,21 @@ class Fact:
     form: str = ""
     in_prose: bool = False
     sign_unsure: bool = False
+    slot: str = ""
+
+    @property
+    def column(self) -> object:
+        """The same for the values of one field in all records. In prose, the words on either side stand for a field."""
+        # A table may mark the currency in its first row only, and a small percentage is filed without its unit.
+        is_unmarked = (self.node.parent and self.node.parent.is_table) or (self.unit is PERCENT and not self.slot)
+        return self.slot or self.label or self.key, None if is_unmarked else self.unit, self.form[:1] == "@"
+
+    def surroundings(self) -> list[Node]:
+        """Its record, and its whole result if that is small."""
+        return [self.node.record(), *[self.node.root()] * (self.node.source.size <= SMALL_RESULT)]
+
+    def shown(self) -> str:
+        return self.form.lstrip("@T-") or show(self.value)
 
     def where(self) -> str:
         place = self.node.where(self.key)

@@ -15,6 +15,7 @@ _IDENTIFIER_FIELDS = word_set("id ids uuid guid pk zip zipcode postcode sku isbn
 _RATIO_FIELD = re.compile("rat(?:e|io)|growth|margin|share|change", re.IGNORECASE)
 _FIELD_BEFORE = re.compile(r"""([A-Za-z_][\w ()%-]{0,40})["'*]*\s?[:=]\s*["'*]*$""")
 _CUE_BEFORE = re.compile(r"(?:#|([A-Za-z]+) )$")
+_FRACTION = re.compile(r"[0-9]\.[0-9]{1,2}[,}\n]")
 _NOUN_AFTER = re.compile(r" [a-z]")
 _CLAUSE_END = re.compile(r"[,;()|]|\. ")
 _MAY_DECLARE_SCALE = re.compile("illion|thousand|000|mio|mrd|[mb]n|eur|usd|[$€£_][kmb]")
@@ -33,9 +34,11 @@ _DECLARED_SCALES = {
 def declared_scales(text: str) -> frozenset[Decimal]:
     """The scales that a result says its figures are in, as with "(in millions)" or `revenue_k`."""
     lower = text.lower()
-    if not _MAY_DECLARE_SCALE.search(lower):
-        return frozenset()
-    return frozenset(scale for scale, pattern in _DECLARED_SCALES.items() if pattern.search(lower))
+    patterns = _DECLARED_SCALES.items() if _MAY_DECLARE_SCALE.search(lower) else ()
+    scales = [scale for scale, pattern in patterns if pattern.search(lower)]
+    # Payment systems give a currency and whole numbers of its smallest unit.
+    in_cents = "currency" in lower and not _FRACTION.search(text)
+    return frozenset(scales + [Decimal("0.01")] * in_cents + [Decimal("1e-6")] * ("micros" in lower))
 
 
 @lru_cache(maxsize=4096)
@@ -56,11 +59,11 @@ def stated_unit(fields: dict[str, Value]) -> Unit | None:
 def unit_for(key: str, stated: Unit | None, inherited: Unit | None) -> Unit | None:
     """A field's name decides its unit. Failing that, a `unit` or `currency` beside it does, or its parent's name."""
     own = unit_of_field(key)
-    if stated and own is not COUNT:
-        if own is None and key.lower() in ("value", "total", "result", "sum"):
-            return stated
-        if own and own.vague and (own.dimension == stated.dimension or key == "amount"):
-            return stated
+    if stated and own is None and key.lower() in ("value", "total", "result", "sum"):
+        return stated
+    if stated and own and own.vague:
+        is_measure = key == "amount" or (own is COUNT and stated.dimension != "money")
+        return stated if is_measure or own.dimension == stated.dimension else own
     return own or (None if _RATIO_FIELD.search(key) else inherited)
 
 
@@ -72,6 +75,12 @@ def surroundings(text: str, reading: Reading) -> tuple[str, str]:
     if field and ("=" in after or not _NOUN_AFTER.match(after)):
         return "", (field[1].split()[-1] if "=" in before[-2:] else field[1]).strip()
     return _CLAUSE_END.split(before)[-1] + " " + after, ""
+
+
+def slot_of(text: str, reading: Reading) -> str:
+    """What is the same for a value in each line of one pattern: the plain words next to it."""
+    beside = (text[max(0, reading.start - 24) : reading.start].split()[-1:], text[reading.end :][:24].split()[:1])
+    return " ".join("".join(word for word in side if word.isalpha() and word.islower()) for side in beside)
 
 
 def is_name(text: str, reading: Reading, place: Fact) -> bool:

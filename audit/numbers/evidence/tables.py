@@ -9,6 +9,8 @@ _WIDE_GAP = re.compile(r" {2,}")
 _FIGURE = re.compile(r"[^A-Za-z0-9]{0,4}[0-9][0-9.,:/ -]*[^0-9]{0,6}")
 _YEAR = re.compile(r"[^0-9]{0,2}(?:19|20)[0-9]{2}(?![0-9.,]|-[0-9]{2}-)")
 _PROSE_COMMA = re.compile(r", |[A-Za-z$€£] ?[$€£]?[0-9]{1,3},[0-9]{3}(?![0-9])")
+_PAIR = re.compile(r"[-*• ]*([^\W\d][\w ()/-]{0,40})\**: +(.{1,80})")
+_QUANTITY = re.compile(r"\W{0,2}[0-9][0-9.,]*(?: |%|$)")
 _MAX_LINE = 20_000
 
 
@@ -69,6 +71,25 @@ def _is_header(line: str, names: list[str], split: Callable[[str], list[str]]) -
     if split is str.split:
         return "  " in line.strip() or (line.isupper() and line.replace(" ", "").isalpha())
     return split is not _SPLITTERS[2] or not _PROSE_COMMA.search(line)
+
+
+def block_names(lines: Sequence[str]) -> dict[int, tuple[tuple[str, str], ...]]:
+    """For each `name: value` line, the title and first values of its block, which say what it is about."""
+    blocks: list[dict[str, tuple[int, str]]] = [{}]
+    depths = [len(line) - len(line.lstrip("-*• \t")) for line in lines]
+    for number, line in enumerate(lines):
+        pair = _PAIR.fullmatch(line.strip())
+        is_title = depths[number] < sum(depths[number + 1 : number + 2])
+        if not pair or pair[1] in blocks[-1] or is_title:
+            pair = None if is_title else pair
+            blocks.append({})
+        if pair or 0 < len(line.strip()) < 200:
+            blocks[-1][pair[1] if pair else "title"] = number, pair[2] if pair else line.strip()
+    names: dict[int, tuple[tuple[str, str], ...]] = {}
+    for block in (block for block in blocks if len(block) > 1):
+        said = tuple((field, text) for field, (_, text) in list(block.items())[:2] if not _QUANTITY.match(text))
+        names |= {number: said for number, _ in block.values()}
+    return names
 
 
 def column_names(rows: Sequence[Sequence[str]]) -> tuple[int, list[str]]:

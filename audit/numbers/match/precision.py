@@ -1,12 +1,15 @@
 """Which exact values a stated number can stand for."""
 
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
+from ..evidence.facts import Fact
 from ..read.claims import Hedge, Mention
+from ..read.moments import implied_keys
 from ..read.quantities import step_of
 from ..read.readings import Amount
-from ..read.units import ONE
+from ..read.units import ONE, PERCENT, conversions
 from .support import Support
 
 _ABOUT = Decimal("0.05")
@@ -23,6 +26,7 @@ class Interval(NamedTuple):
         return self.low <= abs(value) <= self.high
 
 
+@lru_cache(maxsize=256)
 def interval(amount: Amount, hedge: Hedge) -> Interval:
     """62.4 stands for 62.35 to 62.45. Trailing zeros are rounding after "about", and in a number like 94,000."""
     magnitude, step = abs(amount.value), amount.step
@@ -53,6 +57,27 @@ def grain(amount: Amount, within: Interval) -> Decimal:
 def is_coarse(amount: Amount, within: Interval) -> bool:
     """Whether it has at most two telling digits, and so can match by accident."""
     return abs(amount.value) < 100 * grain(amount, within)
+
+
+def is_comparable(claim: Mention, fact: Fact) -> bool:
+    if fact.form:
+        return fact.form.startswith("@") and claim.reading.kind == ("time" if fact.form[1] == "T" else "date")
+    return (
+        claim.reading.kind == "number"
+        and (claim.amounts[0].unit is PERCENT) == (fact.unit is PERCENT)
+        and bool(conversions(claim.amounts[0].unit, fact.unit))
+    )
+
+
+def states(claim: Mention, fact: Fact) -> bool:
+    """Whether a claim gives a fact's value, whatever it is said of."""
+    if fact.form:
+        return not set(claim.reading.keys).isdisjoint(implied_keys(fact.form) if fact.form[0] == "@" else [fact.form])
+    return any(
+        interval(amount, claim.hedge).holds(fact.value * factor)
+        for amount in claim.amounts
+        for factor in (*conversions(amount.unit, fact.unit), *fact.node.source.scales)
+    )
 
 
 def restates(claim: Mention, support: Support) -> bool:

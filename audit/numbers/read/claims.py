@@ -40,7 +40,7 @@ _SCALE_IN_LABEL = re.compile(r"\b(?:(thousands|000s)|(millions)|billions)\b|[$â‚
 
 @dataclass
 class Mention:
-    """`sentence` and `clause` include a table cell's header. `before` is what precedes it on its line, tidied."""
+    """`sentence` and `clause` include a table cell's header. `before` is the end of its `lead`, tidied."""
 
     reading: Reading
     written: str
@@ -50,6 +50,11 @@ class Mention:
     before: str
     after: str
     header: str
+    lead: str
+
+    @property
+    def sentence_end(self) -> int:
+        return self.reading.end + (0 if self.header else len(self.after))
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -108,6 +113,12 @@ class Mention:
         return ()
 
     @cached_property
+    def is_english(self) -> bool:
+        """Whether the sentence may be English: it has an English function word, or too few words to tell."""
+        words = self.sentence.lower().split()
+        return (self.sentence.isascii() and len(words) < 6) or any(len(w) > 1 and w in FUNCTION_WORDS for w in words)
+
+    @cached_property
     def is_year(self) -> bool:
         return len(self.written) == 4 and self.written.isdigit() and "1900" <= self.written <= "2100"
 
@@ -156,25 +167,35 @@ class AnswerLayout:
         self._starts = [0, *(found.end() for found in re.finditer("\n", text))]
         self._sentence_ends = [0, *(found.end() for found in _SENTENCE_END.finditer(text)), len(text)]
         self._bars = [found.start() for found in re.finditer(r"\|", text)]
-        self._headers: dict[int, list[str]] = {}
+        self._headers: dict[int, int] = {}
         for number, line in enumerate(self.lines):
             if "|" in line:
-                self._headers[number] = self._headers.get(number - 1) or line.split("|")
+                self._headers[number] = self._headers.get(number - 1, number)
+
+    def line_span(self, line: int) -> tuple[int, int]:
+        return self._starts[line], self._starts[line] + len(self.lines[line])
+
+    def sentence_span(self, start: int, end: int) -> tuple[int, int]:
+        first = max(self._sentence_ends[bisect_right(self._sentence_ends, start) - 1], start - _REACH)
+        return first, min(self._sentence_ends[bisect_left(self._sentence_ends, end)], end + _REACH)
+
+    def header_span(self, line: int, start: int) -> tuple[int, int] | None:
+        """Where the header of the table cell at `start` stands."""
+        if self._headers.get(line, line) == line:
+            return None
+        low, high = self.line_span(self._headers[line])
+        at = bisect_left(self._bars, low) + bisect_left(self._bars, start) - bisect_left(self._bars, self._starts[line])
+        left = self._bars[at - 1] + 1 if 0 < at <= len(self._bars) else 0
+        return max(low, left), max(low, left, min(high, self._bars[at] if at < len(self._bars) else high))
 
     def claim(self, reading: Reading) -> Mention:
         text, start, end = self.text, reading.start, reading.end
         line = bisect_right(self._starts, start) - 1
-        first = max(self._sentence_ends[bisect_right(self._sentence_ends, start) - 1], start - _REACH)
-        last = min(self._sentence_ends[bisect_left(self._sentence_ends, end)], end + _REACH)
-        header = self._header(line, start)
+        first, last = self.sentence_span(start, end)
+        header = text[slice(*self.header_span(line, start) or (0, 0))].strip(" *")[:80]
         before, after = text[first:start], text[end:last]
         clause = f"{_CLAUSE_END.split(before)[-1]} {_CLAUSE_END.split(after, 1)[0]} {header}"
         tidied = before[-80:].replace("*", "").replace("`", "").rstrip().lower()
-        return Mention(reading, text[start:end], line, f"{before} {after} {header}", clause, tidied, after, header)
-
-    def _header(self, line: int, start: int) -> str:
-        names = self._headers.get(line)
-        if not names or line - 1 not in self._headers:
-            return ""
-        column = bisect_left(self._bars, start) - bisect_left(self._bars, self._starts[line])
-        return names[column].strip(" *")[:80] if column < len(names) else ""
+        return Mention(
+            reading, text[start:end], line, f"{before} {after} {header}", clause, tidied, after, header, before
+        )

@@ -13,7 +13,7 @@ _TOKEN = re.compile(r"[A-Za-z0-9]++(?:(?:[-.@]|_++)[A-Za-z0-9]++)*+")
 _DIGIT_GROUPS = re.compile(
     r"[0-9]{1,5}(?:\.[0-9]{1,5}){2,5}(?![0-9])(?:-?[a-z]++[0-9.]*[0-9])?"
     r"|[0-9]{3}\) ?[0-9]{3}-[0-9]{4}|[0-9]{1,6}(?:-[0-9]{2,8}){2,6}(?![0-9A-Za-z]|[.,][0-9]| ?=)"
-    r"|(?<=\+)[0-9]{1,3}(?:[ -]\(?[0-9]{2,4}\)?){2,4}[ -]?[0-9]{2,4}(?![0-9])"
+    r"|(?<=\+)[0-9]{1,3}(?:(?:[ -]\(?[0-9]{2,4}\)?){2,4}|[0-9]{7,8})[ -]?[0-9]{2,4}(?![0-9])"
     r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 )
 _PUNCTUATION = str.maketrans("", "", "-_ ()#")
@@ -24,7 +24,7 @@ _PLAIN_HEX = re.compile("[0-9a-f]{8,64}")
 # Names of standards and the like, which state no fact about the world that the tools saw.
 _TERM = re.compile(
     r"(?:sha|md|utf|iso|rfc|aes|rsa|base|u?int|float|fp|bf|ipv|x|arm|amd|win|covid|gpt|oauth|http|tls|soc|[qh]|p|log)"
-    r"[0-9][0-9.]{0,4}[a-z]?|[0-9]{1,2}[dgk]|401k|[1-5]xx|k8s|i18n|[0-9]{2,4}s"
+    r"[0-9][0-9.]{0,4}[a-z]?|[0-9]{1,2}[dgk]|401k|[1-5]xx|k8s|i18n|[0-9]{2,4}s|10[qk]|pm2.5"
 )
 
 

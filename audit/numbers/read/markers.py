@@ -1,7 +1,6 @@
-"""Tells claims from numbers that only organise a text: list markers, labels such as "Option 2", footnotes and code."""
+"""Tells claims from numbers that only organise a text: list markers, labels such as "Option 2" and footnotes."""
 
 import re
-from bisect import bisect_right
 
 from ...text.words import word_set
 from .readings import Reading
@@ -18,11 +17,6 @@ _LABEL_END = re.compile(r"\**(?::| \(| -| —|\*\*|\.?$)", re.MULTILINE)
 _LISTED_AFTER = re.compile(r",? (?:and|or|&) |, |-")
 _RATING = re.compile(r"[0-9][.,][0-9]{1,2}(?: stars)?(?: out of |/)$")
 _IDIOM = re.compile(r"24/7|24x7|1:1|1-on-1|50/50")
-_FENCE = re.compile(r"^[ \t]*```[ \t]*([\w+#-]*)", re.MULTILINE)
-_PROGRAM_LANGUAGES = word_set(
-    "python py javascript js jsx typescript ts tsx java kotlin c cpp c++ csharp cs c# go rust ruby php swift scala r "
-    "sql kql bash sh shell zsh powershell dockerfile css bicep hcl terraform"
-)
 
 
 def without_markers(text: str, readings: list[Reading]) -> list[Reading]:
@@ -95,14 +89,3 @@ def _is_label(text: str, reading: Reading, lead: str, seen: set[tuple[str, int]]
 
 def _is_heading_number(written: str, lead: str) -> bool:
     return lead.startswith("#") and bool(_LINE_LEAD.fullmatch(lead)) and bool(_OUTLINE.fullmatch(written))
-
-
-def without_code(text: str, readings: list[Reading]) -> list[Reading]:
-    """The readings outside fenced blocks of program code. Blocks of output or data are still checked."""
-    edges: list[int] = []
-    fences = _FENCE.finditer(text) if "```" in text else iter(())
-    for opening in fences:
-        closing = next(fences, None)
-        if opening[1].lower() in _PROGRAM_LANGUAGES:
-            edges += (opening.start(), closing.end() if closing else len(text))
-    return [reading for reading in readings if bisect_right(edges, reading.start) % 2 == 0]

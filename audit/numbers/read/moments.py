@@ -31,7 +31,7 @@ _CLOCK = re.compile(
 )
 _HOUR = re.compile(rf"([0-9]{{1,2}})(?:\.([0-5][0-9]))?(?:{_MERIDIEM}| o['’]clock| Uhr\b)", re.IGNORECASE)
 _LOCAL_CLOCK = re.compile(
-    rf"([0-9]{{1,2}})(?: ?h ?([0-5][0-9]){_END}(?! ?m)|[点點時시](?![間间])(?: ?([0-9]{{1,2}})[分분]|(半))?)"
+    rf"([0-9]{{1,2}})(?: ?h ?([0-5][0-9]){_END}(?! ?m)|[点點時시](?![間间간])(?: ?([0-9]{{1,2}})[分분]|(半))?)"
 )
 _LATER_MERIDIEM = re.compile(rf"{_TO}[0-9]{{1,2}}(?::[0-5][0-9])?{_MERIDIEM}", re.IGNORECASE)
 _SMALL = re.compile("[0-9]{1,2}")
@@ -54,7 +54,8 @@ def _named_month_patterns(locale: Conventions) -> tuple[re.Pattern[str], re.Patt
 
 _AFTER_MONTH = re.compile(
     rf"({_YEAR}){_END}|([0-9]{{1,2}}){_ORDINAL}(?![0-9A-Za-z%]|[:.][0-9]|,[0-9]{{3}}(?![0-9]))"
-    rf"(?:{_TO}([0-9]{{1,2}}){_ORDINAL}(?=,? {_YEAR}|[.,;:)*!?]?(?:\n|$)|[.,;)*]+ | (?:in|at|for|and|with|is|was)\b))?"
+    rf"(?:{_TO}([0-9]{{1,2}}){_ORDINAL}(?=,? {_YEAR}|[.,;:)*!?]?(?:\n|$)|[.,;:)*]+\s| \("
+    r"| (?:in|at|for|and|with|is|was)\b))?"
     rf"(?:(?:, {{0,2}}| {{1,2}})({_YEAR}){_END})?"
 )
 
@@ -81,6 +82,8 @@ def implied_keys(key: str) -> tuple[str, ...]:
 
 def moment_of(key: str) -> tuple[str, datetime] | None:
     """The point in time that a key names, with its sort: only moments of one sort can be subtracted."""
+    if not key.startswith("@"):
+        return None
     day, _, clock = key[1:].partition("T")
     sort = "time" if not day else "day" if day.startswith("-") else "date"
     day = {"time": "2000-01-01", "day": f"2001{day}", "date": day}[sort]
@@ -88,6 +91,13 @@ def moment_of(key: str) -> tuple[str, datetime] | None:
         return (sort, datetime.fromisoformat(f"{day}T{clock or '00:00'}")) if len(day) == 10 else None
     except ValueError:
         return None
+
+
+def moment_keys(moment: datetime, sort: str) -> tuple[str, ...]:
+    """The keys of a moment of some sort, the fullest last."""
+    if sort == "time":
+        return (f"@T{moment:%H:%M}",)
+    return (f"@-{moment:%m-%d}", f"@{moment:%Y-%m-%d}") if sort == "date" else (f"@-{moment:%m-%d}",)
 
 
 def epoch_key(value: Decimal) -> str | None:

@@ -35,9 +35,8 @@ _UNGROUPED = re.compile(_PLAIN)
 _SEPARATORS = str.maketrans("", "", ",'’_ ")
 _ARRAY_REST = re.compile(r"[-0-9.,]{0,400}\]")
 _NOT_LETTER = r"(?:(?<![a-zß-ÿ])|(?![a-zß-ÿ0-9_]))"
-_UNIT = re.compile(
-    rf"(?: de | d['’]| ?|-(?=[a-z]))({any_of(SPELLINGS)}){_NOT_LETTER}(?<![$€£¥](?=[0-9]))", re.IGNORECASE
-)
+_BEFORE_UNIT = r"(?: de | d['’]| (?:more|extra|additional|full) (?=[a-z]{3})| ?|-(?=[a-z]))"
+_UNIT = re.compile(rf"{_BEFORE_UNIT}({any_of(SPELLINGS)}){_NOT_LETTER}(?![²³])(?<![$€£¥](?=[0-9]))", re.IGNORECASE)
 _CURRENCY_REVERSED = re.compile(
     " {{0,2}}({})(?:(?<![a-z])|(?![a-z]))".format(
         any_of(
@@ -83,8 +82,9 @@ def read_quantity(text: str, at: int, floor: int, locale: Conventions) -> Readin
         value, step, end = value + Decimal(above) / below, FRACTION_STEP, fraction.end()
 
     start, sign, currency = _prefix(text, start, floor)
-    if start - 3 >= floor and text.startswith("百分之", start - 3):
-        start, currency = start - 3, PERCENT
+    for mark in ("百分之", "%") if locale.language == "tr" else ("百分之",):
+        if text.endswith(mark, floor, start):
+            start, currency = start - len(mark), PERCENT
     end, amounts = read_suffix(text, end, Amount(value, step, currency), locale)
     if not sign and text[start - 1 : start] == "(" and text[end : end + 1] == ")":
         sign = "?"
@@ -150,6 +150,8 @@ def read_suffix(text: str, end: int, amount: Amount, locale: Conventions) -> tup
             break
         if (unit := _UNIT.match(text, end)) and unit.end() > word.end():
             break
+        if word[0] == " K" and amount.unit is None:  # or kelvin
+            return word.end(), (scaled(amount, Decimal(1000)), amount)
         amount, end = scaled(amount, locale.scales[word[1].lower()]), word.end()
     amounts: tuple[Amount, ...] = (amount,)
     if amount.scale == 1 and (letter := _LETTER_SCALE.match(text, end)):

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from decimal import Decimal
 
-from .identifiers import key_of, read_digit_groups, read_token
+from .identifiers import is_term, key_of, read_digit_groups, read_token
 from .locales import Conventions
 from .moments import day_month_keys, read_compact_duration, read_moment
 from .quantities import FRACTION_STEP, currency_before, read_quantity, read_suffix, scaled
@@ -65,7 +65,7 @@ def _read_digits(text: str, position: int, end: int, locale: Conventions) -> Ite
 def _read_at(text: str, at: int, floor: int, locale: Conventions) -> list[Reading]:
     letters = _LEAD_REVERSED.match(text[max(floor, at - 80) : at][::-1])
     lead = letters[0][::-1] if letters else ""
-    if lead in ("x", "T") and at - 1 == floor:  # 1920x1080
+    if lead in ("x", "T") and at - 1 == floor > 0:  # 1920x1080
         lead = ""
     if duration := read_compact_duration(text, at, lead):
         return [duration]
@@ -76,7 +76,7 @@ def _read_at(text: str, at: int, floor: int, locale: Conventions) -> list[Readin
         return moments
     quantity = read_quantity(text, at, floor, locale)
     groups = read_digit_groups(text, at)
-    if groups and (quantity is None or quantity.end < groups.end):
+    if groups and (quantity is None or quantity.end < groups.end + (text[groups.start] == "+")):
         return [groups]
     if quantity is None:
         return [read_token(text, at)]
@@ -99,7 +99,7 @@ def _with_letters(text: str, at: int, quantity: Reading) -> Reading:
         # With a separator or a decimal point it is a quantity in some unit that is not in the table.
         if token.end > end and quantity.start == at and text[at:end].replace("e", "").replace("E", "").isdigit():
             if text[end : token.end].isalpha() and text[end : token.end].islower() and token.end - end > 1:
-                token.amounts, token.optional = quantity.amounts, False
+                token.amounts, token.optional = quantity.amounts, is_term(token.keys[0])
             return token
     return quantity
 
@@ -148,10 +148,15 @@ def _join_neighbours(text: str, readings: list[Reading]) -> list[Reading]:
 
 def _compound(first: Reading, second: Reading, gap: str) -> Amount | None:
     large = first.amounts[0]
-    if not gap and large.scale >= 100 and large.unit is None and 0 < second.amounts[0].value < large.scale:
+    if (
+        (not gap or (gap == " " and large.scale in (10**4, 10**8)))
+        and large.scale >= 100
+        and large.unit is None
+        and 0 < second.amounts[0].value < large.scale
+    ):
         small = second.amounts[0]
         return small._replace(value=large.value + small.value)
-    if gap not in ("", " ", ", ", " and ", ", and ", " und ", " et ", " y ") or second.sign:
+    if gap not in ("", " ", ". ", ", ", " and ", ", and ", " und ", " et ", " y ") or second.sign:
         return None
     whole, cents = first.amounts[-1], second.amounts[0]
     if whole.unit and whole.unit.family and whole.step == 1 and cents.unit is CENT and cents.value < 100:
@@ -173,8 +178,12 @@ def _share_units(low: Reading, high: Reading, is_list: bool) -> None:
     first, second = low.amounts[0], high.amounts[0]
     if abs(first.value) > second.value / second.scale and first.scale == 1:
         return
-    if first.scale == 1 and (first.unit is None or first.unit is second.unit) and (second.unit or second.scale != 1):
-        shared = tuple(scaled(first._replace(unit=each.unit), each.scale) for each in high.amounts)
+    if (
+        first.scale == 1
+        and (None in (first.unit, second.unit) or first.unit is second.unit)
+        and (second.unit or second.scale != 1)
+    ):
+        shared = tuple(scaled(first._replace(unit=each.unit or first.unit), each.scale) for each in high.amounts)
         # "3 and 5 million" may be two unrelated numbers.
         low.amounts, low.optional = shared + (low.amounts if is_list else ()), False
     elif second.unit is None and first.unit and first.unit.family and not is_list:

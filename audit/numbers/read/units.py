@@ -45,16 +45,16 @@ PERCENT = _unit(
 )
 _unit("ratio", "0.001", "‰")
 _unit("ratio", "0.0001", "bps bp basis_points basis_point")
-SECOND = _unit("time", "1", "s sec secs second seconds sekunde sekunden seconde secondes segundo segundos 秒")
-MINUTE = _unit("time", "60", "min mins minute minutes minuten minuto minutos 分钟 分鐘 分間")
-HOUR = _unit("time", "3600", "h hr hrs hour hours std stunde stunden heure heures hora horas 小时 小時 个小时 時間")
+SECOND = _unit("time", "1", "s sec secs second seconds sekunde sekunden seconde secondes segundo segundos 秒 초")
+MINUTE = _unit("time", "60", "min mins minute minutes minuten minuto minutos 分钟 分鐘 分間 분")
+_unit("time", "3600", "h hr hrs hour hours std stunde stunden heure heures hora horas 小时 小時 个小时 時間 시간")
 DAY = _unit(
     "time",
     "86400",
     "days day d business_days business_day working_days calendar_days nights night tag tage tagen jour jours "
-    "día días 天 日間",
+    "día días dias dagen giorni 天 日間",
 )
-WEEK = _unit("time", "604800", "weeks week wk wks woche wochen semaine semaines semana semanas 周 週間")
+_unit("time", "604800", "weeks week wk wks woche wochen semaine semaines semana semanas 周 週間")
 MONTH = _unit("time", "2629800", "months month mo monat monate monaten mois mes meses 个月 ヶ月 か月")
 YEAR = _unit("time", "31557600", "years year yr yrs jahr jahre jahren ans año años 年")
 _unit("time", "1e-3", "ms msec millis millisecond milliseconds 毫秒")
@@ -70,7 +70,7 @@ _unit("length", "0.0254", "inch inches")
 _unit("mass", "1", "kg kgs kilo kilos kilogram kilograms 公斤 千克")
 _unit("mass", "0.001", "g gram grams gramm grammes 克")
 _unit("mass", "1e-6", "mg milligram milligrams")
-_unit("mass", "1000 907.18474", "tonnes tonne ton tons tonnen 吨")
+_unit("mass", "1000 907.18474", "tonnes t tonne ton tons tonnen 吨")
 _unit("mass", "0.45359237", "lb lbs pound pounds")
 _unit("mass", "0.028349523125", "oz ounce ounces")
 _unit("volume", "1", "l liter liters litre litres")
@@ -78,7 +78,7 @@ _unit("volume", "0.001", "ml milliliters millilitres")
 _unit("volume", "3.785411784", "gal gallon gallons")
 _unit("speed", "1", "km/h kph kmh")
 _unit("speed", "1.609344", "mph")
-_unit("speed", "3.6", "m/s")
+_unit("speed", "3.6", "m/s mps")
 _unit("speed", "1.852", "knots")
 BYTE = _unit("data", "1", "bytes byte")
 for _power, (_letter, _prefix) in enumerate(zip("KMGTP", ("kilo", "mega", "giga", "tera", "peta"), strict=True), 1):
@@ -114,7 +114,7 @@ for _symbols, _codes in _CURRENCIES.items():
         _unit("money", "1", _code.replace("=", " "), family=_family)
 for _code in ("CZK", "HUF", "ILS", "AED", "SAR", "ZAR", "THB", "IDR", "MYR", "VND", "NGN", "ETH"):
     _unit("money", "1", _code, family=_code)
-CENT = _unit("money", "0.01", "cents cent ¢ pence centavos centimes")
+CENT = _unit("money", "0.01", "cents cent ct ¢ pence centavos centimes")
 
 MONEY = Unit("money", "money", vague=True)
 COUNT = Unit("count", "count", vague=True)
@@ -136,7 +136,8 @@ _IMPLIED = {
 }
 # Letters and words that usually mean something else in a field's name.
 _NOT_IN_NAMES = {"min", "d", "l", "v", "w", "g", "h", "pp", "mo", "ti", "pi", "tag", "day", "week", "month", "year"}
-_NOT_IN_NAMES |= {"second", "night", "hour", "minute", "ns", "bp", "rs", "mes", "ans", "std", "ppt"}
+_NOT_IN_NAMES |= {"second", "night", "hour", "minute", "ns", "bp", "rs", "t", "mes", "ans", "std", "ppt", "m", "mile"}
+_USUAL = {"time": (ONE, Decimal("0.001")), "data": (ONE,), "money": (ONE,)}
 _IN_BRACKETS = re.compile(r"[(\[](?:in )?([^()\[\]]{1,12})[)\]]")
 
 
@@ -153,17 +154,25 @@ def unit_of_field(name: str) -> Unit | None:
     if {"percent", "percentage", "pct"}.intersection(words):
         return PERCENT
     last = words[-1]
-    if last == "min" and len(words) > 1 and words[-2] in ("duration", "eta"):
-        return MINUTE
     if last in ("c", "f") and words[0].startswith("temp"):
         return CELSIUS if last == "c" else FAHRENHEIT
-    if last == "m":
-        return METRE if words[0] in ("distance", "length", "height", "width", "depth", "elevation") else None
+    is_per_unit = last in SPELLINGS and SPELLINGS[last][0].dimension != "money" and last[-1] != "s"
+    if is_per_unit and _IMPLIED.get(words[0]) is MONEY:  # `price_kg`, but not `balance_hours`
+        return MONEY
     if last in SPELLINGS and last not in _NOT_IN_NAMES and (len(last) > 1 or len(words) > 1):
         return SPELLINGS[last][0]
     if words[0] in ("days", "hours", "minutes", "seconds", "bytes"):
         return SPELLINGS[words[0]][0]
     return _IMPLIED.get(last.removesuffix("s"))
+
+
+@lru_cache(maxsize=4096)
+def hinted_unit(name: str) -> Unit | None:
+    """The unit that a field's last word may stand for, as in `weight_g` or `wait_min`, though `temp_min` has none."""
+    words = split_words(name)
+    if words[1:][-1:] == ["ms"] and {"wind", "gust", "speed"}.intersection(words):
+        return SPELLINGS["m/s"][0]
+    return SPELLINGS[words[-1]][0] if len(words) > 1 and words[-1] in _NOT_IN_NAMES and words[-1] in SPELLINGS else None
 
 
 @cache
@@ -173,7 +182,9 @@ def conversions(stated: Unit | None, found: Unit | None) -> tuple[Decimal, ...]:
         known = stated or found
         if known is not None and known.dimension == "ratio":
             return (ONE, 1 / known.factors[0] if stated else known.factors[0])
-        return (ONE,)
+        # A field with no unit is often in the smallest usual one: bytes, seconds or milliseconds.
+        usual, sizes = (_USUAL.get(stated.dimension, ()), stated.factors) if stated else ((), ())
+        return tuple(dict.fromkeys([ONE, *(unit / size for unit in usual for size in sizes)]))
     if stated is found:
         return (ONE,)
     if found.name == "extent" and stated.dimension == "pixels":

@@ -47,14 +47,14 @@ SUM = cue(
     r"cumulativ round.trip owe outstanding gesamt insgesamt summe zusammen somme suma",
     "总 共 合计 合計",
 )
-MEAN = cue(r"averag mean\b avg median typical durchschnitt moyen promedio media\b", "平均")
+MEAN = cue(r"averag mean\b avg durchschnitt moyen promedio media\b", "平均")
 GROWTH = cue(
     r"up\b(?!_to) rose rise[ns]? rising gr[eo]w[ns]?\b gain increas higher climb jump surg stieg", "上涨 上昇 ▲"
 )
 _FALL = r"down\b f[ae]ll drop declin decreas reduc lower shr[aiu]nk slip slid dip sank rückgang baisse caída"
 FALL = cue(_FALL, "下降 下跌 减 減 ▼ ↓")
 NEGATIVE = cue(
-    rf"{_FALL} less\b fewer los[st] below minus negativ deficit contract cut sav(?:e|ing) refund credit\b(?!_card) "
+    rf"{_FALL} less\b fewer los[sti] below minus negativ deficit contract cut sav(?:e|ing) refund credit\b(?!_card) "
     r"debit discount owe overdra short back\b cheaper spen[dt] paid pay charge cost expens fee\b outflow withdr "
     r"used behind under early south west faster differen deduct remov delet off\b verlust perte pérdida",
     r"下降 下跌 减 減 亏 零下 °\s?[sw]\b ▼ ↓",
@@ -72,8 +72,8 @@ PRODUCT = cue(
     r"each\b per\b apiece times\b total tax vat\b tip\b discount sav(?:e|ing) off\b worth interest fee\b convert",
     "× @ 每",
 )
+REST = cue(r"free\b left\b remain rest\b other\b unused idle available")
 RATIO = cue(r"ratio times\b per\b each\b rate\b multiple fold\b averag proportion share\b", "倍")
 SHARE = cue(
     r"of\b share proportion account represent constitut make made rate\b ratio margin used? util von\b du\b", "占"
 )
-DURATION = cue(r"duration took takes last(?:s|ed|ing) elapsed length layover dauer durée duración", "时长 历时")

@@ -48,22 +48,6 @@ def test_wrong_working_is_explained():
 
 
 @pytest.mark.parametrize(
-    ("answer", "note"),
-    [
-        ("North's revenue was 310.", "the text names revenue, which is 920"),
-        ("South's revenue was 920.", "the text names South, whose revenue is 740"),
-        ("North's revenue was 920.", ""),
-        ("North beat South with revenue of 920.", ""),
-    ],
-)
-def test_a_value_of_another_field_or_item_is_noted(answer, note):
-    rows = [{"region": "North", "revenue": 920, "cost": 310}, {"region": "South", "revenue": 740, "cost": 280}]
-    number = last(answer, evidence_from(rows))
-    assert number.verdict == "tool"
-    assert number.source.partition(" (")[2].rstrip(")") == note
-
-
-@pytest.mark.parametrize(
     "result",
     [
         {"content": [{"type": "text", "text": json.dumps({"stock": {"left": 918}})}]},

@@ -1,16 +1,13 @@
 """Invented numbers do not reach the caller, however the answer leaves."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
 
-from onrecord.audit.numbers import trace_numbers
 from onrecord.compaction import MaskToolResults
 from onrecord.plugins import BlockedAnswer
-from onrecord.plugins.run import review
 from onrecord.plugins.testing import Call, Reply
 from onrecord.record.events import AnswerChecked, Compacted, MessageLogged
 from support.hosts import FROM_SETTINGS, logged, only
@@ -276,24 +273,22 @@ async def test_the_log_and_the_span_name_the_setting_that_would_pass_a_number(ho
         assert 'it passes with "instructions" in sources' in " ".join(onrecord("show", "ticket-1").stdout.split())
 
 
-async def test_the_model_and_the_span_get_the_right_value_and_the_strength(host, model, office, monkeypatch):
-    def trace(*arguments, **options):
-        """Fixes what the matcher says of each number, which has tests of its own."""
-        wrong = {"source": "the balance of south", "expected": "4750"}
-        numbers = trace_numbers(*arguments, **options)
-        return [replace(n, **wrong) if n.verdict == "unsupported" else replace(n, strength="weak") for n in numbers]
+async def test_the_model_and_the_span_get_the_right_value_and_the_strength(host, model):
+    def list_accounts() -> str:
+        """Every account."""
+        return '[{"branch": "Leeds", "balance": 4750}, {"branch": "Cardiff", "balance": 8347.19}]'
 
-    monkeypatch.setattr(review, "trace_numbers", trace)
     caught = Caught()
-    model.add(LOOK_UP, "The balance is 8,347.19.", "The balance is 4,750.")
-    chat = host.chat(lambda builder: builder.use_grounding().use_telemetry(caught.telemetry), tools=office.tools)
-    assert (await chat.say("Balance?")).text == "The balance is 4,750."
+    model.add(Call("list_accounts"), "The balance in Leeds is 8,347.19.", "The balance in Leeds is 4,750.")
+    chat = host.chat(lambda builder: builder.use_grounding().use_telemetry(caught.telemetry), tools=[list_accounts])
+    assert (await chat.say("Balance?")).text == "The balance in Leeds is 4,750."
 
-    told = 'For 8,347.19, the right value is "4750", and the check found "the balance of south".'
-    assert told in model.requests[-1].last["content"]
+    feedback = model.requests[-1].last["content"]
+    assert 'For 8,347.19, the right value is "4750"' in feedback
+    assert "belongs to Cardiff, not to Leeds" in feedback
     wrong, right = (span.attributes for span in named(caught.spans, "onrecord.number"))
-    assert (wrong["onrecord.number.expected"], right["onrecord.number.strength"]) == ("4750", "weak")
-    assert [span.attributes["onrecord.numbers.weak"] for span in named(caught.spans, "onrecord.ground")] == [0, 1]
+    assert (wrong["onrecord.number.expected"], right["onrecord.number.strength"]) == ("4750", "strong")
+    assert [span.attributes["onrecord.numbers.weak"] for span in named(caught.spans, "onrecord.ground")] == [0, 0]
 
 
 SETTINGS = {

@@ -1,0 +1,77 @@
+"""Notices when the text calls a value by the name of another field of its record."""
+
+import re
+from collections.abc import Iterator
+
+from ..evidence.facts import Fact
+from ..evidence.store import FactStore
+from ..read.claims import Mention
+from ..read.naming import name_tokens
+from ..read.scopes import AS_NAME
+from ..read.units import conversions
+from ..read.vocabulary import FUNCTION_WORDS
+from .attribution import Subjects
+from .precision import is_comparable
+
+_WORD = re.compile(r"[^\W_]+|[,;:()]")
+_MAX_FIELDS = 60
+
+
+def other_field(claim: Mention, fact: Fact, subjects: Subjects) -> Fact | None:
+    """The field that the text names for this number, if that is not the fact's own."""
+    others = [other for other in _neighbours(fact) if other.label != fact.label and _is_comparable(fact, other)]
+    others = [other for other in others if not (claim.counted and other.value % 1)]
+    if fact.in_prose or not others:
+        return None
+    own, clause = name_tokens(fact.label), subjects.outline.scopes(claim)[0]
+    record = {token for name in subjects.names(fact.node) for token in name.said} | name_tokens(str(fact.node.key))
+    called = [tokens for phrase in _phrases(claim) if (tokens := name_tokens(phrase) - record - own)]
+    for other in others:
+        named = name_tokens(other.label)
+        if not named - own - record or not (own - named).isdisjoint(clause.tokens):
+            continue
+        # In a map such as {"Leeds": 412}, or a table with a column for each year, the field is itself a name.
+        is_name = (not other.label.islower() and not claim.label) or any(map(str.isdigit, other.label))
+        is_named = is_name and all(clause.tokens.get(token) == AS_NAME for token in named - own)
+        start, end = clause.extent or (0, 0)
+        is_called = is_named or (named - own in called and named <= clause.tokens.keys())
+        if is_called and not subjects.is_stated(claim, [other], (start, max(end, claim.sentence_end))):
+            return other
+    return None
+
+
+def named_value(claim: Mention, store: FactStore, subjects: Subjects) -> Fact | None:
+    """What the results have for the field and the record that the text names for a number, if it names both."""
+    for phrase in _phrases(claim):
+        newest = (store.tools.columns[column][-1] for column in store.tools.fields.get(name_tokens(phrase), ())[-4:])
+        groups = (each for fact in newest if is_comparable(claim, fact) for each in subjects.twins(fact).groups.items())
+        facts = {twins[0].node: twins[0] for names, twins in groups if names and len(twins) == 1}
+        if len(nearest := subjects.nearest(claim, facts)) == 1:
+            return facts[nearest[0]]
+    return None
+
+
+def _neighbours(fact: Fact) -> Iterator[Fact]:
+    lines = fact.node.parent.children if fact.key == "" and fact.node.parent else [fact.node]
+    named = (line for line in lines[:_MAX_FIELDS] if line.names[1:] == fact.node.names[1:])
+    return (other for line in named for other in line.facts[:_MAX_FIELDS] if not other.in_prose)
+
+
+def _is_comparable(fact: Fact, other: Fact) -> bool:
+    if fact.form or other.form:
+        return fact.form != other.form and fact.form[:1] == other.form[:1] == "@" and len(fact.form) == len(other.form)
+    return abs(fact.value) != abs(other.value) and bool(conversions(fact.unit, other.unit))
+
+
+def _phrases(claim: Mention) -> list[str]:
+    """What the number is called: its label, or else the last unbroken run of words before it and what it counts."""
+    if claim.label:
+        return [claim.label]
+    run: list[str] = []
+    for word in reversed(_WORD.findall(claim.before)):
+        if word.isalpha() and word not in FUNCTION_WORDS:
+            run.insert(0, word)
+        elif run or word not in FUNCTION_WORDS:
+            break
+    following = _WORD.findall(claim.after[:30])[:1]
+    return [" ".join(claim.counted)] if claim.counted else [" ".join(run), *following]
