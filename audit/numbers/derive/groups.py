@@ -12,7 +12,7 @@ _MAX_NODES = 200
 """How many rows and lists of one result are searched. A column is always taken whole."""
 
 
-class Group(NamedTuple):
+class FactGroup(NamedTuple):
     """`names` are the ways in which a sentence can name it."""
 
     members: Sequence[Fact]
@@ -39,14 +39,14 @@ def is_quantity(fact: Fact) -> bool:
     return not fact.form and not is_year and not is_in_a_name
 
 
-def groups_of(root: Node, store: FactStore) -> list[Group]:
+def groups_of(root: Node, store: FactStore) -> list[FactGroup]:
     """The groups of one result, outermost first. They are found once and kept for the latest results asked about."""
     if root.source not in store.derived:
         store.derived[root.source] = list(_find_groups(root))
     return list(store.derived[root.source])
 
 
-def _find_groups(root: Node) -> Iterator[Group]:
+def _find_groups(root: Node) -> Iterator[FactGroup]:
     queue = deque([root])
     for _ in range(_MAX_NODES):
         if not queue:
@@ -55,18 +55,20 @@ def _find_groups(root: Node) -> Iterator[Group]:
         queue.extend(node.children[:_MAX_NODES])
         if len(row := [fact for fact in node.facts if is_quantity(fact)]) > 1:
             in_table = node.parent is not None and node.parent.is_table
-            yield Group(row, names_of(node) if in_table else (*names_of(node), node.title()), node.length is not None)
+            yield FactGroup(
+                row, names_of(node) if in_table else (*names_of(node), node.title()), node.length is not None
+            )
         if len(node.children) > 1:
             yield from columns_of(node.children)
 
 
-def columns_of(rows: Sequence[Node]) -> Iterator[Group]:
+def columns_of(rows: Sequence[Node]) -> Iterator[FactGroup]:
     columns: dict[tuple[object, ...], list[Fact]] = defaultdict(list)
     for row in rows:
         _collect(row, (), columns, 4)
     for facts in columns.values():
         if len(facts) > 1:
-            yield Group(facts, (telling_terms(facts[0].label), facts[0].node.title()), is_column=True)
+            yield FactGroup(facts, (telling_terms(facts[0].label), facts[0].node.title()), is_column=True)
 
 
 def _collect(node: Node, path: tuple[object, ...], columns: dict[tuple[object, ...], list[Fact]], depth: int) -> None:
@@ -77,7 +79,7 @@ def _collect(node: Node, path: tuple[object, ...], columns: dict[tuple[object, .
         _collect(child, path if node.length else (*path, child.key), columns, depth - 1)
 
 
-def named_part(group: Group, said: frozenset[str]) -> list[Fact]:
+def named_part(group: FactGroup, said: frozenset[str]) -> list[Fact]:
     """The members that some words pick out, by their item's name or status, or by their field."""
     names = (names_of(fact.node) if group.is_column else (label_terms(fact.label),) for fact in group.members[:200])
     fits = [(best_fit(each, said), at) for at, each in enumerate(names)]

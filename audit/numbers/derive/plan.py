@@ -14,7 +14,7 @@ from ..read.quantities import FRACTION_STEP, is_percent
 from ..read.units import PERCENT
 from ..read.vocabulary import REST, terms
 from .answer import AnswerTrace
-from .groups import Group, best_fit, columns_of, groups_of, named_part, quantities_of
+from .groups import FactGroup, best_fit, columns_of, groups_of, named_part, quantities_of
 from .operations import Derivation, Operand, against, called_for, of_pairs, of_series, weighted_total
 from .search import Search, as_operand
 
@@ -41,7 +41,7 @@ class Deriver:
         self._question = store.question if len(answer.claims) <= 12 else ""
 
     @cached_property
-    def _groups(self) -> list[Group]:
+    def _groups(self) -> list[FactGroup]:
         small = sorted((root for root in self.roots if root.source.size <= 120), key=lambda root: root.source.sequence)
         across = (group for group in columns_of(small) if len({fact.node.source for fact in group.members}) > 1)
         return [*(group for root in self.roots for group in groups_of(root, self._store)), *across]
@@ -81,7 +81,7 @@ class Deriver:
         """Among the numbers that the text and the question give."""
         before, after = self._answer.operands_around(index)
         yield _each(of_series(cells, ratio) for cells in self._answer.columns_above(index)), NARROW
-        yield of_pairs(self._answer.operands_beside(index), ratio), NARROW
+        yield of_pairs(self._answer.operands_beside(index)[::-1], ratio), NARROW
         yield of_pairs(_distinct([*before[-2:], *after[:2]]), ratio), NARROW
         yield _each(of_series(run, ratio, run[:1]) for run in _runs(before[::-1], after)), NARROW
         yield of_pairs(_distinct([*before[-4:], *after[:2]]), ratio), NEAR
@@ -134,7 +134,7 @@ class Deriver:
         yield _each(_within(group.members, group, ratio) for group in groups), WIDE
 
 
-def _within(members: Sequence[Fact], group: Group, ratio: bool) -> Iterator[Derivation]:
+def _within(members: Sequence[Fact], group: FactGroup, ratio: bool) -> Iterator[Derivation]:
     """What some members of a group make among themselves, and as a share of it."""
     totals = [as_operand(each) for each in of_series(members, False) if ratio and each.kind == "sum"]
     yield from of_series(group.members, ratio, [*totals, *members[:16]]) if ratio else ()

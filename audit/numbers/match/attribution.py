@@ -11,7 +11,7 @@ from ..evidence.facts import Fact, Node
 from ..evidence.store import FactStore, Shelf
 from ..read.claims import AnswerLayout, Mention
 from ..read.naming import name_tokens
-from ..read.scopes import AS_NAME, AS_WORD, Outline, Scope
+from ..read.scopes import AS_NAME, AS_WORD, NameScope, Outline
 from .precision import states
 
 _PROPER_NAME = re.compile(r"[A-ZÀ-Þ][a-zß-ÿ]+(?: [A-ZÀ-Þ][a-zß-ÿ]+){1,3}")
@@ -176,7 +176,7 @@ def _tokens(names: Names) -> frozenset[str]:
     return frozenset(token for name in names for token in name.said)
 
 
-def _is_named(name: Name, scope: Scope, own: Names, is_kin: bool) -> bool:
+def _is_named(name: Name, scope: NameScope, own: Names, is_kin: bool) -> bool:
     """Whether a scope has a telling part of a name. Among the results of one tool, a short name needs no capital."""
     is_flag = name.text.endswith(name.field.removeprefix("is_") or " ")
     is_short = is_kin and len(name_tokens(name.text)) <= 2 and not is_flag

@@ -25,7 +25,7 @@ _LEAD_IN, _PARAGRAPH, _ITEM = 7, 8, 9
 Span = tuple[int, int]
 
 
-class Scope(NamedTuple):
+class NameScope(NamedTuple):
     """`tokens` says how each is written, or 0 if in passing. `extent` is where the numbers of these names may stand.
 
     A scope without an extent is too loosely tied to the number to say that it belongs to something else.
@@ -49,14 +49,14 @@ class Outline:
             found += [(claim.reading.start, claim.reading.end, key, True) for key in keys]
         passing = {at for each in _IN_PASSING.finditer(layout.text) for at in range(*each.span(1))}
         self._tokens = sorted((s, e, token, (s not in passing) * (AS_WORD + is_name)) for s, e, token, is_name in found)
-        self._scopes: dict[int, list[Scope]] = {}
+        self._scopes: dict[int, list[NameScope]] = {}
         self.tokens = frozenset(token for _, _, token, _ in found)
         self._depths = [_depth(line) for line in layout.lines]
 
     def claims_in(self, span: Span) -> Sequence[Mention]:
         return self._claims[bisect_left(self._numbers, span[0]) : bisect_left(self._numbers, span[1])]
 
-    def scopes(self, claim: Mention) -> list[Scope]:
+    def scopes(self, claim: Mention) -> list[NameScope]:
         start, end = claim.reading.start, claim.reading.end
         if start in self._scopes:
             return self._scopes[start]
@@ -69,7 +69,7 @@ class Outline:
                 for left, right, token, manner in within:
                     if right <= start or end <= left:
                         tokens[token] = max(tokens.get(token, 0), manner)
-            scopes.append(Scope(tokens, None if has_turned else extent))
+            scopes.append(NameScope(tokens, None if has_turned else extent))
             has_turned = has_turned or bool(extent and _ANOTHER.search(self._layout.text, *spans[0]))
         return scopes
 
