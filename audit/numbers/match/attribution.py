@@ -118,7 +118,9 @@ class Subjects:
 
     def rival(self, claim: Mention, fact: Fact) -> Rival | None:
         """The record that the text names more closely than the fact's own, and gives no value of its own."""
-        if fact.form and (fact.in_prose or fact is fact.node.identifier()):
+        # A number in a line of text with no unit or word beside it, as in a numbered listing, is no field of a record.
+        is_bare = fact.in_prose and (fact.form or not (fact.unit or any(map(str.isalpha, fact.slot))))
+        if is_bare or fact is fact.node.identifier():
             return None
         mine, (groups, bearers) = _tokens(self.names(fact.node)), self.twins(fact)
         for at, scope in enumerate(self.outline.scopes(claim)):

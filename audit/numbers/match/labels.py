@@ -42,10 +42,12 @@ def other_field(claim: Mention, fact: Fact, subjects: Subjects) -> Fact | None:
 
 def named_value(claim: Mention, store: FactStore, subjects: Subjects) -> Fact | None:
     """What the results have for the field and the record that the text names for a number, if it names both."""
-    for phrase in _phrases(claim):
-        newest = (store.tools.columns[column][-1] for column in store.tools.fields.get(name_tokens(phrase), ())[-4:])
+    for tokens in filter(None, map(name_tokens, _phrases(claim))):
+        newest = (store.tools.columns[column][-1] for column in store.tools.fields.get(tokens, ())[-4:])
         groups = (each for fact in newest if is_comparable(claim, fact) for each in subjects.twins(fact).groups.items())
-        facts = {twins[0].node: twins[0] for names, twins in groups if names and len(twins) == 1}
+        facts = {
+            twins[0].node: twins[0] for names, twins in groups if len(twins) == 1 and any(name.field for name in names)
+        }
         if len(nearest := subjects.nearest(claim, facts)) == 1:
             return facts[nearest[0]]
     return None

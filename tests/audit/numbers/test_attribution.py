@@ -111,3 +111,20 @@ def test_a_long_faithful_listing_passes_whole(row):
     draw = Random(1)
     rows = [{"id": f"ORD-{10000 + n}", "qty": draw.randint(1, 9), "price": draw.randint(5, 300)} for n in range(120)]
     assert_refused_as_marked("\n".join(row.format(**each) for each in rows), evidence_from(rows))
+
+
+def test_no_right_value_is_offered_from_a_field_that_the_text_does_not_name():
+    [number] = trace_numbers("Leeds is at 7,640.", evidence_from([{"depot": "Leeds", "ts": 7}, {"depot": "York"}]))
+    assert (number.verdict, number.expected) == ("unsupported", "")
+
+
+def test_the_lines_of_a_numbered_listing_are_not_records():
+    listing = "\n".join(f"{n}→{text}" for n, text in enumerate(("func Save() {", "\treturn nil", "}"), 161))
+    assert_refused_as_marked("Save returns on line 162.", evidence_from(listing))
+
+
+@pytest.mark.parametrize("marked", ["The quantity of ORD-100 is 4.", "The quantity of ORD-100 is «17»."])
+def test_the_lines_of_a_log_are_records(marked):
+    assert_refused_as_marked(
+        marked, evidence_from("packed ORD-100, quantity 4 today\npacked ORD-107, quantity 17 today")
+    )
