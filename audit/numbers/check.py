@@ -16,6 +16,8 @@ SOURCES: tuple[NumberSource, ...] = ("tools", "arguments", "context", "instructi
 """The narrowest first."""
 MAX_LENGTH = 300_000
 MAX_NUMBERS = 10_000
+UNCHECKED = "not checked from here on"
+"""How the source starts of the item that stands for all that lies past those limits."""
 _DIGIT_RUN = re.compile(r"\d+")
 
 
@@ -37,7 +39,7 @@ def trace_numbers(text: str, evidence: EvidenceIndex, *, ignore_fields: Sequence
                 traced.append(_traced(start, end, text, support))
     if limit < len(text):
         end = min(len(text), limit + 20)
-        reason = f"not checked from here on: the limit is {MAX_LENGTH:,} characters or {MAX_NUMBERS:,} groups of digits"
+        reason = f"{UNCHECKED}: the limit is {MAX_LENGTH:,} characters or {MAX_NUMBERS:,} groups of digits"
         traced.append(TracedNumber(limit, end, text[limit:end], "unsupported", reason))
     return tuple(traced)
 

@@ -86,7 +86,7 @@ class Tracer:
         found = count(claim, store, deriver.roots) or count_cited(answer, claim) or _restated(claim, before + after)
         if not found and not claim.reading.optional:
             found = None if prompted else elapsed(claim, moments, rows, deriver, store)
-            found = found or deriver.derive(index)
+            found = found or deriver.derive(index, before, after)
         return prompted if prompted and (not found or found.verdict == "prompt") else found
 
     def _recall(self) -> None:

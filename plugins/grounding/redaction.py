@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...audit.numbers import EvidenceIndex, failing, trace_numbers
+from ...audit.numbers.check import UNCHECKED
 from ...record.findings import TracedNumber
 from .answers import MARKER
 from .cuts import Cut, end_of_list, end_of_next_line, is_item, next_cut
@@ -13,7 +14,6 @@ from .settings import GroundingSettings
 # Each piece is traced with all the text before it. Pieces that grow with a long reply keep the total cost linear.
 _SINGLE_SENTENCES = 1000
 _GROWTH = 0.125
-_UNCHECKED = "not checked from here on"
 _JSON = re.compile(r"\s*(?:\{|\[[\s{]|```json)")
 
 Wait = Callable[[str, int], int | None]
@@ -91,7 +91,7 @@ class Redactor:
         if not self.draft[self._released : end].strip():
             return []
         numbers = list(trace_numbers(self.draft[:end], evidence, ignore_fields=self._settings.ignore_fields))
-        if numbers and numbers[-1].source.startswith(_UNCHECKED):  # It stands for all that lies past the limit.
+        if numbers and numbers[-1].source.startswith(UNCHECKED):  # It stands for all that lies past the limit.
             numbers[-1] = replace(numbers[-1], end=end)
         return sorted((number for number in numbers if number.end > self._released), key=lambda number: number.start)
 

@@ -93,18 +93,20 @@ def shifted(
     store: FactStore,
 ) -> Support | None:
     """A date or time as a known one plus or minus a duration. The fewer of them the text cites, the fewer are tried."""
+    if claim.moment is None:
+        return None
+    sort, target = claim.moment
+    step = timedelta(minutes=15) if sort == "time" else timedelta(days=1)
     tops = [*rows, *(top for root in roots[:3] for top in (root, *root.children[:1]))]
     known = [*(moment for top in tops for moment in _moments(top)), *_todays((), store)]
     facts: list[Fact] = [fact for top in tops for part in top.parts() for fact in part.facts[:30]]
     facts += [fact for shelf in store.prompts.values() for fact in shelf.durations]
     given = [of_fact(fact) for fact in facts if fact.unit and not fact.unit.vague]
-    target = next(filter(None, map(moment_of, claim.reading.keys)), None)
     for moments, durations in (cited[:3], near), (known, near), (cited[:3], given), (known, given):
         candidates = [each for moment, duration in product(moments, durations) for each in _shifts(moment, duration)]
-        keyed = {key: found for moment, sort, found in reversed(candidates) for key in moment_keys(moment, sort)}
-        if target and (found := next((keyed[key] for key in claim.reading.keys if key in keyed), None)):
-            sort, step = target[0], timedelta(minutes=15) if target[0] == "time" else timedelta(days=1)
-            around = (moment_keys(target[1] + at * step, sort)[0] for at in range(-15, 16) if at)
+        keyed = {key: found for moment, kind, found in reversed(candidates) for key in moment_keys(moment, kind)}
+        if found := next((keyed[key] for key in claim.reading.keys if key in keyed), None):
+            around = (moment_keys(target + at * step, sort)[0] for at in range(-15, 16) if at)
             if durations is near or sum(key in keyed for key in around) <= _MAX_RIVALS:
                 return found
     return None

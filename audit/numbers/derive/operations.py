@@ -29,6 +29,10 @@ class Derivation(NamedTuple):
     operands: Sequence[Operand]
 
 
+def fact_of(operand: Operand) -> Fact | None:
+    return operand if isinstance(operand, Fact) else operand.fact
+
+
 def called_for(words: str, wants_ratio: bool) -> list[Kind]:
     """The operations that some words suggest. These are tried first, so words only help where they are known."""
     kinds = ("change", "share", "difference", "mean") if wants_ratio else _CUES.keys() - {"change", "share"}
@@ -71,7 +75,7 @@ def of_pairs(members: Sequence[Operand], wants_ratio: bool) -> Iterator[Derivati
 
 
 def against(ones: Iterable[Operand], others: Sequence[Operand], wants_ratio: bool) -> Iterator[Derivation]:
-    pairs = ((one, other) for one in ones for other in others if other is not getattr(one, "fact", one))
+    pairs = ((one, other) for one in ones for other in others if other is not fact_of(one))
     return (each for a, b in pairs for each in of_pair(a, b, wants_ratio))
 
 
@@ -107,7 +111,7 @@ def weighted_total(prices: Sequence[Fact], weights: Sequence[Fact]) -> Iterator[
 
 def _are_alike(a: Operand, b: Operand) -> bool:
     """Values without a unit are added or compared only within one field or record, or if the text cites both."""
-    one, other = (each if isinstance(each, Fact) else each.fact for each in (a, b))
+    one, other = fact_of(a), fact_of(b)
     if not one or not other or (a.unit and b.unit) or (one is not a and other is not b):
         return True
     return one.column == other.column or one.node.record() is other.node.record()

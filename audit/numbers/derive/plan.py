@@ -59,7 +59,7 @@ class Deriver:
         named = answer.matcher.subjects.nearest(claim, dict.fromkeys(rows))[:2]
         return list(dict.fromkeys([*named, *(fact.node.record() for fact in facts if fact)]))[:3]
 
-    def derive(self, index: int) -> Support | None:
+    def derive(self, index: int, before: list[Support], after: list[Support]) -> Support | None:
         """A number that a prompt or another record has, or that a field's name labels, is likelier a quotation."""
         answer, claim = self._answer, self._answer.claims[index]
         objection = answer.refuted.get(index)
@@ -69,17 +69,17 @@ class Deriver:
             is_fraction = not amount.unit and amount.step == FRACTION_STEP and amount.value * 100 % 1 != 0
             ratio = is_percent(amount) or is_fraction
             cued = called_for(f"{claim.sentence} {'' if claim.label else self._question}", ratio)
-            stages = self._in_text(index, ratio), self._in_records(index, ratio), self._in_groups(claim, ratio)
-            for candidates, limit in _each(stages if cued or not is_doubted else stages[:1]):
+            wider = chain(self._in_records(index, before, ratio), self._in_groups(claim, ratio))
+            stages = chain(self._in_text(index, before, after, ratio), wider if cued or not is_doubted else ())
+            for candidates, limit in stages:
                 found = self.search.find(claim, amount, candidates, limit * (_DOUBTED if is_doubted else 1), cued)
                 # Another record's value is not to be rebuilt out of itself.
                 if found and not (objection and set(objection.places) & set(found.places)):
                     return found
         return None
 
-    def _in_text(self, index: int, ratio: bool) -> Iterator[Stage]:
+    def _in_text(self, index: int, before: list[Support], after: list[Support], ratio: bool) -> Iterator[Stage]:
         """Among the numbers that the text and the question give."""
-        before, after = self._answer.operands_around(index)
         yield _each(of_series(cells, ratio) for cells in self._answer.columns_above(index)), NARROW
         yield of_pairs(self._answer.operands_beside(index)[::-1], ratio), NARROW
         yield of_pairs(_distinct([*before[-2:], *after[:2]]), ratio), NARROW
@@ -92,10 +92,10 @@ class Deriver:
         asked = against(self._store.asked, [*before[-2:], *_each(map(quantities_of, records))], False)
         yield (each for each in asked if each.kind in ("product", "difference") and not ratio), NEAR
 
-    def _in_records(self, index: int, ratio: bool) -> Iterator[Stage]:
+    def _in_records(self, index: int, before: list[Support], ratio: bool) -> Iterator[Stage]:
         """Between the numbers beside a claim, the records that it is said of, and the columns that they stand in."""
         claim = self._answer.claims[index]
-        close = self._answer.operands_beside(index)[:3] or self._answer.operands_around(index)[0][-2:]
+        close = self._answer.operands_beside(index)[:3] or before[-2:]
         records = [quantities_of(record) for record in self.records_of(claim)]
         yield against(close, list(_each(records[:2])), ratio), NARROW
         twins = ((a, b) for one, other in combinations(records, 2) for a in one for b in other if a.column == b.column)

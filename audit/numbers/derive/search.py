@@ -17,7 +17,7 @@ from ..read.claims import Mention
 from ..read.quantities import is_percent
 from ..read.readings import Amount, show
 from ..read.units import COUNT, ONE, conversions, convert
-from .operations import Derivation, Kind, Operand
+from .operations import Derivation, Kind, Operand, fact_of
 
 _MAX_CANDIDATES = 1500
 _SHOWN_OPERANDS = 12
@@ -63,7 +63,7 @@ class Search:
 
     def _is_repeated(self, claim: Mention, candidate: Derivation) -> bool:
         """Whether the same formula over the same fields gives a like number on another line, which chance would not."""
-        facts = [each if isinstance(each, Fact) else each.fact for each in candidate.operands[:3]]
+        facts = list(map(fact_of, candidate.operands[:3]))
         fields = tuple(fact and fact.column for fact in facts)
         values = self.patterns[claim.header or claim.word_before, candidate.formula, fields] if any(facts) else {}
         values[candidate.value] = claim.line

@@ -23,7 +23,6 @@ from .tables import block_names, column_names, table_at
 
 _T = TypeVar("_T")
 _NAME_LENGTH = 120
-_ZERO = Decimal(0)
 _NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]{1,3})?")
 _MOMENT_FIELD = re.compile(r"time|date|created|updated|modified|expir|epoch|(?:^|_)(?:at|ts|dt)$|At$", re.IGNORECASE)
 _NUMBER_IN_KEY = re.compile("[0-9]|(?:[Tt]wo|hree|our|ive|ix|even|[Tt]en|welve|ty)_?(?i:day|week|month|year)")
@@ -211,11 +210,9 @@ class Document:
                 self._add_reading(Fact(node, key, label, unit=unit), text, reading)
             else:
                 words, field = surroundings(text, reading)
-                place = Fact(node, key, field or f"{label} {words}".strip(), unit=unit_of_field(field))
-                place.in_prose, place.slot = (
-                    not field,
-                    "" if field else f"{label} {at}/{len(readings)} {slot_of(text, reading)}",
-                )
+                slot = "" if field else f"{label} {at}/{len(readings)} {slot_of(text, reading)}"
+                name = field or f"{label} {words}".strip()
+                place = Fact(node, key, name, unit=unit_of_field(field), in_prose=not field, slot=slot)
                 self._add_reading(place, text, reading)
 
     def _add_reading(self, place: Fact, text: str, reading: Reading) -> None:
@@ -223,7 +220,7 @@ class Document:
         named = written.isdigit() and is_name(text, reading, place)
         if reading.kind != "number" or named or (reading.keys and not written.replace(".", "", 1).isdigit()):
             fact = Fact(
-                place.node, place.key, place.label, _ZERO, None, reading.keys[0], place.in_prose, False, place.slot
+                place.node, place.key, place.label, form=reading.keys[0], in_prose=place.in_prose, slot=place.slot
             )
             self._file(fact, reading.keys, "" if reading.kind in ("date", "time") or reading.parts else written)
         if named or (reading.kind == "time" and not (place.unit and place.unit.dimension == "time")):

@@ -55,6 +55,7 @@ class Subjects:
         self._layout, self._claims, self._store = layout, claims, store
         self.outline = Outline(layout, claims, store.locale)
         self.names, self._twins, self._cited = cache(self._names), cache(self._find_twins), cache(self._find_cited)
+        self.fields = cache(self._find_fields)
 
     @cached_property
     def _said(self) -> frozenset[str]:
@@ -67,6 +68,11 @@ class Subjects:
         own = [(field, text, tokens & said) for field, text, tokens in self._store.names_in(node) if tokens & said]
         above = self.names(node.parent) if node.parent else frozenset()
         return above.union(Name(len(list(node.lineage())), *name) for name in own) if own else above
+
+    def _find_fields(self, node: Node) -> dict[str, str]:
+        """For each field that names a node or what it lies in, the nearest such name, said or not."""
+        names = [name for each in node.lineage() for name in self._store.names_in(each)]
+        return {field: text for field, text, _ in reversed(names)}
 
     def twins(self, fact: Fact) -> Twins:
         return self._twins(self._store.shelf_of(fact.node.source), fact.column, fact.node.root())
@@ -84,13 +90,13 @@ class Subjects:
         for fact in dict.fromkeys([*self._cited(shelf).get(column, ()), *shelf.column_around(column, root.source)]):
             groups[self.names(fact.node)].append(fact)
         for names in groups:
-            for token in _tokens(names):
+            for token in said_in(names):
                 bearers[token].append(names)
         return Twins(groups, bearers)
 
     def nearness(self, claim: Mention, names: Names, others: Names = frozenset()) -> int:
         """The place of the nearest scope with a token that tells `names` from `others`."""
-        telling = _tokens(names - others) - _tokens(others - names)
+        telling = said_in(names - others) - said_in(others - names)
         for at, scope in enumerate(self.outline.scopes(claim) if telling else ()):
             if not scope.tokens.keys().isdisjoint(telling):
                 return at
@@ -102,7 +108,7 @@ class Subjects:
         is_item = bool(fact.node.parent and fact.node.parent.length)
         is_named = any(is_item or not name.field.startswith("in ") for name in own if name.field)
         groups, bearers = self.twins(fact)
-        near = (token for scope in self.outline.scopes(claim) for token in _tokens(own) if token in scope.tokens)
+        near = (token for scope in self.outline.scopes(claim) for token in said_in(own) if token in scope.tokens)
         others = min((bearers[token] for token in near), key=len, default=None) or groups
         fit = (names for names in others if self.nearness(claim, names, own) <= self.nearness(claim, own, names))
         return is_named, chain.from_iterable(groups[names] for names in fit)
@@ -122,13 +128,13 @@ class Subjects:
         is_bare = fact.in_prose and (fact.form or not (fact.unit or any(map(str.isalpha, fact.slot))))
         if is_bare or fact is fact.node.identifier():
             return None
-        mine, (groups, bearers) = _tokens(self.names(fact.node)), self.twins(fact)
+        mine, (groups, bearers) = said_in(self.names(fact.node)), self.twins(fact)
         for at, scope in enumerate(self.outline.scopes(claim)):
             # Lines of prose are only loosely alike, so a name must stand in the number's own line to count for them.
             is_near = scope.extent and not (fact.in_prose and scope.extent[0] < self._layout.line_span(claim.line)[0])
             tokens = sorted(scope.tokens.keys() - mine) if is_near else ()
             named = {names: 0 for token in tokens if len(bearers[token]) <= _MAX_BEARERS for names in bearers[token]}
-            for names in sorted(named, key=lambda names: -len(_tokens(names)))[:_MAX_BEARERS]:
+            for names in sorted(named, key=lambda names: -len(said_in(names)))[:_MAX_BEARERS]:
                 if name := self._outnames(claim, fact, names, at):
                     return Rival(name, groups[names])
             if any(len(bearers[token]) == 1 for token in mine if token in scope.tokens):
@@ -139,7 +145,7 @@ class Subjects:
         """The name by which one scope points to another record, if that record is still without its number."""
         own, scope, (groups, bearers) = self.names(fact.node), self.outline.scopes(claim)[at], self.twins(fact)
         nearness, twins = self.nearness(claim, own, names), groups[names]
-        fields = {field for node in fact.node.lineage() for field, _, _ in self._store.names_in(node)} - {fact.label}
+        fields = self.fields(fact.node).keys() - {fact.label}
         is_kin = not fact.form and twins[-1].node.source.tool == fact.node.source.tool
         for name in sorted(names - own) if scope.extent and at <= nearness else ():
             # Where both records are described, an identifier settles it.
@@ -148,7 +154,7 @@ class Subjects:
             is_proper = name.field in fields and (not fact.form or (len(twins) == 1 and name.text[0].isalpha()))
             if is_proper and (at < nearness or is_code) and _is_named(name, scope, own, is_kin):
                 # A name further off is spent once any record that bears it has got its number.
-                alike = (each for token in name.said - _tokens(own) for each in bearers[token][-_MAX_BEARERS:])
+                alike = (each for token in name.said - said_in(own) for each in bearers[token][-_MAX_BEARERS:])
                 spent = [twin for each in alike for twin in groups[each][-3:]] if at else twins
                 # In "Leeds and Cardiff hold 1,730 and 412", a name's number may follow in the next clause.
                 start, end = scope.extent or (0, 0)
@@ -174,7 +180,7 @@ class Subjects:
 
 
 @lru_cache(maxsize=256)
-def _tokens(names: Names) -> frozenset[str]:
+def said_in(names: Names) -> frozenset[str]:
     return frozenset(token for name in names for token in name.said)
 
 
@@ -182,4 +188,4 @@ def _is_named(name: Name, scope: NameScope, own: Names, is_kin: bool) -> bool:
     """Whether a scope has a telling part of a name. Among the results of one tool, a short name needs no capital."""
     is_flag = name.text.endswith(name.field.removeprefix("is_") or " ")
     is_short = is_kin and len(name_tokens(name.text)) <= 2 and not is_flag
-    return any(scope.tokens.get(token, 0) >= (AS_WORD if is_short else AS_NAME) for token in name.said - _tokens(own))
+    return any(scope.tokens.get(token, 0) >= (AS_WORD if is_short else AS_NAME) for token in name.said - said_in(own))

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from ....record.findings import MatchStrength
 from ..evidence.store import FactStore, Shelf
 from ..read.claims import Mention
-from ..read.moments import moment_keys, moment_of
+from ..read.moments import moment_keys
 from ..read.units import ONE, conversions
 from .agreement import Hit, is_named
 from .attribution import Subjects
@@ -54,9 +54,9 @@ def _is_loose(claim: Mention, hit: Hit) -> bool:
 def _neighbours(claim: Mention, hit: Hit, shelf: Shelf) -> Iterable[bool]:
     """For each of the numbers like the claim's, whether it would have been found just as well."""
     if hit.amount is None:
-        sort, moment = next(filter(None, map(moment_of, claim.reading.keys)), ("", None))
-        if moment is None:
+        if claim.moment is None:
             return ()
+        sort, moment = claim.moment
         gap = timedelta(minutes=5 if moment.minute % 5 == 0 else 1) if sort == "time" else timedelta(days=1)
         return (moment_keys(moment + at * gap, sort)[-1] in shelf.by_key for at in _NEIGHBOURS if at)
     within, centre = interval(hit.amount, claim.hedge), abs(hit.fact.value)

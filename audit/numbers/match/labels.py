@@ -10,7 +10,7 @@ from ..read.naming import name_tokens
 from ..read.scopes import AS_NAME
 from ..read.units import conversions
 from ..read.vocabulary import FUNCTION_WORDS
-from .attribution import Subjects
+from .attribution import Subjects, said_in
 from .precision import is_comparable
 
 _WORD = re.compile(r"[^\W_]+|[,;:()]")
@@ -19,12 +19,13 @@ _MAX_FIELDS = 60
 
 def other_field(claim: Mention, fact: Fact, subjects: Subjects) -> Fact | None:
     """The field that the text names for this number, if that is not the fact's own."""
-    others = [other for other in _neighbours(fact) if other.label != fact.label and _is_comparable(fact, other)]
+    neighbours = () if fact.in_prose else _neighbours(fact)
+    others = [other for other in neighbours if other.label != fact.label and _is_comparable(fact, other)]
     others = [other for other in others if not (claim.counted and other.value % 1)]
-    if fact.in_prose or not others:
+    if not others:
         return None
     own, clause = name_tokens(fact.label), subjects.outline.scopes(claim)[0]
-    record = {token for name in subjects.names(fact.node) for token in name.said} | name_tokens(str(fact.node.key))
+    record = said_in(subjects.names(fact.node)) | name_tokens(str(fact.node.key))
     called = [tokens for phrase in _phrases(claim) if (tokens := name_tokens(phrase) - record - own)]
     for other in others:
         named = name_tokens(other.label)

@@ -89,8 +89,7 @@ class Matcher:
 
     def _against(self, claim: Mention, fact: Fact, rival: Rival | None) -> Support | None:
         if rival:
-            names = (each for node in fact.node.lineage() for each in self._store.names_in(node))
-            owner = next(text for field, text, _ in names if field == rival.name.field)
+            owner = self.subjects.fields(fact.node)[rival.name.field]
             expected = rival.facts[-1].shown() if len({twin.shown() for twin in rival.facts}) == 1 else ""
             right = f"which has {expected}" if expected else "which does not have it"
             note = f"belongs to {owner[:60]}, not to {rival.name.text[:60]}, {right}"

@@ -3,11 +3,13 @@
 import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import Literal
 
 from ...text.words import stem, word_set
+from .moments import moment_of
 from .quantities import scaled
 from .readings import Amount, Reading
 from .units import COUNT, SPELLINGS, unit_of_field
@@ -117,6 +119,11 @@ class Mention:
         """Whether the sentence may be English: it has an English function word, or too few words to tell."""
         words = self.sentence.lower().split()
         return (self.sentence.isascii() and len(words) < 6) or any(len(w) > 1 and w in FUNCTION_WORDS for w in words)
+
+    @cached_property
+    def moment(self) -> tuple[str, datetime] | None:
+        """The date or time that it names, with its sort."""
+        return next(filter(None, map(moment_of, self.reading.keys)), None)
 
     @cached_property
     def is_year(self) -> bool:
