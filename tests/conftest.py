@@ -7,12 +7,13 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-# Azure's libraries call outside hosts and a metadata address unless these are set before they load.
+# Azure's and AWS's libraries call outside hosts and a metadata address unless these are set before they load.
 os.environ.update(
     APPLICATIONINSIGHTS_STATSBEAT_DISABLED_ALL="true",
     APPLICATIONINSIGHTS_CONTROLPLANE_DISABLED="true",
     APPLICATIONINSIGHTS_SDKSTATS_DISABLED="true",
     OTEL_EXPERIMENTAL_RESOURCE_DETECTORS="otel",
+    AWS_EC2_METADATA_DISABLED="true",
     NO_PROXY="127.0.0.1,localhost",
     no_proxy="127.0.0.1,localhost",
 )
