@@ -9,6 +9,7 @@ services:
     environment:
       JAEGER_LISTEN_HOST: 0.0.0.0 # Inside the container; the ports below decide who can connect.
     ports:
+      - 127.0.0.1:4317:4317 # OTLP over gRPC
       - 127.0.0.1:4318:4318 # OTLP over HTTP
       - 127.0.0.1:16686:16686 # The UI, and the API that `onrecord trace` reads
 

@@ -13,7 +13,7 @@ param publisherPrincipalId string
 @allowed(['ServicePrincipal', 'User', 'Group'])
 param publisherPrincipalType string = 'ServicePrincipal'
 
-@description('How long spans, and the conversation text in them, are kept.')
+@description('How long spans and events, and the conversation text in them, are kept.')
 @allowed([30, 60, 90, 120, 180, 270, 365, 550, 730])
 param retentionInDays int = 90
 
@@ -47,6 +47,20 @@ resource insights 'Microsoft.Insights/components@2020-02-02' = {
     SamplingPercentage: 100
   }
 }
+
+// Application Insights' tables do not follow the workspace's retention: each keeps 90 days unless it is told otherwise.
+// Summaries are in AppDependencies and verdict events in AppTraces. The other two take the application's spans and errors.
+var textTables = ['AppDependencies', 'AppTraces', 'AppRequests', 'AppExceptions']
+
+@batchSize(1)
+resource tables 'Microsoft.OperationalInsights/workspaces/tables@2022-10-01' = [
+  for table in textTables: {
+    parent: workspace
+    name: table
+    properties: { retentionInDays: retentionInDays, totalRetentionInDays: retentionInDays }
+    dependsOn: [insights]
+  }
+]
 
 resource publisher 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
   name: guid(insights.id, publisherPrincipalId, monitoringMetricsPublisher)

@@ -40,6 +40,16 @@ def test_ingestion_takes_entra_only_and_samples_nothing(template):
     assert resource(template, "Microsoft.OperationalInsights/workspaces")["properties"]["features"]["disableLocalAuth"]
 
 
+def test_the_tables_that_hold_spans_and_events_get_the_retention_themselves(template):
+    tables = resource(template, "Microsoft.OperationalInsights/workspaces/tables")
+    listed = template["variables"][re.search(r"variables\('(\w+)'\)", tables["copy"]["count"])[1]]
+    assert set(listed) == {"AppDependencies", "AppRequests", "AppTraces", "AppExceptions"}
+    assert tables["properties"] == dict.fromkeys(
+        ("retentionInDays", "totalRetentionInDays"), "[parameters('retentionInDays')]"
+    )
+    assert any("insights" in earlier for earlier in tables["dependsOn"])
+
+
 def test_the_publisher_role_is_given_on_the_component_alone(template):
     assignment = resource(template, "Microsoft.Authorization/roleAssignments")
     assert "Microsoft.Insights/components" in assignment["scope"]
