@@ -16,6 +16,8 @@ from .reassembly import FetchedSpan
 
 _TIMEOUT_SECONDS = 30
 _PREFIX = "onrecord."
+# Only the body tells: Jaeger 1 sends it with status 500, and Jaeger 2 as plain text with 404, like a wrong port.
+_UNKNOWN_TRACE = re.compile(rb'"message":\s*"[^"]*(trace not found|no traces found)', re.IGNORECASE)
 
 
 def trace_id_in(text: str) -> str:
@@ -45,8 +47,7 @@ def from_jaeger(url: str, trace_id: str, headers: Mapping[str, str] | None = Non
             body = response.read()
     except HTTPError as error:
         with error:
-            # Jaeger 1 answers an unknown id with status 500.
-            if b"not found" in error.read(2000).lower() and "json" in error.headers.get_content_type():
+            if _UNKNOWN_TRACE.search(error.read(2000)):
                 raise _not_found(trace_id, f"Jaeger at {url}") from None
         advice = "Pass credentials with --header." if error.code in (401, 403) else "Is that its query port, 16686?"
         raise InputError(f"Jaeger at {url} answered with status {error.code}. {advice}") from None

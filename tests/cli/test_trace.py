@@ -106,6 +106,13 @@ def test_an_unknown_trace_exits_with_2(jaeger):
     assert "is not in Jaeger" in run_trace_command(SOME_ID, "--jaeger", jaeger.url, status=2).stderr
 
 
+@pytest.mark.parametrize("message", ["No traces found", "trace not found"])
+def test_jaeger_2s_answer_for_an_unknown_trace_is_not_blamed_on_the_port(message):
+    reply = 404, "text/plain; charset=utf-8", json.dumps({"error": {"httpCode": 404, "message": message}}).encode()
+    with LoopbackServer(lambda *_: reply) as server, pytest.raises(InputError, match="is not in Jaeger"):
+        trace(SOME_ID, "--jaeger", server.url)
+
+
 def test_the_newer_layout_of_jaegers_answer_is_read_in_chunks():
     caught, seen_headers = Caught(), []
     caught.report("summarize", samples.summary())
@@ -134,6 +141,7 @@ def test_the_newer_layout_of_jaegers_answer_is_read_in_chunks():
         ((200, "text/html", b"<html>"), "is not a Jaeger trace"),
         ((200, "application/json", b"[1]"), "is not a Jaeger trace"),
         ((404, "text/plain", b"404 page not found"), "query port"),
+        ((404, "application/json", b'{"message": "Not Found"}'), "query port"),
         ((401, "text/plain", b""), "--header"),
     ],
 )
