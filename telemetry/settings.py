@@ -51,7 +51,7 @@ def checked_header(name: str, value: str) -> str:
 
 
 class TelemetrySettings(Frozen):
-    """Where spans and metrics go, and whether they carry conversation text."""
+    """Where spans, metrics and events go, and whether they carry conversation text."""
 
     exporter: Literal["global", "otlp", "azure_monitor", "console"] = "global"
     """`global` uses the application's own provider. The others export by themselves and keep every span."""
@@ -60,13 +60,15 @@ class TelemetrySettings(Frozen):
     service_name: str | None = None
     """Defaults to the application's own, then `OTEL_SERVICE_NAME`, then "onrecord"."""
     metrics: bool = True
+    events: bool | None = None
+    """Whether verdicts are also sent as log events. Unset, they are, except over OTLP with `metrics` off."""
     framework_spans: bool = True
     """Whether the exporter also sends the framework's spans."""
     flush_seconds: float = Field(default=5, gt=0, le=600)
     """How long a flush, and so the exit of the process, waits for the back end."""
 
     endpoint: str | None = None
-    """The OTLP/HTTP base address. Defaults to the `OTEL_EXPORTER_OTLP_*` variables, then http://localhost:4318."""
+    """The OTLP base address. Defaults to the `OTEL_EXPORTER_OTLP_*` variables, then to localhost."""
     headers: dict[str, SecretStr] = Field(default_factory=dict)
 
     connection_string: SecretStr | None = None
@@ -75,6 +77,11 @@ class TelemetrySettings(Frozen):
     """The azure-identity credential for Entra ingestion."""
     client_id: str | None = None
     """The client id of a user-assigned managed identity."""
+
+    @property
+    def sends_events(self) -> bool:
+        # `metrics = false` is how a back end that takes spans only, such as Jaeger, is set up.
+        return (self.metrics or self.exporter != "otlp") if self.events is None else self.events
 
     @field_validator("endpoint")
     @classmethod

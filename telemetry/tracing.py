@@ -2,18 +2,19 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import aclosing, contextmanager
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from opentelemetry import context, metrics, trace
+from opentelemetry import _logs, context, metrics, trace
 
 from ..record.errors import ConfigurationError
 from ..record.events import Trigger
 from .settings import TelemetrySettings
 from .spans import names
-from .spans.describe import Facts, Reportable, describe, outcome_of
+from .spans.describe import Evaluated, Facts, Reportable, describe, outcome_of
+from .spans.evaluations import emit_evaluation
 from .spans.metrics import Instruments
 from .spans.privacy import TextPolicy
 from .spans.writer import SpanWriter
@@ -23,13 +24,15 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("onrecord.telemetry")
 
+Piece = TypeVar("Piece")
+
 # Kept by provider, so that several packs warn once between them and share their instruments.
 _writer_for = lru_cache(maxsize=16)(SpanWriter)
 _instruments_for = lru_cache(maxsize=16)(Instruments)
 
 
 class Telemetry:
-    """Sends the pack's spans and metrics where the settings say.
+    """Sends the pack's spans, metrics and events where the settings say.
 
     Args:
         settings: The `[telemetry]` section. By default the application's global providers are used.
@@ -59,6 +62,7 @@ class Telemetry:
         self._policy = TextPolicy(self.settings.capture_text, redact)
         self._tracer_provider = tracer_provider
         self._meter_provider = meter_provider
+        self._logger_provider: _logs.LoggerProvider | None = None
         self._pipeline: Pipeline | None = None
         self._failure_logged = False
         if tracer_provider is None and self.settings.exporter != "global":
@@ -67,13 +71,14 @@ class Telemetry:
             self._pipeline = acquire(self.settings, credential, self._policy)
             self._tracer_provider = self._pipeline.tracer_provider
             self._meter_provider = meter_provider or self._pipeline.meter_provider
+            self._logger_provider = self._pipeline.logger_provider
 
     @contextmanager
     def span(self, operation: names.Operation, conversation_id: str | None) -> Iterator["OperationSpan"]:
         """Trace one operation. Its span is current inside the block."""
         span = OperationSpan(operation, self._policy, self._log_failure)
         try:
-            span.open(self._writer(), self._instruments(), conversation_id)
+            span.open(self._writer(), self._instruments(), self._events(operation), conversation_id)
         except Exception as error:
             self._log_failure(error)
         try:
@@ -83,6 +88,27 @@ class Telemetry:
             raise
         span.close(None)
 
+    async def compacted_call(self, pieces: AsyncGenerator[Piece, None]) -> AsyncGenerator[Piece, None]:
+        """Pass on the pieces of a model call that is sent a compacted view, and say so on the framework's span."""
+        from .spans.inference import add_marker, sending_compacted
+
+        try:
+            add_marker(trace.get_tracer_provider())
+        except Exception as error:
+            self._log_failure(error)
+        async with aclosing(pieces):
+            # The span starts before the first piece. Held over a yield, the mark would reach the caller's own calls.
+            token = sending_compacted.set(True)
+            try:
+                first = await anext(pieces)
+            except StopAsyncIteration:
+                return
+            finally:
+                sending_compacted.reset(token)
+            yield first
+            async for piece in pieces:
+                yield piece
+
     def flush(self) -> bool:
         """Send what is waiting, for at most `flush_seconds`. False if spans were lost or are still waiting.
 
@@ -90,10 +116,17 @@ class Telemetry:
         """
         if self._pipeline:
             return self._pipeline.flush(self.settings.flush_seconds)
-        force_flush = getattr(self._tracer_provider or trace.get_tracer_provider(), "force_flush", None)
-        if force_flush is None:
+        spans = getattr(self._tracer_provider or trace.get_tracer_provider(), "force_flush", None)
+        events = self.settings.sends_events and getattr(_logs.get_logger_provider(), "force_flush", None)
+        if not (spans or events):
             return True
         from .export.delivery import within
+
+        def force_flush() -> object:
+            flushed = spans() if spans else True
+            if events:
+                events()
+            return flushed
 
         return within(self.settings.flush_seconds, force_flush)
 
@@ -105,6 +138,7 @@ class Telemetry:
         else:
             self.flush()
         self._tracer_provider, self._meter_provider = trace.NoOpTracerProvider(), metrics.NoOpMeterProvider()
+        self._logger_provider = _logs.NoOpLoggerProvider()
 
     def _writer(self) -> SpanWriter | None:
         # Looked up each time, because the application may set its provider after the pack is built.
@@ -117,6 +151,11 @@ class Telemetry:
         if not self.settings.metrics:
             return None
         return _instruments_for(self._meter_provider or metrics.get_meter_provider())
+
+    def _events(self, operation: names.Operation) -> _logs.Logger | None:
+        if not (self.settings.sends_events and operation in names.EVALUATIONS):
+            return None
+        return _logs.get_logger(names.SCOPE, logger_provider=self._logger_provider)
 
     def _log_failure(self, error: Exception) -> None:
         if not self._failure_logged:
@@ -133,15 +172,24 @@ class OperationSpan:
         self._on_failure = on_failure
         self._began = time.perf_counter()
         self._instruments: Instruments | None = None
+        self._events: _logs.Logger | None = None
+        self._evaluated: Evaluated | None = None
+        self._enclosing = trace.get_current_span()
         self._traced: tuple[SpanWriter, trace.Span] | None = None
         self._shared: Facts = {}
         self._outcome = "done"
         self._error = ""
 
-    def open(self, writer: SpanWriter | None, instruments: Instruments | None, conversation_id: str | None) -> None:
-        self._instruments = instruments
+    def open(
+        self,
+        writer: SpanWriter | None,
+        instruments: Instruments | None,
+        events: _logs.Logger | None,
+        conversation_id: str | None,
+    ) -> None:
+        self._instruments, self._events = instruments, events
+        self._shared = {names.CONVERSATION_ID: conversation_id} if conversation_id else {}
         if writer:
-            self._shared = {names.CONVERSATION_ID: conversation_id} if conversation_id else {}
             span = writer.start(names.SPANS[self._operation], self._shared)
             self._token = context.attach(trace.set_span_in_context(span))
             self._traced = writer, span
@@ -159,6 +207,7 @@ class OperationSpan:
         """Show the operation's result. If there are several, the last one sets the outcome and the status."""
         try:
             self._outcome = outcome_of(self._operation, value)
+            self._evaluated = value if isinstance(value, Evaluated) else None
             if self._traced and self._traced[1].is_recording():
                 writer, span = self._traced
                 description = describe(self._operation, value)
@@ -185,5 +234,17 @@ class OperationSpan:
                 writer.end(span, self._error)
             if self._instruments:
                 self._instruments.finished(self._operation, self._outcome, time.perf_counter() - self._began)
+            if self._events and (self._evaluated or raised):
+                self._emit(self._events, raised)
         except Exception as error:
             self._on_failure(error)
+
+    def _emit(self, events: _logs.Logger, raised: type[BaseException] | None) -> None:
+        facts = self._shared | {names.EVALUATION_NAME: names.EVALUATIONS[self._operation], names.OUTCOME: self._outcome}
+        if raised and not self._evaluated:
+            facts[names.ERROR_TYPE] = raised.__qualname__
+        # The conventions want the operation whose output was judged: the agent's run, or the writing of the summary.
+        parent = (
+            self._traced[1] if self._traced and not self._enclosing.get_span_context().is_valid else self._enclosing
+        )
+        emit_evaluation(events, parent, facts, self._evaluated)

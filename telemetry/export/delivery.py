@@ -8,12 +8,16 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 from opentelemetry import context
+from opentelemetry.sdk._logs import LogRecordProcessor, ReadableLogRecord, ReadWriteLogRecord
+from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
-from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 logger = logging.getLogger("onrecord.telemetry")
+
+Item = TypeVar("Item")
 
 QUEUE_SPANS = 16_384
 BATCH_SPANS = 128
@@ -30,7 +34,7 @@ def within(seconds: float, job: Callable[[], object]) -> bool:
         try:
             results.append(job())
         except Exception as error:
-            logger.warning("Flushing the application's tracer provider failed with %s.", type(error).__name__)
+            logger.warning("Flushing the application's providers failed with %s.", type(error).__name__)
 
     thread = threading.Thread(target=run, name="onrecord-flush", daemon=True)
     try:
@@ -88,59 +92,57 @@ class Worker:
                 done.set()
 
 
-class SpanQueue(SpanProcessor):
-    """Hands ended spans to an exporter in the background, and counts those that did not arrive."""
+class ExportQueue(Generic[Item]):
+    """Hands spans or events to their exporter in the background, and counts those that did not arrive."""
 
-    def __init__(
-        self,
-        exporter: SpanExporter,
-        destination: str,
-        prepare: Callable[[ReadableSpan], ReadableSpan] = lambda span: span,
-    ) -> None:
+    _noun: str
+    _remedy: str
+
+    def __init__(self, exporter: Any, destination: str, prepare: Callable[[Item], Item] = lambda item: item) -> None:
         self._exporter, self._destination, self._prepare = exporter, destination, prepare
-        self._spans: deque[ReadableSpan] = deque()
+        self._items: deque[Item] = deque()
         self._lock = threading.Lock()
         self._sending = 0
         self._lost_since_asked = False
         self._unlogged = 0
         self._next_log = 0.0
-        self.worker = Worker("spans", self._send, _SEND_SECONDS)
+        self.worker = Worker(self._noun, self._send, _SEND_SECONDS)
 
-    def on_end(self, span: ReadableSpan) -> None:
-        if len(self._spans) >= QUEUE_SPANS:
+    def add(self, item: Item) -> None:
+        if len(self._items) >= QUEUE_SPANS:
             self._lose(1, "the queue is full")
             return
-        self._spans.append(span)
-        if len(self._spans) == BATCH_SPANS:
+        self._items.append(item)
+        if len(self._items) == BATCH_SPANS:
             self.worker.wake()
 
     def take_losses(self) -> bool:
-        """Whether any span was lost since the last call."""
+        """Whether any item was lost since the last call."""
         with self._lock:
             lost, self._lost_since_asked = self._lost_since_asked, False
         return lost
 
     def restart_in_child(self) -> None:
         self._lock = threading.Lock()
-        self._spans.clear()  # The parent sends these.
+        self._items.clear()  # The parent sends these.
         self._sending = 0
         self.worker.start()
 
     def close(self, seconds: float) -> None:
         self.worker.stop(seconds)
-        left = len(self._spans) + self._sending
-        self._spans.clear()
+        left = len(self._items) + self._sending
+        self._items.clear()
         if left or self._unlogged:
             self._next_log = 0.0
             self._lose(left, "no answer before shutdown" if left else "the export failed")
         self._exporter.shutdown()
 
     def _send(self) -> None:
-        while self._spans:
-            batch = [self._spans.popleft() for _ in range(min(BATCH_SPANS, len(self._spans)))]
+        while self._items:
+            batch = [self._items.popleft() for _ in range(min(BATCH_SPANS, len(self._items)))]
             self._sending = len(batch)
             try:
-                sent = self._exporter.export([self._prepare(span) for span in batch]) is SpanExportResult.SUCCESS
+                sent = self._exporter.export([self._prepare(item) for item in batch]).name == "SUCCESS"
                 cause = "the export failed"
             except Exception as error:
                 sent, cause = False, type(error).__name__
@@ -156,9 +158,34 @@ class SpanQueue(SpanProcessor):
                 return
             count, self._unlogged, self._next_log = self._unlogged, 0, time.monotonic() + _LOG_SECONDS
         logger.warning(
-            "%d spans were not delivered to %s (%s). Check that it is up and that it accepts the [telemetry] "
-            "settings. The record still holds everything.",
+            "%d %s were not delivered to %s (%s). %s The record still holds everything.",
             count,
+            self._noun,
             self._destination,
             cause,
+            self._remedy,
         )
+
+
+class SpanQueue(ExportQueue[ReadableSpan], SpanProcessor):
+    _noun = "spans"
+    _remedy = "Check that it is up and that it accepts the [telemetry] settings."
+
+    def on_end(self, span: ReadableSpan) -> None:
+        self.add(span)
+
+
+class EventQueue(ExportQueue[ReadableLogRecord], LogRecordProcessor):
+    _noun = "events"
+    _remedy = "If it takes no logs, as Jaeger does not, set events = false under [telemetry]."
+
+    def on_emit(self, log_record: ReadWriteLogRecord) -> None:
+        resource = log_record.resource or Resource.get_empty()
+        self.add(ReadableLogRecord(log_record.log_record, resource, log_record.instrumentation_scope))
+
+    # The pipeline flushes and closes its queues itself, with a deadline.
+    def force_flush(self, timeout_millis: int = 30000) -> bool:
+        return True
+
+    def shutdown(self) -> None:
+        pass

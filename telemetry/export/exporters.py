@@ -7,12 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from opentelemetry.sdk._logs.export import ConsoleLogRecordExporter, LogRecordExporter
 from opentelemetry.sdk.metrics.export import ConsoleMetricExporter, MetricExporter
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SpanExporter
 
 from ...record.errors import ConfigurationError, import_extra
 from ..settings import TelemetrySettings, azure_credential
+from .otlp import otlp_exporter
 
 _CONNECTION_STRING_VARIABLE = "APPLICATIONINSIGHTS_CONNECTION_STRING"
 
@@ -23,7 +25,8 @@ class Backend:
 
     name: str
     span_exporter: Callable[[], SpanExporter]
-    metric_exporter: Callable[[], MetricExporter]
+    metric_exporter: Callable[[], MetricExporter] | None
+    event_exporter: Callable[[], LogRecordExporter] | None
 
 
 def backend_for(settings: TelemetrySettings, credential: object | None, provider: TracerProvider) -> Backend:
@@ -32,20 +35,20 @@ def backend_for(settings: TelemetrySettings, credential: object | None, provider
     if settings.exporter == "azure_monitor":
         return _azure_monitor(settings, credential, provider)
     return Backend(
-        "the console", lambda: ConsoleSpanExporter(out=sys.stdout), lambda: ConsoleMetricExporter(out=sys.stdout)
+        "the console",
+        lambda: ConsoleSpanExporter(out=sys.stdout),
+        lambda: ConsoleMetricExporter(out=sys.stdout),
+        lambda: ConsoleLogRecordExporter(out=sys.stdout),
     )
 
 
 def _otlp(settings: TelemetrySettings) -> Backend:
-    from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-
-    base = settings.endpoint
-    headers = {name: value.get_secret_value() for name, value in settings.headers.items()} or None
+    # What is in use is looked up now, so that a missing extra is refused before any thread starts.
     return Backend(
-        base or "the OTLP endpoint",
-        lambda: OTLPSpanExporter(endpoint=base and f"{base}/v1/traces", headers=headers),
-        lambda: OTLPMetricExporter(endpoint=base and f"{base}/v1/metrics", headers=headers),
+        settings.endpoint or "the OTLP endpoint",
+        otlp_exporter("traces", settings),
+        otlp_exporter("metrics", settings) if settings.metrics else None,
+        otlp_exporter("logs", settings) if settings.sends_events else None,
     )
 
 
@@ -84,6 +87,7 @@ def _azure_monitor(settings: TelemetrySettings, credential: object | None, provi
         "Azure Monitor",
         lambda: build(azure.AzureMonitorTraceExporter, tracer_provider=provider),
         lambda: build(azure.AzureMonitorMetricExporter),
+        lambda: build(azure.AzureMonitorLogExporter),
     )
 
 

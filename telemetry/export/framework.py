@@ -113,5 +113,5 @@ def _screened_attributes(attributes: Mapping[str, Any] | None, exported: Callabl
 
 
 def _destination(exporter: object) -> tuple[object, ...]:
-    endpoint = str(getattr(exporter, "_endpoint", "")).replace("//localhost", "//127.0.0.1")
+    endpoint = str(getattr(exporter, "_endpoint", "")).replace("localhost:", "127.0.0.1:")
     return type(exporter), getattr(exporter, "_instrumentation_key", None) or endpoint

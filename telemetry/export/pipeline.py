@@ -8,6 +8,7 @@ import time
 from collections import Counter
 
 from opentelemetry import trace
+from opentelemetry.sdk._logs import LoggerProvider
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
 from opentelemetry.sdk.resources import SERVICE_NAME, Resource
@@ -17,7 +18,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from ..settings import TelemetrySettings
 from ..spans.privacy import TextPolicy
 from . import framework
-from .delivery import SpanQueue, Worker
+from .delivery import EventQueue, SpanQueue, Worker
 from .exporters import backend_for
 
 _METRIC_SECONDS = 60.0
@@ -56,9 +57,15 @@ class Pipeline:
             self._queues.append(SpanQueue(exporter, backend.name, _screened))
             self._tap.add(self._queues[-1], exporter)
 
+        self.logger_provider = LoggerProvider(resource, shutdown_on_exit=False)
+        self._event_queues: list[EventQueue] = []
+        if settings.sends_events and backend.event_exporter:
+            self._event_queues.append(EventQueue(backend.event_exporter(), backend.name))
+            self.logger_provider.add_log_record_processor(self._event_queues[0])
+
         self.meter_provider: MeterProvider | None = None
         self._metric_workers: list[Worker] = []
-        if settings.metrics:
+        if settings.metrics and backend.metric_exporter:
             reader = PeriodicExportingMetricReader(backend.metric_exporter(), export_interval_millis=math.inf)
             self.meter_provider = MeterProvider([reader], resource, shutdown_on_exit=False)
             self._metric_workers.append(Worker("metrics", reader.force_flush, _METRIC_SECONDS))
@@ -67,7 +74,8 @@ class Pipeline:
         """Whether every span since the last flush has arrived."""
         deadline = time.monotonic() + seconds
         spans = [queue.worker.request() for queue in self._queues]
-        for done in (*spans, *[worker.request() for worker in self._metric_workers]):
+        others = (*(queue.worker for queue in self._event_queues), *self._metric_workers)
+        for done in (*spans, *[worker.request() for worker in others]):
             done.wait(max(0, deadline - time.monotonic()))
         losses = [queue.take_losses() for queue in self._queues]
         return all(done.is_set() for done in spans) and not any(losses)
@@ -87,7 +95,7 @@ class Pipeline:
         if self._tap:
             self._tap.remove(self._queues[-1])
         # An idle thread ends at once. One that waits on a dead back end is a daemon, and is left behind.
-        for queue in self._queues:
+        for queue in (*self._queues, *self._event_queues):
             queue.close(0.1)
         for worker in self._metric_workers:
             worker.stop(0.1)
@@ -95,7 +103,7 @@ class Pipeline:
             self.meter_provider.shutdown()
 
     def restart_in_child(self) -> None:
-        for queue in self._queues:
+        for queue in (*self._queues, *self._event_queues):
             queue.restart_in_child()
         for worker in self._metric_workers:
             worker.start()

@@ -10,7 +10,8 @@ from ...record.findings import Citation, Claim, ReaderPass, Summary, TracedNumbe
 from ...record.text import digest_of
 from . import names
 
-Reportable = Compacted | Summary | SummaryRejected | AnswerChecked | GateDecided
+Evaluated = Summary | SummaryRejected | AnswerChecked
+Reportable = Compacted | Evaluated | GateDecided
 Facts = dict[str, str | int | bool]
 
 _STOPPED_ANSWERS = ("retried", "blocked", "redacted")
@@ -68,6 +69,28 @@ def outcome_of(operation: names.Operation, value: Reportable) -> str:
             return value.effect
 
 
+def evaluation_of(value: Evaluated) -> Facts:
+    """The verdict on an answer or a draft, and which one it was, for spans and events alike."""
+    facts: Facts
+    if isinstance(value, AnswerChecked):
+        passed = not value.failed
+        facts = {names.EVALUATION_NAME: names.EVALUATIONS["ground"], names.ANSWER_ATTEMPT: value.attempt}
+    else:
+        passed = outcome_of("audit", value) == "passed"
+        facts = {names.EVALUATION_NAME: names.EVALUATIONS["audit"], names.DRAFT_ID: value.draft_id}
+    return facts | {names.EVALUATION_LABEL: "pass" if passed else "fail"}
+
+
+def explanation_of(value: Evaluated) -> str:
+    """The grounds of a verdict, in counts. It holds no conversation text."""
+    if isinstance(value, AnswerChecked):
+        return f"{len(value.failed)} of {len(value.numbers)} numbers have no accepted source"
+    claims = f"{_doubtful(value)} of {len(value.claims)} claims lack support in the record"
+    if isinstance(value, SummaryRejected):
+        return f"the summary was rejected; {claims}"
+    return f"{claims}; {len(_unsupported_numbers(value))} of {len(value.numbers)} numbers have no source"
+
+
 def _withholds(summary: Summary | SummaryRejected) -> bool:
     """Whether doubtful claims were kept from the model. Under `on_unsupported = "report"` it gets the whole draft."""
     return isinstance(summary, SummaryRejected) or summary.draft not in summary.delivered
@@ -121,9 +144,7 @@ def _summary(summary: Summary | SummaryRejected) -> Description:
 
 
 def _audit(summary: Summary | SummaryRejected) -> Description:
-    passed = outcome_of("audit", summary) == "passed"
-    facts = _claim_counts(summary) | _evaluation("summary_policy", passed) | {names.DRAFT_ID: summary.draft_id}
-    facts |= _readings(summary.readings)
+    facts = _claim_counts(summary) | evaluation_of(summary) | _readings(summary.readings)
     withholds = _withholds(summary)
     children = [_finding(claim, summary.draft_id, withholds) for claim in summary.claims]
     if isinstance(summary, SummaryRejected):
@@ -185,8 +206,7 @@ def _answer(event: AnswerChecked) -> Description:
     failed = set(event.failed)
     strengths = Counter(number.strength for at, number in enumerate(event.numbers) if at not in failed)
     facts: Facts = {
-        **_evaluation("number_grounding", not failed),
-        names.ANSWER_ATTEMPT: event.attempt,
+        **evaluation_of(event),
         names.NUMBERS_TOOL: verdicts["tool"],
         names.NUMBERS_DERIVED: verdicts["derived"],
         names.NUMBERS_PROMPT: verdicts["prompt"],
@@ -198,7 +218,6 @@ def _answer(event: AnswerChecked) -> Description:
         names.ANSWER_PASSES_WITH: f"sources = {json.dumps(event.passes_with)}" if event.passes_with else "",
         names.THREAD: event.thread,
     }
-    error = f"{len(failed)} of {len(event.numbers)} numbers have no accepted source"
     return Description(
         facts,
         texts={names.ANSWER_TEXT: event.text},
@@ -206,7 +225,7 @@ def _answer(event: AnswerChecked) -> Description:
             _number(number, event.outcome if i in failed else "passed") for i, number in enumerate(event.numbers)
         ],
         checked_text=event.text,
-        error=error if event.outcome in _STOPPED_ANSWERS else "",
+        error=explanation_of(event) if event.outcome in _STOPPED_ANSWERS else "",
     )
 
 
@@ -245,10 +264,6 @@ def _claim_counts(summary: Summary | SummaryRejected) -> Facts:
         names.CLAIMS_UNVERIFIED: verdicts["unverified"],
         names.CLAIMS_WITHHELD: _doubtful(summary) if _withholds(summary) else 0,
     }
-
-
-def _evaluation(name: str, passed: bool) -> Facts:
-    return {names.EVALUATION_NAME: f"onrecord.{name}", names.EVALUATION_LABEL: "pass" if passed else "fail"}
 
 
 def _unsupported_numbers(summary: Summary) -> list[TracedNumber]:

@@ -1,4 +1,4 @@
-"""Every span, attribute and metric name. Queries and dashboards depend on them, so none may be renamed."""
+"""Every span, attribute, event and metric name. Queries and dashboards depend on them, so none may be renamed."""
 
 from typing import Literal, NamedTuple
 
@@ -15,6 +15,7 @@ SPANS: dict[Operation, str] = {
     "ground": "onrecord.ground",
     "gate": "onrecord.gate",
 }
+EVALUATIONS: dict[Operation, str] = {"audit": "onrecord.summary_policy", "ground": "onrecord.number_grounding"}
 SUMMARY_PART_SPAN = "onrecord.summary.part"
 RULES_PART_SPAN = "onrecord.rules.part"
 WORK_LOG_PART_SPAN = "onrecord.work_log.part"
@@ -23,7 +24,11 @@ NUMBER_SPAN = "onrecord.number"
 
 # From OpenTelemetry's conventions.
 CONVERSATION_ID = "gen_ai.conversation.id"
+CONVERSATION_COMPACTED = "gen_ai.conversation.compacted"
+EVALUATION_EVENT = "gen_ai.evaluation.result"
 EVALUATION_NAME = "gen_ai.evaluation.name"
+EVALUATION_SCORE = "gen_ai.evaluation.score.value"
+EVALUATION_EXPLANATION = "gen_ai.evaluation.explanation"
 EVALUATION_LABEL = "gen_ai.evaluation.score.label"
 TOOL_NAME = "gen_ai.tool.name"
 TOOL_CALL_ID = "gen_ai.tool.call.id"

@@ -38,7 +38,7 @@ class SpanWriter:
 
     def start(self, name: str, facts: Facts, parent: trace.Span | None = None) -> trace.Span:
         context = trace.set_span_in_context(parent) if parent else None
-        span = self._tracer.start_span(name, context, attributes=_bounded(facts))
+        span = self._tracer.start_span(name, context, attributes=bounded(facts))
         if not (span.is_recording() and span.get_span_context().trace_flags.sampled):
             if not isinstance(self._tracer, trace.NoOpTracer):
                 self._warn("dropped")
@@ -47,7 +47,7 @@ class SpanWriter:
         return span
 
     def set_facts(self, span: trace.Span, facts: Facts) -> None:
-        span.set_attributes(_bounded(facts))
+        span.set_attributes(bounded(facts))
 
     def end(self, span: trace.Span, error: str = "") -> None:
         if error:
@@ -125,7 +125,7 @@ def _part_bytes(span: trace.Span) -> int:
     return min(parts.PART_BYTES, max(_SMALLEST_PART, limit - 2 * len(parts.BAR)))
 
 
-def _bounded(facts: Facts) -> Facts:
+def bounded(facts: Facts) -> Facts:
     return {
         key: parts.clip(well_formed(value), _FACT_BYTES) if isinstance(value, str) else value
         for key, value in facts.items()

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from support import require_module
 from support.otlp import LoopbackServer
-from support.spans import Seen
+from support.spans import Seen, SeenEvent
 
 TOKEN = "fake-entra-token"
 KEY = "5b1d7c0e-3f52-4c1a-9a77-0e6f2d8b4c31"
@@ -55,6 +55,18 @@ class AzureRig(LoopbackServer):
                 service=item["tags"]["ai.cloud.role"],
             )
             for item in self._of_type("RemoteDependencyData")
+        ]
+
+    @property
+    def events(self):
+        return [
+            SeenEvent(
+                item["data"]["baseData"]["message"],
+                item["data"]["baseData"]["properties"],
+                item["tags"]["ai.operation.id"],
+                item["tags"]["ai.operation.parentId"],
+            )
+            for item in self._of_type("MessageData")
         ]
 
     @property

@@ -1,14 +1,17 @@
-"""An OTLP/HTTP receiver on loopback that decodes with the official protobuf classes."""
+"""OTLP receivers on loopback, for HTTP and gRPC, that decode with the official protobuf classes."""
 
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
-from support.spans import Seen
+from support import require_module
+from support.spans import Seen, SeenEvent
 
 
 def free_port():
@@ -50,12 +53,59 @@ class LoopbackServer:
         self._server.server_close()
 
 
-class OtlpReceiver(LoopbackServer):
-    """Set `status` to refuse requests, and clear `answering` to leave them hanging."""
-
+class OtlpInbox:
     def __init__(self):
-        super().__init__(self._respond)
-        self.spans, self.metrics, self.headers = [], {}, []
+        self.spans, self.metrics, self.events, self.headers = [], {}, [], []
+
+    def take(self, signal, body):
+        if signal == "traces":
+            self.spans += _decoded(ExportTraceServiceRequest.FromString(body))
+        elif signal == "metrics":
+            for resource in ExportMetricsServiceRequest.FromString(body).resource_metrics:
+                self.metrics |= {metric.name: metric for scope in resource.scope_metrics for metric in scope.metrics}
+        else:
+            for resource in ExportLogsServiceRequest.FromString(body).resource_logs:
+                self.events += [
+                    SeenEvent(log.event_name, _values(log.attributes), log.trace_id.hex(), log.span_id.hex())
+                    for scope in resource.scope_logs
+                    for log in scope.log_records
+                ]
+
+
+class GrpcReceiver(OtlpInbox):
+    """A real gRPC server with its default limits, such as 4 MiB for a request."""
+
+    def __enter__(self):
+        require_module("opentelemetry.exporter.otlp.proto.grpc")
+        import grpc
+
+        self._server = grpc.server(ThreadPoolExecutor(2))
+        services = {"traces": "trace.v1.Trace", "metrics": "metrics.v1.Metrics", "logs": "logs.v1.Logs"}
+        for signal, service in services.items():
+
+            def export(body, context, signal=signal):
+                self.headers.append(dict(context.invocation_metadata()))
+                self.take(signal, body)
+                return b""
+
+            name = f"opentelemetry.proto.collector.{service}Service"
+            methods = {"Export": grpc.unary_unary_rpc_method_handler(export)}
+            self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, methods)])
+        self.url = f"http://127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
+        self._server.start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.stop(0).wait()
+
+
+class OtlpReceiver(LoopbackServer, OtlpInbox):
+    """Set `status` to refuse requests, and clear `answering` to leave them hanging. Other `signals` get a 404."""
+
+    def __init__(self, signals=("traces", "metrics", "logs")):
+        LoopbackServer.__init__(self, self._respond)
+        OtlpInbox.__init__(self)
+        self._signals = signals
         self.status = 200
         self.answering = threading.Event()
         self.answering.set()
@@ -67,12 +117,10 @@ class OtlpReceiver(LoopbackServer):
     def _respond(self, path, headers, body):
         self.answering.wait()
         self.headers.append(headers)
-        status = self.status if path in ("/v1/traces", "/v1/metrics") else 404
-        if status == 200 and path == "/v1/traces":
-            self.spans += _decoded(ExportTraceServiceRequest.FromString(body))
-        elif status == 200:
-            for resource in ExportMetricsServiceRequest.FromString(body).resource_metrics:
-                self.metrics |= {metric.name: metric for scope in resource.scope_metrics for metric in scope.metrics}
+        signal = path.removeprefix("/v1/")
+        status = self.status if signal in self._signals else 404
+        if status == 200:
+            self.take(signal, body)
         return status, "application/x-protobuf", b""
 
 

@@ -39,6 +39,16 @@ class Seen:
     end_ns: int = 0
 
 
+@dataclass
+class SeenEvent:
+    """A log event, with the span that it is parented to."""
+
+    name: str
+    attributes: dict
+    trace_id: str
+    parent: str
+
+
 def named(spans, name):
     return [span for span in spans if span.name == name]
 

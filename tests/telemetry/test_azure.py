@@ -93,6 +93,16 @@ def test_no_item_is_too_large_whatever_the_text(azure, character):
     assert TOKEN not in json.dumps(azure.items)
 
 
+def test_a_verdict_arrives_as_a_row_of_app_traces_in_its_trace(azure):
+    telemetry = exporting(azure.connection_string, FakeCredential())
+    samples.trace_compaction(telemetry, samples.summary())
+    telemetry.shutdown()
+
+    [event], [head] = azure.events, named(azure.spans, "onrecord.summarize")
+    assert (event.name, event.trace_id, event.parent) == ("gen_ai.evaluation.result", head.trace_id, head.id)
+    assert event.attributes["gen_ai.evaluation.score.label"] == "fail"
+
+
 def test_a_refusal_is_logged_and_leaves_no_text_on_disk(azure, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setenv("APPLICATIONINSIGHTS_CONNECTION_STRING", azure.connection_string)
