@@ -63,6 +63,8 @@ class Pipeline:
             self._event_queues.append(EventQueue(backend.event_exporter(), backend.name))
             self.logger_provider.add_log_record_processor(self._event_queues[0])
 
+        self._every_queue: list[SpanQueue | EventQueue] = [*self._queues, *self._event_queues]
+
         self.meter_provider: MeterProvider | None = None
         self._metric_workers: list[Worker] = []
         if settings.metrics and backend.metric_exporter:
@@ -95,7 +97,7 @@ class Pipeline:
         if self._tap:
             self._tap.remove(self._queues[-1])
         # An idle thread ends at once. One that waits on a dead back end is a daemon, and is left behind.
-        for queue in (*self._queues, *self._event_queues):
+        for queue in self._every_queue:
             queue.close(0.1)
         for worker in self._metric_workers:
             worker.stop(0.1)
@@ -103,7 +105,7 @@ class Pipeline:
             self.meter_provider.shutdown()
 
     def restart_in_child(self) -> None:
-        for queue in (*self._queues, *self._event_queues):
+        for queue in self._every_queue:
             queue.restart_in_child()
         for worker in self._metric_workers:
             worker.start()
