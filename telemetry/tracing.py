@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
@@ -88,26 +88,22 @@ class Telemetry:
             raise
         span.close(None)
 
-    async def compacted_call(self, pieces: AsyncGenerator[Piece, None]) -> AsyncGenerator[Piece, None]:
-        """Pass on the pieces of a model call that is sent a compacted view, and say so on the framework's span."""
-        from .spans.inference import add_marker, sending_compacted
+    def model_call(
+        self, pieces: AsyncGenerator[Piece, None], conversation_id: str | None, *, compacted: bool
+    ) -> AsyncGenerator[Piece, None]:
+        """The same pieces of a reply, with the conversation and whether it was compacted on the framework's span."""
+        provider = trace.get_tracer_provider()
+        if not hasattr(provider, "add_span_processor"):
+            return pieces
+        from .spans.inference import add_marker, marked
 
         try:
-            add_marker(trace.get_tracer_provider())
+            add_marker(provider)
         except Exception as error:
             self._log_failure(error)
-        async with aclosing(pieces):
-            # The span starts before the first piece. Held over a yield, the mark would reach the caller's own calls.
-            token = sending_compacted.set(True)
-            try:
-                first = await anext(pieces)
-            except StopAsyncIteration:
-                return
-            finally:
-                sending_compacted.reset(token)
-            yield first
-            async for piece in pieces:
-                yield piece
+        facts: Facts = {names.CONVERSATION_ID: conversation_id or ""}
+        # The conventions leave it unset, and never false.
+        return marked(pieces, facts | {names.CONVERSATION_COMPACTED: True} if compacted else facts)
 
     def flush(self) -> bool:
         """Send what is waiting, for at most `flush_seconds`. False if spans were lost or are still waiting.

@@ -24,9 +24,16 @@ def test_only_the_inference_span_of_a_compacted_call_is_marked():
                 print(piece, end="")
 
         async def main():
-            await asyncio.gather(read(caught.telemetry.compacted_call(call("short"))), read(call("whole")))
+            short = caught.telemetry.model_call(call("short"), None, compacted=True)
+            whole = caught.telemetry.model_call(call("whole"), "ticket-7", compacted=False)
+            await asyncio.gather(read(short), read(whole), read(call("other")))
 
         asyncio.run(main())
         print([(span.name, span.attributes) for span in caught.spans if span.attributes])
     """)
-    assert done.stdout.strip() == "1212[('chat short', {'gen_ai.conversation.compacted': True})]"
+    assert done.stdout.strip() == "121212" + repr(
+        [
+            ("chat short", {"gen_ai.conversation.compacted": True}),
+            ("chat whole", {"gen_ai.conversation.id": "ticket-7"}),
+        ]
+    )
