@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -47,15 +47,28 @@ def cases_in(path: Path, summary_path: Path | None) -> list[Case]:
     for case in read_cases(path):
         if given is not None and cases:
             raise InputError(f"{path} holds several cases, and --summary is for one. Give each case its own summary.")
-        summary = case.summary if given is None else given
-        if summary is None:
+        case = case if given is None else replace(case, summary=given)
+        found = list(_compactions(case)) if case.summary is None else [case]
+        if not found:
             raise InputError(f'{path}: {case.id} has no summary. Give --summary FILE, or add a "summary" to the case.')
-        try:
-            require_auditable(summary)
-        except InputError as error:
-            raise InputError(f"{path}, case {case.id}: {error}") from None
-        cases.append(replace(case, summary=summary))
+        for each in found:
+            try:
+                require_auditable(each.summary or "")
+            except InputError as error:
+                raise InputError(f"{path}, case {each.id}: {error}") from None
+        cases += found
     return cases
+
+
+def _compactions(case: Case) -> Iterator[Case]:
+    """A case for each summary among the messages, with what came before it."""
+    places = [at for at, message in enumerate(case.messages) if message.origin == "summary" and message.text]
+    for number, at in enumerate(places, 1):
+        earlier, case_id = case.messages[:at], f"{case.id}#summary{number}"
+        if any(message.role == "user" and message.origin in (None, "agent") for message in earlier):
+            yield replace(case, id=case_id, messages=earlier, summary=case.messages[at].text)
+        else:  # Every true rule in it would be called invented.
+            print(f"onrecord: {case_id} is not audited, as the file lacks the messages before it.", file=sys.stderr)
 
 
 async def audit_cases(cases: Sequence[Case], auditor: Auditor, jobs: int) -> list[AuditedCase]:

@@ -31,7 +31,7 @@ _MEDIA: dict[str, Literal["image", "audio", "file"]] = {
     **dict.fromkeys(("image", "image_url", "input_image", "computer_screenshot"), "image"),
     **dict.fromkeys(("audio", "input_audio", "output_audio"), "audio"),
     **dict.fromkeys(("file", "input_file", "document", "binary", "file_reference", "data", "uri"), "file"),
-    "hosted_file": "file",
+    **dict.fromkeys(("hosted_file", "blob"), "file"),
 }
 _PAYLOAD_KEYS = {"source", "data", "image_url", "input_audio", "uri", "file_id", "file_data", "file_url"}
 _CALLS = {"function", "custom", "function_call", "tool_use", "tool_call", "computer_call", "shell_call"}

@@ -12,8 +12,11 @@ from ..files import read_text
 from ..messages import Message, ToolSpec
 from ..permissions.rules import Permissions
 from .blocks import Json, type_of
+from .claude_code import ClaudeCodeLog
 from .conversation import Conversation, is_message
+from .dialects import snake_cased
 from .documents import JsonNumber, Malformed, as_python, as_text, documents, inside, kind_of, line_of
+from .otlp import OtlpTraces
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +24,7 @@ class Case:
     """A saved conversation, with what the file gives to check it against."""
 
     id: str | int | float
-    """As the file gives it. A transcript's id is its file name."""
+    """As the file gives it. A transcript's id is its file name, and a trace's is its conversation or trace id."""
     messages: tuple[Message, ...]
     summary: str | None = None
     tools: tuple[ToolSpec, ...] = ()
@@ -34,9 +37,13 @@ def read_cases(path: Path) -> Iterator[Case]:
     text = read_text(path)
     name, start, count = Path(path).name, 0, 0
     lines = Conversation()
+    log: ClaudeCodeLog | OtlpTraces | None = None
     try:
         for start, value in documents(text):  # noqa: B007 - `start` places a fault.
-            if is_message(value) and "messages" not in value:
+            log = log if log or count or lines.messages else _log_opened_by(value)
+            if log:
+                _add_entries(log, value)
+            elif is_message(value) and "messages" not in value:
                 if count:
                     raise Malformed("this is a single message among whole cases. Put it in a case's messages.")
                 lines.add(value)
@@ -46,6 +53,9 @@ def read_cases(path: Path) -> Iterator[Case]:
                 for case in _cases_in(value, name, count):
                     count += 1
                     yield case
+        for case_id, messages, tools in log.conversations() if log else ():
+            count += 1
+            yield Case(case_id or name, messages, tools=tuple(_tools(tools)))
     except Malformed as fault:
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:40]}" for step in fault.path).lstrip(".")
         where = f"{path}, line {line_of(text, start, fault)}" + (f", at {place}" if place else "")
@@ -54,6 +64,24 @@ def read_cases(path: Path) -> Iterator[Case]:
         yield Case(name, tuple(lines.messages))
     elif not count:
         raise InputError(f"{path}, line 1: the file is empty, or holds only comments. Give a transcript or cases.")
+
+
+def _log_opened_by(value: Any) -> ClaudeCodeLog | OtlpTraces | None:
+    first = value[0] if isinstance(value, list) and value else value
+    if not isinstance(first, dict) or "messages" in first:
+        return None
+    if OtlpTraces.opens_with(first):
+        return OtlpTraces()
+    return ClaudeCodeLog() if ClaudeCodeLog.opens_with(first) else None
+
+
+def _add_entries(log: ClaudeCodeLog | OtlpTraces, value: Any) -> None:
+    if not isinstance(value, list):
+        log.add(value)
+        return
+    for index, entry in enumerate(value):
+        with inside(index):
+            log.add(entry)
 
 
 def _cases_in(value: Any, name: str, count: int) -> Iterator[Case]:
@@ -73,7 +101,9 @@ def _cases_in(value: Any, name: str, count: int) -> Iterator[Case]:
 
 def _is_conversation(value: Any) -> bool:
     if isinstance(value, dict):
-        return "messages" in value or (not is_message(value) and bool(value.keys() & {"state", "input", "summary"}))
+        return "messages" in value or (
+            not is_message(value) and bool(value.keys() & {"state", "input", "contents", "summary"})
+        )
     return isinstance(value, list)
 
 
@@ -88,7 +118,7 @@ def _case(value: Any, default_id: str) -> Case:
             raise Malformed(f"the id must be a string or a number, not {kind_of(case_id)}.")
         case_id = default_id if case_id is None else as_python(case_id)
     with inside("tools"):
-        tools = tuple(_tools(fields.get("tools")))
+        tools = tuple(_tools(_configured(fields, "tools")))
     with inside("permissions"):
         permissions = _permissions(fields.get("permissions"))
     summary = fields.get("summary")
@@ -112,8 +142,18 @@ def _messages_of(value: Any) -> tuple[Message, ...]:
                 conversation.messages += _messages_of(value["messages"])
             else:
                 conversation.add_all(value["messages"])
+        _add_response(conversation, value)
         if not any(message.role == "system" for message in conversation.messages):
             return (*_system_prompt(value, "system"), *conversation.messages)
+    elif isinstance(contents := value.get("contents"), list | str):
+        with inside("contents"):
+            for index, item in enumerate([contents] if isinstance(contents, str) else contents):
+                with inside(index):
+                    conversation.add({"parts": [item]} if isinstance(item, str) else item)
+        _add_response(conversation, value)
+        system = _configured(value, "system_instruction")
+        system = system.get("parts", [system]) if isinstance(system, dict) else system
+        return (*_system_prompt({"systemInstruction": system}, "systemInstruction"), *conversation.messages)
     elif isinstance(value.get("state"), dict):
         with inside("state"):
             return _session_messages(value["state"])
@@ -126,6 +166,20 @@ def _messages_of(value: Any) -> tuple[Message, ...]:
     else:
         raise Malformed('this object has neither "messages" nor a "role", so it is not a case or a message.')
     return tuple(conversation.messages)
+
+
+def _add_response(conversation: Conversation, request: Json) -> None:
+    """The reply of a Bedrock or Gemini response that was saved with its request."""
+    match request:
+        case {"output": {"message": {"role": _} as reply}} | {"candidates": [{"content": {"parts": _} as reply}, *_]}:
+            conversation.add(reply)
+
+
+def _configured(request: Json, key: str) -> Any:
+    """A request's setting, which Gemini's SDK keeps under `config`, and Bedrock's tools under `toolConfig`."""
+    fields = snake_cased(request)
+    holders = (fields, snake_cased(fields.get("config")), fields.get("tool_config"))
+    return next((holder[key] for holder in holders if isinstance(holder, dict) and key in holder), None)
 
 
 def _system_prompt(request: Json, key: str) -> list[Message]:
@@ -156,14 +210,24 @@ def _tools(listed: Any) -> Iterator[ToolSpec]:
     if not isinstance(listed, list | None):
         raise Malformed(f"the tools must be a list, not {kind_of(listed)}.")
     for index, tool in enumerate(listed or ()):
-        spec = {"name": tool} if isinstance(tool, str) else tool
-        if isinstance(spec, dict):
-            spec = next((spec[key] for key in ("function", "custom") if isinstance(spec.get(key), dict)), spec)
+        spec = {"name": tool} if isinstance(tool, str) else snake_cased(tool)
+        match spec:
+            case {"function_declarations": declared}:
+                with inside(index):
+                    yield from _tools(declared)
+                continue
+            case {"cache_point": _}:
+                continue
+            case {"function": dict(nested)} | {"custom": dict(nested)} | {"tool_spec": dict(nested)}:
+                spec = snake_cased(nested)
+            case dict() if len(spec) == 1 and isinstance(next(iter(spec.values())), dict):  # As {"googleSearch": {}}.
+                spec = {"name": next(iter(spec)), **next(iter(spec.values()))}
         # A hosted tool has only a type.
         name = isinstance(spec, dict) and (spec.get("name") or spec.get("server_label") or type_of(spec))
         if not name or not isinstance(name, str):
             raise Malformed('a tool must be a name, or an object with a "name".', index)
-        schema = spec.get("parameters") or spec.get("input_schema") or spec.get("inputSchema")
+        schema = spec.get("parameters") or spec.get("input_schema") or spec.get("parameters_json_schema")
+        schema = schema["json"] if isinstance(schema, dict) and schema.keys() == {"json"} else schema
         yield ToolSpec(name, as_text(spec.get("description")), as_text(schema))
 
 

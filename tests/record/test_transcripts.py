@@ -268,7 +268,7 @@ LINE = json.dumps({"id": "a", "messages": [HELLO]})
         (f"{json.dumps(HELLO)}\n{LINE}", 2, 'no "role"'),
         (json.dumps({"messages": [HELLO, {"role": "robot"}]}, indent=1), 8, r"messages\[1\]\.role: .*'robot'"),
         (json.dumps([HELLO, {"role": "user", "content": [{}]}], indent=1), 9, 'no "type"'),
-        ('[{"role": "model", "parts": [{"text": "It is 5."}]}]', 1, '"parts"'),
+        ('[{"role": "model", "body": [{"text": "It is 5."}]}]', 1, '"body"'),
         (f'[{{"role": "user", "{ORIGIN_KEY}": "robot"}}]', 1, "must be one of"),
         ('{"type": "session", "state": {}}', 1, "FileHistoryProvider"),
         ('{"id": 1e999999999, "messages": []}', 1, "must be finite"),
