@@ -10,18 +10,20 @@ def check(
     settings: Annotated[Path | None, typer.Argument(help="The settings file. [default: onrecord.toml]")] = None,
     prompt: Annotated[list[Path] | None, typer.Option(help="A file with an agent's instructions.")] = None,
 ) -> None:
-    """Validate settings, and find vague approval wording in a prompt.
+    """Validate settings, and find what would not work as meant, or vague approval wording in a prompt.
 
-    Exit status: 0 clean, 1 vague wording, 2 bad input.
+    Exit status: 0 clean, 1 a finding, 2 bad input.
     """
-    from ...plugins.settings.loading import DEFAULT_FILE, load_settings
-    from ..check_report import settings_lines, vague_lines
+    from ...plugins.settings.loading import DEFAULT_FILE, read_settings
+    from ..check_report import doubt_lines, settings_lines, vague_lines
     from ..terminal import plain
 
     file = settings or (DEFAULT_FILE if DEFAULT_FILE.exists() or not prompt else None)
-    loaded = load_settings(file)
-    findings = [line for path in prompt or () for line in vague_lines(path, loaded)]
-    lines = [f"{file}: valid", *settings_lines(loaded)] if file else []
-    for line in (*lines, *(findings or (["No vague approval wording."] if prompt else []))):
+    loaded, dropped = read_settings(file)
+    doubts = [f"{file}: {line}" for line in filter(None, (dropped, *doubt_lines(loaded)))] if file else []
+    vague = [line for path in prompt or () for line in vague_lines(path, loaded)]
+    state = "would not work as meant" if doubts else "valid"
+    lines = [f"{file}: {state}", *settings_lines(loaded), *doubts] if file else []
+    for line in (*lines, *(vague or (["No vague approval wording."] if prompt else []))):
         print(plain(line))
-    raise typer.Exit(1 if findings else 0)
+    raise typer.Exit(1 if doubts or vague else 0)

@@ -7,6 +7,8 @@ from decimal import Decimal, InvalidOperation
 from fnmatch import fnmatchcase
 from typing import Any
 
+from .tool_names import is_glob
+
 _COMPARISONS: dict[str, tuple[Callable[[Decimal, Decimal], bool], str]] = {
     "gt": (operator.gt, "above"),
     "gte": (operator.ge, "at least"),
@@ -73,8 +75,7 @@ def describe(argument: str, condition: Any) -> str:
         return " and ".join(f"{argument} is {words[name]} {_shown(operand)}" for name, operand in condition.items())
     if isinstance(condition, list):
         return f"{argument} is one of {_shown(condition)}"
-    is_glob = isinstance(condition, str) and any(char in condition for char in "*?[")
-    return f"{argument} is {'like ' if is_glob else ''}{_shown(condition)}"
+    return f"{argument} is {'like ' if isinstance(condition, str) and is_glob(condition) else ''}{_shown(condition)}"
 
 
 def _shown(operand: Any) -> str:

@@ -1,7 +1,9 @@
 """Rules and grants, as a host writes them."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, time
 from typing import Any, Literal
 
 from pydantic import AwareDatetime, Field, JsonValue, field_validator
@@ -9,9 +11,11 @@ from pydantic import AwareDatetime, Field, JsonValue, field_validator
 from ..frozen import Frozen
 from ..text import digest_of
 from . import conditions
-from .tool_names import is_named
+from .tool_names import is_glob, is_named, may_be_named
 
 Effect = Literal["allow", "ask", "deny"]
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class _CallPattern(Frozen):
@@ -41,7 +45,7 @@ class _CallPattern(Frozen):
             value = conditions.look_up(arguments, name)
             if value is conditions.MISSING:
                 # A glob spans tools that have no such argument; on a named tool its absence is a doubt.
-                if not (in_doubt and self.tool in tool_names):
+                if not in_doubt or is_glob(self.tool):
                     return False
             elif not conditions.holds(condition, value, in_doubt=in_doubt):
                 return False
@@ -56,6 +60,9 @@ class Rule(_CallPattern):
     """
 
     effect: Effect
+
+    def names(self, tool_names: Sequence[str]) -> bool:
+        return super().names(tool_names) if self.effect == "allow" else may_be_named(tool_names, self.tool)
 
     def covers(self, tool_names: Sequence[str], arguments: Mapping[str, Any]) -> bool:
         return self._covers(tool_names, arguments, in_doubt=self.effect != "allow")
@@ -72,16 +79,26 @@ class Grant(_CallPattern):
     by: str = ""
     id: str = ""
 
+    @field_validator("expires", mode="before")
+    @classmethod
+    def _a_date_means_its_start(cls, expires: Any) -> Any:
+        day = date.fromisoformat(expires) if isinstance(expires, str) and _DATE.fullmatch(expires) else expires
+        return datetime.combine(day, time(), UTC) if type(day) is date else expires
+
     def covers(self, tool_names: Sequence[str], arguments: Mapping[str, Any]) -> bool:
         return self._covers(tool_names, arguments, in_doubt=False)
 
 
 class Permissions(Frozen):
-    """The rules and grants that every conversation starts with. `default` is for calls that no rule covers."""
+    """The rules and grants that every conversation starts with. `default` is for calls that no rule covers.
+
+    With `strict`, one that cannot match is an error and not a warning.
+    """
 
     default: Effect = "allow"
     rules: tuple[Rule, ...] = ()
     grants: tuple[Grant, ...] = ()
+    strict: bool = False
 
     @field_validator("grants")
     @classmethod

@@ -2,6 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 
 def check(*arguments):
     return subprocess.run([sys.executable, "-m", "onrecord.cli", "check", *arguments], capture_output=True, text=True)
@@ -43,3 +45,24 @@ def test_each_grounding_setting_is_shown():
         "Run only if the numbers in their arguments trace: refund.",
         "A blocked answer reads: Ask [us] later.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "finding"),
+    [
+        ('[permissions]\nrules = [{ tool = "delete_.*", effect = "deny" }]', "regular expression"),
+        ('[permissions]\nrules = [{ tool = "a", effect = "ask", when = { to = "^ceo" } }]', "regular expression"),
+        ('[permissions]\nrules = [{ tool = "a", effect = "ask", when = { n = "> 100" } }]', "n = { gt = 100 }"),
+        ('[permissions]\ngrants = [{ tool = "a", expires = 2020-01-01 }]', "expired on 2020-01-01"),
+        ('[grounding]\n[models.a]\nmodel = "m"\napi_key_env = "UNSET_KEY"', "Set the variable UNSET_KEY"),
+        ('[grounding]\n[telemetry]\nendpoint = "http://127.0.0.1:4318"', 'Set exporter = "otlp"'),
+        ('[grounding]\n[telemetry]\nexporter = "azure_monitor"', "APPLICATIONINSIGHTS_CONNECTION_STRING"),
+        ("[record]", "No guard is on"),
+    ],
+    ids=lambda value: value[-16:],
+)
+def test_what_would_not_work_as_meant_is_a_finding(text, finding):
+    Path("onrecord.toml").write_text(text)
+    done = check()
+    assert (done.returncode, done.stdout.splitlines()[0]) == (1, "onrecord.toml: would not work as meant")
+    assert finding in done.stdout.splitlines()[-1]

@@ -203,3 +203,36 @@ async def test_an_azure_model_asks_its_credential_for_a_token(monkeypatch):
 def test_the_builder_refuses_misuse_at_once(model, misuse, expected):
     with pytest.raises(ConfigurationError, match=expected):
         misuse(builder(model))
+
+
+def test_a_variable_in_a_file_is_filled_in_or_named_as_unset(monkeypatch):
+    text = '[models.a]\nmodel = "${SIZE}-$${SIZE}"\napi_key = "${MODEL_KEY}"\n[permissions]\n'
+    text += 'rules = [{ tool = "sh", effect = "deny", when = { line = "*${SIZE}*", n = { gt = "${LIMIT}" } } }]'
+    saved(".env", "SIZE=small\nLIMIT=100")
+    with pytest.raises(ConfigurationError, match=r"s\.toml: models\.a\.api_key needs the variable MODEL_KEY"):
+        load_settings(saved("s.toml", text))
+    monkeypatch.setenv("ONRECORD_MODELS__A__API_KEY", "a${b}")
+    settings = load_settings("s.toml")
+    assert (settings.models["a"].model, settings.models["a"].api_key.get_secret_value()) == ("small-${SIZE}", "a${b}")
+    assert settings.permissions.rules[0].when == {"line": "*${SIZE}*", "n": {"gt": "100"}}
+
+
+def test_yaml_codes_times_and_dates_mean_what_they_say():
+    text = "permissions:\n  grants:\n  - tool: book\n    expires: 2030-01-01\n"
+    text += "    when: {zip: 01234, at: 12:30, lap: 1:02.5, rate: 0.5, seats: 0, total: 10}"
+    [grant] = load_settings(saved("s.yaml", text)).permissions.grants
+    assert grant.when == {"zip": "01234", "at": "12:30", "lap": "1:02.5", "rate": 0.5, "seats": 0, "total": 10}
+    assert grant.expires.isoformat() == "2030-01-01T00:00:00+00:00"
+
+
+def test_a_variable_that_drops_the_files_restrictions_says_so(monkeypatch, caplog):
+    kept = tomllib.loads(TOML)["permissions"]["rules"]
+    monkeypatch.setenv("ONRECORD_PERMISSIONS__RULES", json.dumps([*kept, {"tool": "pay", "effect": "deny"}]))
+    load_settings(saved("s.toml", TOML))
+    assert not caplog.records
+
+    monkeypatch.setenv("ONRECORD_PERMISSIONS__RULES", '[{"tool": "pay", "effect": "deny"}]')
+    assert len(load_settings("s.toml").permissions.rules) == 1
+    assert "list of s.toml, and leaves out: Needs approval: rückzahlung" in caplog.text
+    with pytest.raises(ConfigurationError, match="leaves out"):
+        load_settings(saved("s.toml", TOML + "strict = true"))
