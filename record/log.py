@@ -12,6 +12,7 @@ from .errors import StoreError
 from .events import ApprovalAnswered, Compacted, Entry, Event, GateDecided, MessageLogged, ModelCalled, WindowLearned
 from .messages import Message, Origin
 from .permissions.ledger import LedgerState, resumed_id
+from .permissions.starts import Starts
 from .store import Conflict, Head, Store
 
 _MAX_CONFLICTS = 1000
@@ -39,13 +40,22 @@ class ConversationState:
         self.windows: dict[str, WindowLearned] = {}
         self.rulings: dict[str, list[GateDecided | ApprovalAnswered]] = {}
         """What the gate and people decided about each call id, unless the rules simply allowed it."""
+        self.starts = Starts()
+        self.refused: dict[tuple[str, str], int] = {}
+        """For each tool and arguments that a person refused, how many messages there were by then."""
         self.derived: dict[Any, Any] = {}
         """Indexes that other layers build on this state, so that they are dropped with it."""
 
     def apply(self, entry: Entry) -> None:
         self.head = Head(entry.sequence, entry.hash)
-        match event := entry.event:
+        event = entry.event
+        if isinstance(event, GateDecided) and event.effect == "allow":
+            self.starts.begin(event, entry.time)
+        elif isinstance(event, ApprovalAnswered) and not event.approved:
+            self.refused[event.call.name, event.call.arguments] = len(self.messages)
+        match event:
             case MessageLogged(message=message):
+                self.starts.see(message)
                 self.messages.append(message)
                 self.logged[event.key, message.origin] += 1
                 self.call_ids.update(call.id for call in message.calls)
@@ -143,6 +153,12 @@ class Record:
         limit = share * cached_conversations
         self._logs = LRUCache[str, ConversationLog](limit, lambda log: min(limit, max(share, log.state.head.sequence)))
         self._guard = threading.Lock()
+
+    def known(self, conversation: str) -> ConversationState | None:
+        """What this process has in memory of a conversation."""
+        with self._guard:
+            log = self._logs.get(conversation)
+        return log.state if log else None
 
     def open(self, conversation: str) -> ConversationLog:
         loop = asyncio.get_running_loop()

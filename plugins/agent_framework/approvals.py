@@ -12,6 +12,11 @@ from ..run.argument_check import require_unchecked, stop_untraced
 from ..run.run import Run
 from . import internals, toolset
 
+_CANNOT_PAUSE = (
+    "A sub-agent's calls that need approval are refused, since its caller has no session that is kept. "
+    "Run the caller with a session and outside AG-UI, or give a grant."
+)
+
 
 @dataclass(eq=False)
 class Approvals:
@@ -40,12 +45,17 @@ class Approvals:
 
         # These are checked before anyone is asked. Every call is checked as it is about to run.
         for use in filter(may_pause, uses):
-            if refusal := await stop_untraced(self.run, use, use.call.parsed_arguments()):
+            refusal = await stop_untraced(self.run, use, use.call.parsed_arguments())
+            if refusal is None and gate.would_ask(use) and gate.was_just_refused(use):
+                refusal = await gate.admit(use)
+            if refusal:
                 self.refusals[use.call_id] = refusal
         rest = [use for use in uses if use.call_id not in self.refusals]
         # Recording the reply has just synchronised the ledger, so most batches need no further visit to the store.
-        if not all(map(gate.allows_outright, rest)):
-            asked = await gate.ask(rest, unanswerable=internals.always_approved(context.session))
+        if self.run.delegation and not self.run.delegation.can_pause:
+            self.run.pack.warnings.once(*(_CANNOT_PAUSE for use in rest if gate.would_ask(use)))
+        elif not all(map(gate.allows_outright, rest)):
+            asked = await gate.ask(rest, unanswerable=toolset.unanswerable(self.run, context.session))
             internals.require_approval(tools, {use.names[0] for use in rest if use.call_id in asked})
         # The framework asks about every call of a tool or none, but passes over a call that has its result.
         if any(map(may_pause, rest)):

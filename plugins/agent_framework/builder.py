@@ -9,6 +9,7 @@ from ...compaction import Strategy
 from ...record.errors import ConfigurationError
 from ..builder import PackBuilder, SettingsSource
 from ..tools import TOOLS
+from . import hooks
 from .client import GuardedClient, guard
 from .model import ClientModel, on_copies
 
@@ -42,6 +43,7 @@ class ClientBuilder(PackBuilder):
                 "The client has its own compaction_strategy, which would change stored history and add unaudited "
                 "summaries. Take it off the client and pass it to use_compaction."
             )
+        hooks.install()
         return guard(self._client, self._pack())
 
     def _framework_strategy(self, strategy: Any) -> Strategy | None:

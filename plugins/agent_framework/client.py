@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar
 
 from agent_framework import (
@@ -19,14 +19,17 @@ from agent_framework import (
 from ...record.errors import ConfigurationError
 from ...record.permissions.rules import Permissions
 from ..permissions.ledger import Ledger
+from ..run import scope
 from ..run.handoff import Handoff, hand_off
 from ..run.pack import Pack
 from ..run.run import Run
 from . import internals, replies, toolset
 from .approvals import Approvals
 from .codec import CODEC
+from .delegations import AskingMiddleware, SubAgentMiddleware, with_real_calls
 from .model import local_history_options, request_for
 from .model_calls import ModelCallMiddleware
+from .resuming import Resumption
 from .tool_calls import ArgumentsMiddleware, GateMiddleware, ResultMiddleware
 
 logger = logging.getLogger("onrecord")
@@ -55,6 +58,9 @@ class GuardedClient(internals.FinalizesStreams):
     ) -> Any:
         """As on the wrapped client. Raises `ConfigurationError` for options that leave history with the service."""
         client_kwargs = dict(client_kwargs or {})
+        session = client_kwargs.get("session")
+        if internals.is_from_ag_ui(session) and "store" in (options or {}):  # It sets this for the sake of metadata.
+            options = {name: value for name, value in (options or {}).items() if name not in ("store", "metadata")}
         self._refuse_service_history({**client_kwargs, **(options or {})})
         options = {**(options or {}), **local_history_options(self._inner)}
         if self._pack.offers_recall and isinstance(self._inner, FunctionInvocationLayer):
@@ -62,40 +68,41 @@ class GuardedClient(internals.FinalizesStreams):
         if self._pack.compactor and kwargs.pop("compaction_strategy", None) is not None:
             _warn_of_stock_compaction()
 
-        session = client_kwargs.get("session")
-        run = self._run(session)
+        run, wanted = self._run(session, normalize_tools(options.get("tools"))), options.get("response_format")
+        if run.delegation and session:
+            run.delegation.history = session
         given = [*client_kwargs.get("middleware", ()), *(kwargs.pop("middleware", None) or ())]
-        # Read now, while the agent is still on the stack: a stream is consumed after it has returned.
-        provided = internals.provided_to_caller()
-        control = internals.control_asked_for(options.get("response_format"))
-        approvals = Approvals(run, self._inner)
-        client_kwargs["middleware"] = [*given, ModelCallMiddleware(run, self._inner, approvals, provided, control)]
-        if isinstance(self._inner, FunctionInvocationLayer):
-            first = [ResultMiddleware(run), ArgumentsMiddleware(run, approvals), GateMiddleware(run, early=True)]
-            client_kwargs["middleware"] = [*first, *client_kwargs["middleware"], GateMiddleware(run)]
+        client_kwargs["middleware"] = self._middleware_around(given, run, wanted)
 
-        def start() -> Any:
+        def start(messages: Sequence[Message]) -> Any:
             response = self._inner.get_response(
                 messages, stream=stream, options=options, client_kwargs=client_kwargs, **kwargs
             )
-            if stream and (response_format := options.get("response_format")) is not None:
-                return response.with_result_hook(lambda final: replies.with_blocked_value(final, response_format))
-            return response
+            if stream and wanted is not None:
+                response = response.with_result_hook(lambda final: replies.with_blocked_value(final, wanted))
+            has_agents = any(map(internals.is_agent, toolset.tools_in(options)))
+            return with_real_calls(response, session) if has_agents else response
 
-        fresh = filter(internals.is_from_host, normalize_messages(messages))
-        answers = toolset.answers_in((item for m in fresh for item in m.contents), internals.always_approved(session))
-        if not answers or run.conversation_id is None:
-            return start()
+        resumption = Resumption(run, normalize_messages(messages), session)
+        if not resumption.answers or run.conversation_id is None:
+            return start(messages)
 
         async def resume() -> Any:
-            await run.gate.answer(answers)
-            return start() if stream else await start()
+            with resumption.open_to_a_retry():
+                response = start(await resumption.take_in())
+                return response.with_pull_context_manager(resumption.open_to_a_retry) if stream else await response
 
         return ResponseStream[Any, ChatResponse[Any]].from_awaitable(resume()) if stream else resume()
 
     def ledger(self, conversation: AgentSession | str) -> Ledger:
-        """The ledger of a session, or of the conversation with this id."""
-        return self._pack.ledger(conversation if isinstance(conversation, str) else conversation.session_id)
+        """The ledger of the conversation with this id, or of the one that an agent would use for this session.
+
+        Inside a `conversation` block, that is the block's.
+        """
+        if isinstance(conversation, str):
+            return self._pack.ledger(conversation)
+        made_in = scope.conversation_here()
+        return self._pack.ledger(lambda: made_in or scope.conversation_here() or conversation.session_id)
 
     def set_permissions(self, permissions: Permissions | Mapping[str, Any]) -> None:
         """Replace the configured `permissions` from each conversation's next call, or raise `ConfigurationError`."""
@@ -122,9 +129,26 @@ class GuardedClient(internals.FinalizesStreams):
     def __deepcopy__(self, memo: dict[int, Any]) -> "GuardedClient":
         return self
 
-    def _run(self, session: AgentSession | None) -> Run[Message]:
+    def _run(self, session: AgentSession | None, tools: Sequence[Any] = ()) -> Run[Message]:
         session_id = session.session_id if session else None
-        return Run(self._pack, CODEC, session_id=session_id, thread=session_id or "")
+        return Run(
+            self._pack,
+            CODEC,
+            session_id=session_id,
+            thread=session_id or "",
+            tool_names=partial(toolset.names_in, tools),
+            other_tools=lambda: map(toolset.spec_of, toolset.of_sub_agents(tools)),
+        )
+
+    def _middleware_around(self, given: list[Any], run: Run[Message], response_format: Any) -> list[Any]:
+        # Read now, while the agent is still on the stack: a stream is consumed after it has returned.
+        provided, control = internals.provided_to_caller(), internals.control_asked_for(response_format)
+        approvals, agents = Approvals(run, self._inner), SubAgentMiddleware(run)
+        model_call = ModelCallMiddleware(run, self._inner, approvals, provided, control)
+        if not isinstance(self._inner, FunctionInvocationLayer):
+            return [*given, model_call]
+        first = [ResultMiddleware(run), ArgumentsMiddleware(run, approvals), GateMiddleware(run, early=True)]
+        return [*first, *given, AskingMiddleware(agents), model_call, agents, GateMiddleware(run)]
 
     def _refuse_service_history(self, options: Mapping[str, Any]) -> None:
         names = getattr(self._inner, "SERVICE_CONTINUATION_OPTION_NAMES", ("conversation_id",))

@@ -1,7 +1,7 @@
 """Everything that the adapter uses of Agent Framework that is not its public API. Each use has a test."""
 
 import copy
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -25,7 +25,23 @@ NUDGES = (
 )
 # The harness shows a model its own to-do list, notes, memory and sub-agents' work through these.
 _NOTE_PROVIDERS = ("TodoProvider", "FileMemoryProvider", "BackgroundAgentsProvider", "HistoryProvider")
+_NOTE_TOOLS = {f"agent_framework._harness._{name}" for name in ("todo", "file_memory", "memory", "background_agents")}
 _ORCHESTRATIONS = "agent_framework_orchestrations"
+# Where a session's state holds the approval requests that are open.
+APPROVALS = "tool_approval"
+RUNS = (
+    "agent_framework._agents:RawAgent.run",
+    "agent_framework._middleware:AgentMiddlewareLayer.run",
+    "agent_framework._workflows._agent:WorkflowAgent.run",
+    "agent_framework._workflows._functional:FunctionalWorkflow.run",
+    "agent_framework._workflows._functional:FunctionalWorkflowAgent.run",
+    "agent_framework._workflows._workflow:Workflow.run",
+)
+AG_UI_RUNS = (
+    "agent_framework_ag_ui._agent:AgentFrameworkAgent.run",
+    "agent_framework_ag_ui._workflow:AgentFrameworkWorkflow.run",
+)
+DECLARED_CLIENT = "agent_framework_declarative._loader:AgentFactory._get_client"
 
 
 class FinalizesStreams:
@@ -50,9 +66,41 @@ def set_value(response: Response, value: object) -> None:
     response._value, response._value_parsed = value, True
 
 
+def agent_of(tool: Any) -> Any:
+    """`as_tool` returns an ordinary `FunctionTool`. None for any other."""
+    return getattr(tool, "_wrapped_agent", None)
+
+
 def is_agent(tool: Any) -> bool:
-    """`as_tool` returns an ordinary `FunctionTool`."""
-    return getattr(tool, "_wrapped_agent", None) is not None
+    return agent_of(tool) is not None
+
+
+def returns_prose(tool: Any) -> bool:
+    """Whether a model wrote what a tool returns: an agent, or the harness giving back a to-do list, note or memory."""
+    return is_agent(tool) or getattr(getattr(tool, "func", None), "__module__", None) in _NOTE_TOOLS
+
+
+def name_on_server(tool: FunctionTool) -> str | None:
+    """An MCP tool's name without its `tool_name_prefix`."""
+    return (tool.additional_properties or {}).get("_mcp_remote_name")
+
+
+def is_from_ag_ui(session: AgentSession | None) -> bool:
+    """AG-UI makes a new session for each request, and keeps only the messages and its own approvals."""
+    return "ag_ui_thread_id" in (getattr(session, "metadata", None) or {})
+
+
+def ag_ui_conversation(input_data: Mapping[str, Any]) -> str | None:
+    """The caller's thread id. A browser chooses it, so where users sign in, it comes after the user's scope."""
+    thread, scope = input_data.get("thread_id") or input_data.get("threadId"), input_data.get("__ag_ui_snapshot_scope")
+    if not thread or not scope or scope.startswith("ag-ui:single-user:"):
+        return str(thread) if thread else None
+    return f"{scope.replace('%', '%25').replace('/', '%2F')}/{thread}"
+
+
+def pending_requests(session: AgentSession | None) -> list[Content]:
+    state = session.state.get(APPROVALS, {}) if session else {}
+    return [*map(Content.from_dict, state.get("pending_approval_requests", ()))]
 
 
 def coerced(tool: FunctionTool, arguments: dict[str, Any]) -> dict[str, Any]:

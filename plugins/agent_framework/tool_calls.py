@@ -45,6 +45,10 @@ class ResultMiddleware(FunctionMiddleware):
             except MiddlewareTermination:
                 await self._log(context, scope.ran_an_agent)
                 raise
+            except Exception as error:
+                context.result = tool_call.in_place_of_error(self.run, toolset.names_of(context.function), error)
+                if context.result is None or isinstance(error, MiddlewareFailure):
+                    raise
         await self._log(context, scope.ran_an_agent)
         if internals.is_agent(context.function) and not scope.ran_an_agent and _REFUSED not in context.metadata:
             tool_call.warn_of_unguarded_agent(self.run, context.function.name)
@@ -52,7 +56,7 @@ class ResultMiddleware(FunctionMiddleware):
     async def _log(self, context: FunctionInvocationContext, ran_an_agent: bool) -> None:
         if context.result is not None and getattr(context.result, "type", None) != "function_approval_request":
             result = ToolResult(context.metadata["call_id"], result_text(context.result), context.function.name)
-            from_agent = ran_an_agent or internals.is_agent(context.function)
+            from_agent = ran_an_agent or internals.returns_prose(context.function)
             await tool_call.log_result(self.run, result, from_agent=from_agent)
 
 
@@ -90,8 +94,11 @@ class GateMiddleware(FunctionMiddleware):
             await call_next()
             return
         with _ending_the_run():
-            unanswerable = internals.always_approved(context.session)
-            refusal = await self.run.gate.admit(_use_in(context), unanswerable=unanswerable)
+            unanswerable, resumed = (
+                toolset.unanswerable(self.run, context.session),
+                "approval_response" in context.metadata,
+            )
+            refusal = await self.run.gate.admit(_use_in(context), unanswerable=unanswerable, resumed=resumed)
         await _go_on(context, call_next, refusal)
 
 

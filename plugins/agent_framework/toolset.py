@@ -2,14 +2,18 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
-from agent_framework import Content, FunctionTool
+from agent_framework import AgentSession, Content, FunctionTool, Message
 
 from ...record.messages import ToolSpec
+from ...record.permissions.tool_names import ServerName
 from ..permissions.gate import ApprovalAnswer, ToolUse
 from ..recall import recall
 from ..run.callers import is_kind_of
+from ..run.run import Run
+from . import internals
 
 _RECALL = FunctionTool(name=recall.__name__, description=recall.__doc__ or "", func=recall)
 
@@ -32,6 +36,35 @@ def tools_in(options: Mapping[str, Any]) -> list[Any]:
 def with_recall(tools: list[Any]) -> list[Any]:
     is_offered = any(getattr(each, "name", None) == _RECALL.name for each in tools)
     return tools if is_offered else [*tools, _RECALL]
+
+
+def names_of(tool: Any) -> tuple[str, ...]:
+    if not isinstance(tool, FunctionTool):
+        return hosted_names(tool)
+    on_server = internals.name_on_server(tool)
+    return (tool.name, ServerName(on_server)) if on_server else (tool.name,)
+
+
+def names_in(tools: Sequence[Any], called: str) -> tuple[str, ...]:
+    every = map(names_of, chain(tools, of_sub_agents(tools)))
+    return next((names for names in every if names[0] == called), (called,))
+
+
+def of_sub_agents(tools: Sequence[Any]) -> Iterator[Any]:
+    """The tools of the agents among `tools`, and of the agents among those."""
+    seen, waiting = set(), list(tools)
+    while waiting:
+        agent = internals.agent_of(waiting.pop())
+        if agent is not None and id(agent) not in seen:
+            seen.add(id(agent))
+            served = (function for server in getattr(agent, "mcp_tools", ()) for function in server.functions)
+            waiting += (own := [*tools_in(getattr(agent, "default_options", {})), *served])
+            yield from own
+
+
+def unanswerable(run: Run[Message], session: AgentSession | None) -> frozenset[str]:
+    """The tools whose approval requests the host would answer without showing them."""
+    return internals.always_approved(session) | (run.delegation.unanswerable if run.delegation else frozenset())
 
 
 def spec_of(tool: Any) -> ToolSpec:
@@ -61,7 +94,7 @@ def use_of(tool: FunctionTool, call_id: str, arguments: Mapping[str, Any]) -> To
     defaults = {
         name: spec["default"] for name, spec in properties.items() if isinstance(spec, dict) and "default" in spec
     }
-    return ToolUse(call_id, (tool.name,), arguments, defaults)
+    return ToolUse(call_id, names_of(tool), arguments, defaults)
 
 
 def answers_in(contents: Iterator[Content], standing: Collection[str]) -> list[ApprovalAnswer]:

@@ -6,12 +6,15 @@ from typing import Any
 
 from ...record.frozen import Frozen
 from ...record.log import ConversationLog
-from ...record.messages import MARK, ToolCall
-from ...record.permissions.ledger import resumed_id
+from ...record.messages import ToolCall
+from ...record.permissions.starts import PAUSED
+from . import outcomes
 from .gate import ApprovalAnswer, Gate, ToolUse, refusal
 
-WAITING = f"{MARK} Paused: this call has not run, and waits for a person's approval. Do not make it again."
+WAITING = f"{PAUSED} this call has not run, and waits for a person's approval. Do not make it again."
 """Stands in for the result of a paused call, since services refuse a call that has none."""
+
+AGENT_WAITING = f"{PAUSED} this agent has begun, and waits for a person's approval of a call. Do not call it again."
 
 
 class ApprovalRequest(Frozen):
@@ -60,7 +63,7 @@ async def answer(gate: Gate, request: ApprovalRequest, approved: bool, *, by: st
     return True
 
 
-def outcome_of(log: ConversationLog, call_id: str) -> str | None:
+async def outcome_of(log: ConversationLog, call_id: str) -> str | None:
     """What became of a paused call: `WAITING`, None if it is approved and yet to run, or the text of its result."""
     approval = log.state.ledger.approvals.get(call_id)
     if approval is None or approval.status == "open":
@@ -69,8 +72,4 @@ def outcome_of(log: ConversationLog, call_id: str) -> str | None:
         return None
     if approval.status == "refused":
         return refusal(approval.call.name, "Approval was refused.")
-    # It ran, but in another worker or in a turn that the host did not save.
-    results = (result for message in reversed(log.state.messages) for result in message.results)
-    ran_as = resumed_id(call_id)
-    unknown = f"{MARK} {approval.call.name} was started once on this approval, and its result is not on record."
-    return next((result.text for result in results if result.call_id == ran_as), unknown)
+    return await outcomes.replay(log, call_id, approval.call.name)

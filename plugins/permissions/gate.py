@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -13,14 +13,26 @@ from ...record.errors import ConfigurationError, StoreError
 from ...record.events import ApprovalAnswered, Event, GateDecided, PermissionsSet
 from ...record.log import ConversationLog, ConversationState
 from ...record.messages import MARK, ToolCall
-from ...record.permissions.ledger import Approval, LedgerState
+from ...record.permissions.ledger import Approval, Decision, LedgerState
 from ...record.permissions.rules import Permissions
+from ...record.permissions.tool_names import is_named, name_forms
 from ...telemetry import Telemetry
+from . import outcomes
 
 logger = logging.getLogger("onrecord")
 
-_jsonable = partial(to_jsonable_python, fallback=str, bytes_mode="base64")
 _UNANSWERABLE = "An approval for any arguments is in force in this session, so no person would be shown this call."
+_JUST_REFUSED = "A person has just refused this very call. Do not make it again unless the user asks for it."
+
+
+def _jsonable(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        try:
+            return to_jsonable_python(value, fallback=str, bytes_mode="base64")
+        except ValueError:  # One of the host's own objects, which refers to itself.
+            return f"<{type(value).__name__}>"
+
+    return {name: plain(value) for name, value in arguments.items()}
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,7 @@ class ToolUse:
     arguments: Mapping[str, Any]
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """What the tool uses for the arguments that the call leaves out."""
+    by_model: bool = True
 
     @property
     def call(self) -> ToolCall:
@@ -42,7 +55,7 @@ class ToolUse:
 
     @property
     def effective_arguments(self) -> dict[str, Any]:
-        return dict(_jsonable({**self.defaults, **self.arguments}))
+        return _jsonable({**self.defaults, **self.arguments})
 
 
 @dataclass(frozen=True)
@@ -81,6 +94,7 @@ class Gate:
     conversation_id: str | None
     telemetry: Telemetry
     permissions: tuple[Permissions, ...]
+    user_tools: Sequence[str] = ()
 
     @property
     def own_permissions(self) -> Permissions | None:
@@ -88,23 +102,40 @@ class Gate:
 
     def may_go_ungated(self, names: Sequence[str]) -> bool:
         """Whether a tool that the service runs may be offered: only if the ledger allows every call of it."""
+        if restricted := self.restricts(names):
+            _warn_of_hosted_tool(names[0])
+        return not restricted
+
+    def restricts(self, names: Sequence[str]) -> bool:
+        """Whether any call of this tool could need approval or be denied."""
         ledger = self.log.state.ledger
         decision = ledger.decide_under(self.permissions, names, {})
         rules = (*ledger.rules, *(rule for permissions in self.permissions[:-1] for rule in permissions.rules))
-        restricted = any(rule.effect != "allow" and rule.names(names) for rule in rules)
-        if decision.effect == "allow" and not decision.grant_id and not restricted:
-            return True
-        _warn_of_hosted_tool(names[0])
-        return False
+        is_named_by_rule = any(rule.effect != "allow" and rule.names(names) for rule in rules)
+        return decision.effect != "allow" or bool(decision.grant_id) or is_named_by_rule
+
+    def was_just_refused(self, use: ToolUse) -> bool:
+        """Whether a person refused this very call of a model's, and the user has not spoken since."""
+        state = self.log.state
+        since = state.refused.get((use.names[0], use.call.arguments)) if state.refused and use.by_model else None
+        return since is not None and not any(
+            (message.role == "user" and message.has_authority)
+            or any(not r.origin and is_named(name_forms(r.name), *self.user_tools) for r in message.results)
+            for message in state.messages[since:]
+        )
 
     def allows_outright(self, use: ToolUse) -> bool:
         """Whether the ledger, as last read, allows a call without a grant or an approval."""
-        decision = self.log.state.ledger.decide_under(self.permissions, use.names, use.effective_arguments)
+        decision = self._decision(use)
         return decision.effect == "allow" and not decision.grant_id
+
+    def would_ask(self, use: ToolUse) -> bool:
+        return self._decision(use).effect == "ask"
 
     def is_approved(self, use: ToolUse) -> bool:
         """Whether the ledger, as last read, holds a person's approval of this very call."""
-        return self.log.state.ledger.approvals.get(use.call_id) == Approval(use.call, "approved")
+        request = self.log.state.ledger.approvals.get(use.call_id)
+        return request in (Approval(use.call, "approved"), Approval(use.call, "spent"))
 
     def require_ungated(self, uses: Sequence[ToolUse]) -> None:
         """Refuse to hand the host calls that it would run itself, unless the ledger allows them outright."""
@@ -127,7 +158,7 @@ class Gate:
                 decision = ledger.decide_under(self.permissions, use.names, use.effective_arguments)
                 if decision.grant_id:  # The next call of the batch must not count on the same use.
                     ledger.apply(GateDecided(call=use.call, effect="allow", reason="", grant_id=decision.grant_id))
-                elif decision.effect == "ask" and use.names[0] not in unanswerable:
+                elif decision.effect == "ask" and use.names[0] not in unanswerable and not self.was_just_refused(use):
                     events.append(GateDecided(call=use.call, effect="ask", reason=decision.reason))
             return events
 
@@ -151,10 +182,20 @@ class Gate:
 
         await self.log.commit(decide)
 
-    async def admit(self, use: ToolUse, *, unanswerable: Collection[str] = ()) -> str | None:
-        """Decide a call that is about to run, spending its grant or approval. None if it may run, else the refusal."""
+    async def admit(self, use: ToolUse, *, unanswerable: Collection[str] = (), resumed: bool = False) -> str | None:
+        """Decide a call that is about to run, spending its grant or approval.
+
+        None if it may run, else the text in place of its result. A call that is `resumed` after a pause may have
+        started already, in another worker or in a turn that the host did not save. It then gets that result.
+        """
+
+        def has_started(state: ConversationState) -> bool:
+            start = state.starts.of(use.call_id) if resumed else None
+            return start is not None and start.call == use.call
 
         def decide(state: ConversationState) -> list[Event]:
+            if has_started(state):
+                return []
             ledger, events = configured(state, self.own_permissions)
             return [*events, self._settle(ledger, use, unanswerable)] if ledger.is_configured else []
 
@@ -167,18 +208,22 @@ class Gate:
                     span.report(decided)
         except StoreError as error:
             raise StoreError(f"{use.names[0]} did not run, because the decision could not be logged. {error}") from None
+        if decided is None and has_started(self.log.state):
+            return await outcomes.replay(self.log, use.call_id, use.names[0])
         return refusal(use.names[0], decided.reason) if decided and decided.effect != "allow" else None
 
     async def refuse_untraced(self, use: ToolUse, reason: str, arguments: tuple[str, ...]) -> str:
         """Log that a call is stopped for the numbers in these arguments, and give the refusal."""
         decided = GateDecided(call=use.call, effect="deny", reason=reason, untraced=arguments)
-        decision = self.log.state.ledger.decide_under(self.permissions, use.names, use.effective_arguments)
-        if decision.effect == "deny":  # The model must not be told that other values would do.
+        if (decision := self._decision(use)).effect == "deny":  # The model must not be told that other values would do.
             decided = GateDecided(call=use.call, effect="deny", reason=decision.reason)
         with self.telemetry.span("gate", self.conversation_id) as span:
             await self.log.append(decided)
             span.report(decided)
         return refusal(decided.call.name, decided.reason)
+
+    def _decision(self, use: ToolUse) -> Decision:
+        return self.log.state.ledger.decide_under(self.permissions, use.names, use.effective_arguments)
 
     def _settle(self, ledger: LedgerState, use: ToolUse, unanswerable: Collection[str]) -> GateDecided:
         call = use.call
@@ -195,6 +240,8 @@ class Gate:
             why = "The approval for this call has been used."
         elif status == "refused":
             why = "Approval was refused."
+        elif self.was_just_refused(use):
+            why = _JUST_REFUSED
         else:
             why = "No person has approved this call with these arguments."
         return GateDecided(call=call, effect="deny", reason=f"{decision.reason} {why}")

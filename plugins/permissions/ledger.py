@@ -17,9 +17,11 @@ class Ledger:
     Every method raises `StoreError` if the record cannot be read or written.
     """
 
-    def __init__(self, record: Record, conversation_id: str, permissions: Permissions | None) -> None:
+    def __init__(
+        self, record: Record, conversation_id: str | Callable[[], str], permissions: Permissions | None
+    ) -> None:
         self._record = record
-        self._id = conversation_id
+        self._id = conversation_id if callable(conversation_id) else lambda: conversation_id
         self._permissions = permissions
 
     async def grant(self, grant: Grant) -> str:
@@ -67,13 +69,13 @@ class Ledger:
         return (await self._read()).grants()
 
     async def _read(self) -> LedgerState:
-        return configured(await self._record.open(self._id).refresh(), self._permissions)[0]
+        return configured(await self._record.open(self._id()).refresh(), self._permissions)[0]
 
     async def _change(self, change: Callable[[LedgerState], Event]) -> None:
         def decide(state: ConversationState) -> list[Event]:
             ledger, events = configured(state, self._permissions)
             return [*events, change(ledger)]
 
-        log = self._record.open(self._id)
+        log = self._record.open(self._id())
         await log.refresh()  # Another worker may have added the grant or rule that this change names.
         await log.commit(decide)

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...record.errors import ConfigurationError
-from ...record.messages import ToolSpec
-from ...record.permissions.tool_names import is_named
+from ...record.permissions.tool_names import may_be_named
 from ..grounding.arguments import untraced_in
 from ..grounding.evidence import evidence_of
 from ..permissions.gate import ToolUse
@@ -13,7 +12,7 @@ from .run import Run
 
 
 def is_checked(run: Run[Any], names: Sequence[str]) -> bool:
-    return is_named(names, *run.pack.grounding_or_default.check_arguments)
+    return may_be_named(names, *run.pack.grounding_or_default.check_arguments)
 
 
 async def stop_untraced(run: Run[Any], use: ToolUse, written: Mapping[str, Any]) -> str | None:
@@ -44,11 +43,7 @@ def require_unchecked(run: Run[Any], uses: Sequence[ToolUse]) -> None:
 def may_go_unchecked(run: Run[Any], names: Sequence[str]) -> bool:
     """Whether a tool that the service runs may be offered."""
     if checked := is_checked(run, names):
-        run.pack.warnings.of_hosted_tool(names[0])
+        run.pack.warnings.once(
+            f"check_arguments names {names[0]}, which the service runs out of the check's reach. It is not offered."
+        )
     return not checked
-
-
-def warn_of_unmatched(run: Run[Any], tools: Sequence[ToolSpec]) -> None:
-    for glob in run.pack.grounding_or_default.check_arguments if tools else ():
-        if not any(is_named(run.tool_names(tool.name), glob) for tool in tools):
-            run.pack.warnings.of_unmatched_glob(glob)

@@ -41,7 +41,8 @@ async def take_in(run: Run[Native], request: Request[Native]) -> AsyncIterator[I
     async with run.log.lock("view"):
         # The record says who wrote what, so it is read before the history is.
         state = run.log.state if run.log.state.head.sequence else await run.log.refresh()
-        threads, in_tool = state.derived.setdefault(Thread, LRUCache(_CACHED_THREADS)), run.caller is not None
+        threads = state.derived.setdefault(Thread, LRUCache(_CACHED_THREADS))
+        in_tool = run.caller is not None and not run.caller.is_step
         thread = threads.setdefault((run.thread, in_tool), Thread(run.thread, in_tool=in_tool))
         thread.follow(fingerprints, parts.read, state, request.agent_tools)
         # Instructions and injected messages come again with every call, and are logged once.

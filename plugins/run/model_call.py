@@ -10,9 +10,9 @@ from ...record.messages import Message
 from ..grounding.answers import Grounding
 from ..grounding.feedback import feedback
 from ..grounding.modes import Verdict
-from .argument_check import warn_of_unmatched
 from .host import ModelReply, Native, Outgoing, Raw, Request
 from .intake import Intake, logged, take_in
+from .reach import check_conversation, check_reach
 from .review import Review
 from .run import Run
 from .viewing import build_view, was_too_long
@@ -42,10 +42,11 @@ async def call_model(
     rejected: tuple[ModelReply[Raw], ...] = ()
     correction: tuple[Message, ...] = ()
     may_shrink = True
-    warn_of_unmatched(run, request.tools)
+    check_conversation(run)
     while True:
         review = Review(run, request)
         async with take_in(run, request) as intake:
+            check_reach(run, request.tools)
             outgoing = review.directing(await build_view(run, intake, correction))
         try:
             async with aclosing(send(outgoing)) as pieces:

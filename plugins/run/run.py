@@ -1,11 +1,12 @@
 """One run of an agent: which conversation it belongs to, and whose permissions it works under."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Generic
 
 from ...record.events import AnswerChecked
 from ...record.log import ConversationLog
+from ...record.messages import ToolSpec
 from ...record.permissions.tool_names import ToolNames, name_alone
 from ..permissions.gate import Gate
 from . import scope
@@ -14,7 +15,10 @@ from .pack import Pack
 
 
 class Run(Generic[Native]):
-    """`thread` names the agent's history within the conversation. A run inside a tool works for the `caller`."""
+    """`thread` names the agent's history within the conversation. A run inside a tool works for the `caller`.
+
+    `other_tools` gives those that a rule may be meant for although a request does not offer them: a sub-agent's.
+    """
 
     def __init__(
         self,
@@ -24,7 +28,9 @@ class Run(Generic[Native]):
         session_id: str | None = None,
         thread: str = "",
         tool_names: ToolNames = name_alone,
+        other_tools: Callable[[], Iterable[ToolSpec]] = tuple,
     ) -> None:
+        self.session_id, self.other_tools = session_id, other_tools
         self.pack, self.codec, self.thread, self.tool_names = pack, codec, thread, tool_names
         named, self.caller = scope.named_conversation(), scope.current_tool()
         joined = self.caller if self.caller and named in (None, self.caller.conversation_id) else None
@@ -44,7 +50,13 @@ class Run(Generic[Native]):
     def gate(self) -> Gate:
         inherited = self.caller.permissions if self.caller else ()
         own = () if self.pack.permissions is None or self.pack.permissions in inherited else (self.pack.permissions,)
-        return Gate(self.log, self.conversation_id, self.pack.telemetry, (*inherited, *own))
+        user_tools = self.pack.auditor.user_tools
+        return Gate(self.log, self.conversation_id, self.pack.telemetry, (*inherited, *own), user_tools)
+
+    @property
+    def delegation(self) -> scope.Delegation | None:
+        """Set if this run is a that of an agent which the framework offers as a tool."""
+        return self.caller.delegation if self.caller else None
 
     def recognise(self, history: Sequence[Native], fingerprints: Sequence[object]) -> None:
         """Go on with the conversation in which this history was last answered, if the host named none."""

@@ -1,10 +1,11 @@
 """Which conversation the running task belongs to."""
 
-from collections.abc import Iterator
+import inspect
+from collections.abc import AsyncGenerator, Awaitable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ...record.errors import ConfigurationError
 from ...record.log import ConversationLog
@@ -24,6 +25,20 @@ class ToolScope:
     """Those of the calling agent and of the agents above it."""
     tool_names: ToolNames
     ran_an_agent: bool = False
+    is_step: bool = False
+    """Whether it is a step of the host's own process, so that what it tells an agent is the user's."""
+    delegation: "Delegation | None" = None
+    """Set if the tool is an agent."""
+
+
+@dataclass
+class Delegation:
+    """Carries a sub-agent's history, in its framework's form, across a pause of its caller."""
+
+    can_pause: bool
+    history: Any = None
+    unanswerable: frozenset[str] = frozenset()
+    """The tools whose approval requests the caller's host would answer without showing them."""
 
 
 _named: ContextVar[str | None] = ContextVar("onrecord_conversation", default=None)
@@ -54,6 +69,48 @@ def inside(tool: ToolScope) -> Iterator[ToolScope]:
     # The name is cleared so that a `conversation` block inside the tool can be told from the one around it.
     with setting(_tool, tool), setting(_named, None):
         yield tool
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a run was made. A stream or a coroutine starts only when it is read, which may be anywhere."""
+
+    named: str | None
+    tool: ToolScope | None
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        with setting(_named, self.named), setting(_tool, self.tool):
+            yield
+
+    def keep(self, run: Any) -> Any:
+        """A coroutine or an async generator that stays here. Anything else is given back as it is."""
+        return self._stream(run) if inspect.isasyncgen(run) else self._result(run) if inspect.iscoroutine(run) else run
+
+    async def _result(self, run: Awaitable[Value]) -> Value:
+        with self.entered():
+            return await run
+
+    async def _stream(self, run: AsyncGenerator[Value, Any]) -> AsyncGenerator[Value, None]:
+        try:
+            while True:
+                yield await self._result(anext(run))  # Only for each step, or it would leak to the reader.
+        except StopAsyncIteration:
+            return
+        finally:
+            await self._result(run.aclose())
+
+
+def here() -> Place | None:
+    """None outside every conversation and tool."""
+    named, tool = _named.get(), _tool.get()
+    return Place(named, tool) if named or tool else None
+
+
+def conversation_here() -> str | None:
+    """The id of the conversation that an agent would join, whatever its session."""
+    tool = _tool.get()
+    return _named.get() or (tool.log.id if tool else None)
 
 
 def named_conversation() -> str | None:

@@ -1,16 +1,18 @@
 """The steps around one tool call, once the gate has admitted it: run it in scope, and log what came of it."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from functools import lru_cache
 from typing import Any
 
 from ...record.errors import StoreError
 from ...record.messages import Message, ToolCall, ToolResult
+from ..permissions import outcomes
 from . import scope
 from .intake import logged
 from .run import Run
 from .thread import with_origin
+from .warnings import warn_of_agent_without_pack
 
 logger = logging.getLogger("onrecord")
 
@@ -27,6 +29,9 @@ async def log_call(run: Run[Any], call: ToolCall) -> None:
 
 async def log_result(run: Run[Any], result: ToolResult, *, from_agent: bool) -> None:
     """Log a result at once, since a run may end, or pass to another agent, before a model sees it."""
+    start = run.log.state.starts.of(result.call_id)
+    if start and start.result and start.result.text == result.text:  # It was replayed.
+        return
     message = Message("tool", results=(with_origin(result, from_agent=from_agent),))
     try:
         await run.log.append(*logged([message], run.thread))
@@ -35,12 +40,11 @@ async def log_result(run: Run[Any], result: ToolResult, *, from_agent: bool) -> 
         logger.warning("A result of %s is not in the record yet: %s", result.name, error)
 
 
+def in_place_of_error(run: Run[Any], names: Sequence[str], error: Exception) -> str | None:
+    """A restricted tool that timed out may have done its work, so the model must not read that it failed."""
+    return outcomes.after_timeout(names[0]) if outcomes.is_timeout(error) and run.gate.restricts(names) else None
+
+
 def warn_of_unguarded_agent(run: Run[Any], name: str) -> None:
     if run.log.state.ledger.is_configured:
-        _warn_once(name)
-
-
-@lru_cache(maxsize=64)
-def _warn_once(name: str) -> None:
-    remedy = "Build its client or service with onrecord."
-    logger.warning("%s is an agent without the pack, so the ledger does not reach its tools. %s", name, remedy)
+        warn_of_agent_without_pack(name)

@@ -13,6 +13,7 @@ from ...record.errors import ConfigurationError
 from ..builder import PackBuilder, SettingsSource
 from ..permissions.approvals import Approver
 from ..tools import TOOLS
+from . import hooks
 from .filters import Filters, refuse_unwrapped
 from .internals import require_known_hooks, unwrapped
 from .model import ServiceModel, on_copies
@@ -58,6 +59,7 @@ class ServiceBuilder(PackBuilder):
             raise ConfigurationError("build needs the Kernel that the service will be used with, to add the filters.")
         require_known_hooks(self._service)
         refuse_unwrapped(kernel, but=self._service)
+        hooks.install()
         service = GuardedService(self._service, self._pack(), self._approver, kernel)
         if service._built.pack.offers_recall and not any(f.name == "recall" for f in functions_of(kernel)):
             kernel.add_function("onrecord", record_plugin()["recall"])

@@ -18,6 +18,8 @@ from semantic_kernel.functions import FunctionResult, KernelFunction
 
 from ...record.errors import ConfigurationError
 from ...record.messages import ToolResult
+from ...record.permissions.starts import PAUSED
+from ...record.transcripts.kernel_results import KERNEL_ERRORS
 from ..permissions import approvals
 from ..run import scope, tool_call
 from ..run.argument_check import stop_untraced
@@ -25,9 +27,15 @@ from ..run.pack import Pack
 from ..run.run import Run
 from . import toolset
 from .codec import CODEC, call_of, result_of, result_text
-from .internals import Next, ServiceWrapper, is_agent, make_outermost, orchestration_id, with_innermost
-from .pauses import PAUSED_IN
+from .internals import Next, ServiceWrapper, is_agent, is_process_step, make_outermost, orchestration_id, with_innermost
+from .pauses import AGENT_HISTORY, PAUSED_IN, Pause, pauses_in
+from .reach import all_tools
 from .turn import Turn, current_turn
+
+_CANNOT_PAUSE = (
+    "A call that needs approval was refused, since an orchestration, a process, a prompt function or a hosted agent "
+    "cannot pause. Give the builder an approver with use_approver, or give a grant."
+)
 
 
 @dataclass(frozen=True)
@@ -41,10 +49,12 @@ class BuiltService:
         first = history.messages[0] if history is not None and history.messages else None
         agent = first.name if first and first.role == AuthorRole.SYSTEM else None
         session, names = paused_in or orchestration_id(), partial(toolset.names_in, kernel)
-        run = Run(self.pack, CODEC, session_id=session, thread=agent or "", tool_names=names)
+        others = partial(all_tools, kernel)
+        run = Run(self.pack, CODEC, session_id=session, thread=agent or "", tool_names=names, other_tools=others)
         outer = _running.get()
-        # The history of a prompt function, a sub-agent or an orchestration is out of the host's hands.
-        can_pause = history is not None and not (outer or run.caller or orchestration_id())
+        # The history of a prompt function, a step or an orchestration is out of the host's hands.
+        is_kept = run.delegation.can_pause if run.delegation else not (outer or run.caller or orchestration_id())
+        can_pause = history is not None and is_kept
         return Turn(run, kernel, self.approver or (outer.turn.approver if outer else None), history, can_pause)
 
 
@@ -61,6 +71,9 @@ class Invocation:
     is_decided: bool = False
     withheld: str | None = None
     from_agent: bool = False
+    resumes: Pause | None = None
+    timed_out: str | None = None
+    """What the model is to read in place of the kernel's error."""
 
     async def log(self, result: ToolResult) -> None:
         await tool_call.log_result(self.turn.run, result, from_agent=self.from_agent)
@@ -100,15 +113,19 @@ class Filters:
             turn = self._own_turn(context.kernel)
         invocation = Invocation(turn, context.function, content)
         if content:
-            invocation.call_id = turn.resumed.get(content.id) or call_of(content).id
+            invocation.resumes = turn.resumed.pop(content.id, None)
+            invocation.call_id = invocation.resumes.call_id if invocation.resumes else call_of(content).id
         with scope.setting(_requested, invocation):
             await next(context)
-        context.terminate |= invocation.withheld == approvals.WAITING or turn.failure is not None
+        result = context.function_result
+        if invocation.timed_out and result and str(result.value).startswith(KERNEL_ERRORS):
+            result.value = invocation.timed_out
+        context.terminate |= (invocation.withheld or "").startswith(PAUSED) or turn.failure is not None
         if turn.failure and turn.history is None:
             raise turn.failure
         if content and (invocation.is_decided or not turn.failure):
             stored = FunctionResultContent.from_function_call_content_and_result(content, context.function_result)
-            await invocation.log(result_of(stored))
+            await invocation.log(replace(result_of(stored), name=call_of(content).name))
 
     async def on_function(self, context: FunctionInvocationContext, next: Next) -> None:
         """Puts the gate last, so that a filter which was added later cannot change the arguments after it."""
@@ -141,7 +158,7 @@ class Filters:
     async def _run_directly(self, context: FunctionInvocationContext, next: Next) -> None:
         outer, name = _running.get(), context.function.fully_qualified_name
         # A call that one tool makes through another is not logged: only what the outer tool returns is evidence.
-        logs_call = outer is None or outer.function.is_prompt
+        logs_call = outer is None or outer.function.is_prompt or is_process_step(outer.function)
         invocation = Invocation(self._own_turn(context.kernel), context.function, logs_call=logs_call)
         try:
             await with_innermost(next, partial(self._gate, invocation))(context)
@@ -168,24 +185,39 @@ class Filters:
                 await next(context)
                 return
             with tool_call.running_tool(run) as tool:
-                await next(context)
+                tool.is_step = is_process_step(function) and run.caller is None
+                if is_agent(function):
+                    saved = invocation.resumes.agent_messages if invocation.resumes else None
+                    tool.delegation = scope.Delegation(invocation.turn.can_pause, saved)
+                try:
+                    await next(context)
+                except Exception as error:
+                    invocation.timed_out = tool_call.in_place_of_error(run, toolset.names_of(function), error)
+                    raise
+        if tool.delegation and pauses_in(history := tool.delegation.history or [])[1]:
+            invocation.withheld = approvals.AGENT_WAITING
+            marks = {PAUSED_IN: run.log.id, AGENT_HISTORY: ChatHistory(messages=history).serialize()}
+            context.result = FunctionResult(function=function.metadata, value=invocation.withheld, metadata=marks)
         invocation.from_agent = tool.ran_an_agent or function.is_prompt or is_agent(function)
         if is_agent(function) and not tool.ran_an_agent:
             tool_call.warn_of_unguarded_agent(run, function.name)
 
     async def _clear(self, invocation: Invocation, context: FunctionInvocationContext) -> str | None:
         use, turn = toolset.use_of(context, invocation.call_id), invocation.turn
+        use = replace(use, by_model=invocation.content is not None)
         gate = turn.run.gate
         others = (built.pack.permissions for built in self.services.values())
         gate = replace(gate, permissions=(*(p for p in others if p and p not in gate.permissions), *gate.permissions))
         try:
             if invocation.logs_call:
                 await tool_call.log_call(turn.run, use.call)
+            if invocation.resumes:  # A sub-agent that paused has passed the gate already.
+                return None if invocation.resumes.agent_history else await gate.admit(use, resumed=True)
             if content := invocation.content:
-                if turn.resumed.pop(content.id, None):
-                    return await gate.admit(use)
                 if refusal := await stop_untraced(turn.run, use, content.parse_arguments() or {}):
                     return refusal
+                if not (turn.approver or turn.can_pause) and gate.would_ask(use):
+                    turn.run.pack.warnings.once(_CANNOT_PAUSE)
             return await approvals.clear(gate, use, approver=turn.approver, can_pause=turn.can_pause)
         except Exception as error:
             turn.failure = error

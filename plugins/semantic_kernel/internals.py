@@ -30,6 +30,28 @@ _STEERING = {
     "MagenticManagerBase": {"plan", "replan", "create_progress_ledger"},
     "GroupChatManager": {"should_request_user_input", "should_terminate", "select_next_agent"},
 }
+_AGENT_RUNS = ("get_response", "invoke", "invoke_stream")
+_HOSTED_AGENTS = (
+    "autogen.autogen_conversable_agent:AutoGenConversableAgent",
+    "azure_ai.azure_ai_agent:AzureAIAgent",
+    "bedrock.bedrock_agent:BedrockAgent",
+    "copilot_studio.copilot_studio_agent:CopilotStudioAgent",
+    "open_ai.openai_assistant_agent:OpenAIAssistantAgent",
+    "open_ai.openai_responses_agent:OpenAIResponsesAgent",
+)
+HOSTED_AGENT_RUNS = [f"semantic_kernel.agents.{agent}.{run}" for agent in _HOSTED_AGENTS for run in _AGENT_RUNS]
+CHAT_AGENT_RUNS = [
+    f"semantic_kernel.agents.chat_completion.chat_completion_agent:ChatCompletionAgent.{run}" for run in _AGENT_RUNS
+]
+KERNEL_RUNS = [
+    *(f"semantic_kernel.kernel:Kernel.invoke{kind}" for kind in ("", "_stream", "_prompt", "_prompt_stream")),
+    *(f"semantic_kernel.functions.kernel_function:KernelFunction.invoke{kind}" for kind in ("", "_stream")),
+    f"{Service.__module__}:ChatCompletionClientBase.get_chat_message_content",
+    f"{Service.__module__}:ChatCompletionClientBase.get_streaming_chat_message_content",
+    f"{__package__}.service:GuardedService.get_chat_message_contents",
+]
+ORCHESTRATE = f"{_ORCHESTRATION}.orchestration_base:OrchestrationBase.invoke"
+REGISTER_ACTOR = "semantic_kernel.agents.runtime.in_process.in_process_runtime:InProcessRuntime.register_factory"
 _SIGNATURES = {
     (Service, "get_chat_message_contents"): "chat_history settings kwargs",
     (Service, "_inner_get_chat_message_contents"): "chat_history settings",
@@ -103,14 +125,55 @@ def make_outermost(filters: list[Any]) -> None:
 def received_arguments(context: FunctionInvocationContext) -> dict[str, Any]:
     """Filters see arguments before coercion, and the gate must see what the function will."""
     if isinstance(context.function, KernelFunctionFromMethod):
-        return context.function.gather_function_parameters(context)
+        # A step's context leads to the whole process, its kernel and the keys of its services.
+        given = context.function.gather_function_parameters(context).items()
+        return {name: value for name, value in given if not _is_plumbing(value)}
     declared = {parameter.name for parameter in context.function.parameters} - {"arguments"}
     return {name: value for name, value in context.arguments.items() if name in declared}
+
+
+def _is_plumbing(value: Any) -> bool:
+    return isinstance(value, Kernel) or is_kind_of(type(value), "KernelProcessStepContext", "semantic_kernel.processes")
 
 
 def is_agent(function: KernelFunction) -> bool:
     """An agent in a plugin is an ordinary function, but for the name of its method."""
     return getattr(getattr(function, "method", None), "__name__", "") == "_as_kernel_function"
+
+
+def kernel_of_agent(function: KernelFunction) -> Kernel | None:
+    method: Any = getattr(function, "method", None)
+    return inspect.getclosurevars(method).nonlocals["self"].kernel if is_agent(function) else None
+
+
+def is_process_step(function: KernelFunction) -> bool:
+    owner = getattr(getattr(function, "method", None), "__self__", None)
+    return is_kind_of(type(owner), "KernelProcessStep", "semantic_kernel.processes")
+
+
+def team_of(orchestration: Any) -> tuple[list[Any], Any]:
+    """An orchestration's agents, and the chat service of its manager if that has one under the usual names."""
+    manager = getattr(orchestration, "_manager", None)
+    services = (getattr(manager, name, None) for name in ("chat_completion_service", "service"))
+    return orchestration._members, next((each for each in services if isinstance(each, Service)), None)
+
+
+def register_wrapped(
+    register: Callable[..., Any],
+    wrap: Callable[[Any], Any],
+    type: Any,
+    agent_factory: Callable[[], Any],
+    **options: Any,
+) -> Any:
+    """Register an actor with a runtime, so that `wrap` is given each coroutine in which it handles a message."""
+
+    async def make() -> Any:
+        actor = await made if inspect.isawaitable(made := agent_factory()) else made
+        handle = actor.on_message
+        actor.on_message = lambda *args, **kwargs: wrap(handle(*args, **kwargs))
+        return actor
+
+    return register(type, make, **options)
 
 
 def orchestration_id() -> str | None:

@@ -16,6 +16,7 @@ from ..permissions import approvals
 from ..permissions.approvals import ApprovalRequest, Approver
 from ..permissions.gate import Gate
 from ..permissions.ledger import Ledger
+from ..run import scope
 from ..run.handoff import Handoff, hand_off
 from ..run.host import Request
 from ..run.pack import Pack
@@ -50,7 +51,8 @@ class GuardedService(ServiceWrapper):
     ) -> list[ChatMessageContent]:
         """As on the wrapped service. Raises `ConfigurationError` for a kernel on which a guard would be skipped."""
         turn, pauses = self._turn(chat_history, kwargs.get("kernel"))
-        await turn.resume(pauses, settings, kwargs.get("arguments"))
+        if paused := await turn.resume(pauses, settings, kwargs.get("arguments")):
+            return [paused]
         with turn.active():
             return await super().get_chat_message_contents(chat_history, settings, **kwargs)
 
@@ -62,7 +64,10 @@ class GuardedService(ServiceWrapper):
         loop = super().get_streaming_chat_message_contents(chat_history, settings, **kwargs)
 
         async def stream() -> AsyncGenerator[list[StreamingChatMessageContent], Any]:
-            await turn.resume(pauses, settings, kwargs.get("arguments"))
+            if paused := await turn.resume(pauses, settings, kwargs.get("arguments")):
+                items: list[Any] = paused.items
+                yield [StreamingChatMessageContent(paused.role, choice_index=0, items=items)]
+                return
             async with aclosing(loop):
                 while True:
                     with turn.active():  # Only for each step, or it would leak to whoever reads the stream.
@@ -97,7 +102,7 @@ class GuardedService(ServiceWrapper):
             request
             for pause in pauses
             for request in await approvals.open_requests(record.open(pause.conversation))
-            if request.call_id == pause.call_id
+            if request.call_id in pause.awaited
         ]
 
     async def answer(self, request: ApprovalRequest, approved: bool, *, by: str = "") -> bool:
@@ -150,6 +155,10 @@ class GuardedService(ServiceWrapper):
                     "kernel that was given to build(), as in ChatCompletionAgent(kernel=kernel, service=service)."
                 )
             refuse_unwrapped(kernel)
+        if (tool := scope.current_tool()) and tool.delegation:
+            if tool.delegation.history:  # The agent was called anew, and goes on from where it paused.
+                history.messages[:] = tool.delegation.history
+            tool.delegation.history = history.messages
         paused_in, pauses = pauses_in(history.messages)
         return self._built.turn(kernel, history, paused_in), pauses
 

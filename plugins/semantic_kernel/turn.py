@@ -14,7 +14,7 @@ from ..permissions import approvals
 from ..run import scope, tool_call
 from ..run.run import Run
 from .codec import call_of
-from .pauses import Pause
+from .pauses import PAUSED_IN, Pause
 
 current_turn: ContextVar["Turn"] = ContextVar("onrecord_turn")
 
@@ -28,8 +28,8 @@ class Turn:
     approver: approvals.Approver | None
     history: ChatHistory | None = None
     can_pause: bool = False
-    resumed: dict[str | None, str] = field(default_factory=dict)
-    """For each call that is being made again, the id under which it was approved."""
+    resumed: dict[str | None, Pause] = field(default_factory=dict)
+    """The calls that are being made again, by their new ids."""
     failure: Exception | None = None
     """Kept here to be raised, because the kernel would turn it into a tool error and go on."""
 
@@ -40,13 +40,19 @@ class Turn:
         if self.failure:
             raise self.failure
 
-    async def resume(self, pauses: list[Pause], settings: PromptExecutionSettings, arguments: Any) -> None:
-        """Add each paused call that has been answered to the history again, with its real result."""
+    async def resume(
+        self, pauses: list[Pause], settings: PromptExecutionSettings, arguments: Any
+    ) -> ChatMessageContent | None:
+        """Add each paused call that has been answered to the history again, with its real result.
+
+        If a sub-agent then pauses again, the turn ends there, with the message that is given back.
+        """
         if not pauses or self.kernel is None or self.history is None:
-            return
+            return None
+        paused_again = None
         await self.run.log.refresh()
         for pause in pauses:
-            outcome, call = approvals.outcome_of(self.run.log, pause.call_id), pause.again
+            outcome, call = await self._outcome(pause), pause.again
             if outcome == approvals.WAITING:
                 continue
             if outcome is None:
@@ -56,7 +62,17 @@ class Turn:
                 result = FunctionResultContent.from_function_call_content_and_result(call, outcome)
                 self.history.add_message(result.to_chat_message_content())
                 continue
-            self.resumed[call.id] = pause.call_id
+            self.resumed[call.id] = pause
             options: Any = {"execution_settings": settings, "function_behavior": settings.function_choice_behavior}
             with self.active():
                 await self.kernel.invoke_function_call(call, self.history, arguments=arguments, **options)
+            if any(PAUSED_IN in item.metadata for item in self.history.messages[-1].items):
+                paused_again = self.history.messages[-1]
+        return paused_again
+
+    async def _outcome(self, pause: Pause) -> str | None:
+        if pause.agent_history is None:
+            return await approvals.outcome_of(self.run.log, pause.call_id)
+        # A sub-agent would end its task without the calls that are still open.
+        requests = map(self.run.log.state.ledger.approvals.get, pause.awaited)
+        return None if all(request and request.status != "open" for request in requests) else approvals.WAITING

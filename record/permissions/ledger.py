@@ -126,6 +126,11 @@ class LedgerState:
         return self.permissions is not None or bool(self._added or self._given)
 
     @property
+    def is_changed(self) -> bool:
+        """Whether the host has changed it for this conversation."""
+        return bool(self._added or self._removed or self._given or self._revoked)
+
+    @property
     def default(self) -> Effect:
         return self.permissions.default if self.permissions else "allow"
 
@@ -137,6 +142,10 @@ class LedgerState:
             if rule not in self._removed and rule not in rules:
                 rules.append(rule)
         return tuple(rules)
+
+    @property
+    def added_rules(self) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self._added if rule not in self._removed)
 
     @property
     def lifted_rules(self) -> tuple[Rule, ...]:

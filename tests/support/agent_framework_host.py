@@ -74,6 +74,9 @@ class Chat:
     def add_tool_hook(self, hook):
         self.agent.middleware = [*(self.agent.middleware or ()), function_middleware(hook)]
 
+    def as_tool(self, name):
+        return self.agent.as_tool(name=name)
+
     def rewind(self, length):
         del self.messages[length:]
 

@@ -6,7 +6,7 @@ from semantic_kernel.agents.runtime import InProcessRuntime
 from semantic_kernel.connectors.ai import FunctionChoiceBehavior
 from semantic_kernel.connectors.ai.open_ai import OpenAIChatCompletion, OpenAIChatPromptExecutionSettings
 from semantic_kernel.contents import ChatHistory, ChatMessageContent
-from semantic_kernel.functions import KernelArguments, KernelPlugin, kernel_function
+from semantic_kernel.functions import KernelArguments, KernelFunction, KernelPlugin, kernel_function
 
 from onrecord.plugins import BlockedAnswer
 from onrecord.plugins.semantic_kernel import ServiceBuilder, conversation, grounding_of
@@ -15,7 +15,9 @@ from support.hosts import Turn
 
 
 def plugin(tools, name="Office"):
-    return KernelPlugin(name=name, functions=[kernel_function(tool) for tool in tools])
+    return KernelPlugin(
+        name=name, functions=[t if isinstance(t, KernelFunction) else kernel_function(t) for t in tools]
+    )
 
 
 def plain_service(model, **options):
@@ -100,6 +102,10 @@ class Chat:
 
     def add_tool_hook(self, hook):
         self.kernel.add_filter("function_invocation", lambda context, next: hook(context, next))
+
+    def as_tool(self, name):
+        agent = ChatCompletionAgent(kernel=self.kernel, service=self.client, name=name, instructions="You help.")
+        return KernelPlugin.from_object(name, agent)[name]
 
     def rewind(self, length):
         del self.messages[length:]

@@ -17,6 +17,7 @@ from agent_framework.openai import OpenAIChatCompletionClient
 
 from onrecord.plugins.agent_framework import internals
 from onrecord.plugins.testing import Call, Reply
+from support.methods import defines
 
 PAY = Call("pay", {"supplier": "north", "amount": 40})
 
@@ -119,3 +120,8 @@ async def test_a_stream_becomes_a_response_whose_value_can_be_set(model):
     assert (await Agent(client).run("Go.", stream=True).get_final_response()).value == "amended"
     updates = [ChatResponseUpdate(role="assistant", contents=[Content.from_text(text)]) for text in "ab"]
     assert internals.response_from(client, updates, None).text == "ab"
+
+
+@pytest.mark.parametrize("target", [*internals.RUNS, *internals.AG_UI_RUNS, internals.DECLARED_CLIENT])
+def test_each_method_that_is_wrapped_exists(target):
+    assert defines(*target.split(":"))

@@ -7,7 +7,7 @@ import pytest
 from agent_framework import Agent, AgentSession, MCPStdioTool, Message
 from agent_framework.openai import OpenAIChatCompletionClient
 
-from onrecord.plugins.agent_framework import ClientBuilder, grounding_of
+from onrecord.plugins.agent_framework import ClientBuilder, grounding_of, record_tools
 from onrecord.plugins.testing import Call
 from support import require_module
 
@@ -37,12 +37,28 @@ server.run()
 '''
 
 
-@pytest.mark.mcp2
-async def test_mcp_tools_are_gated_and_their_results_are_evidence(model, tmp_path):
+pytestmark = pytest.mark.mcp2
+
+
+@pytest.fixture(autouse=True)
+def server(tmp_path):
     require_module("mcp")
     if importlib.metadata.version("mcp").startswith("1."):
         pytest.skip("Agent Framework's MCP tools need mcp 2")
     (tmp_path / "server.py").write_text(SERVER)
+
+
+async def test_a_restriction_holds_under_the_servers_prefix(model, tmp_path):
+    model.add(Call("check_permission", {"tool": "shop_refund"}), Call("shop_refund", {"amount": 900}), "No.")
+    chat_client = OpenAIChatCompletionClient(model="scripted", async_client=model.openai_client())
+    client = ClientBuilder(chat_client).use_permissions({"rules": [{"tool": "ref*", "effect": "deny"}], "strict": True})
+    async with MCPStdioTool("shop", command=sys.executable, args=["server.py"], tool_name_prefix="shop") as shop:
+        await Agent(client.build(), tools=[shop, *record_tools()]).run("Refund.")
+    assert ["Forbidden" in request.last["content"] for request in model.requests[1:]] == [True, True]
+    assert not (tmp_path / "refunds.txt").exists()
+
+
+async def test_mcp_tools_are_gated_and_their_results_are_evidence(model, tmp_path):
     rules = [
         {"tool": "refund", "effect": "ask"},
         {"tool": "refund", "effect": "deny", "when": {"amount": {"gt": 100}}},

@@ -14,6 +14,7 @@ from semantic_kernel.agents.runtime import InProcessRuntime
 from onrecord.plugins.semantic_kernel import internals
 from onrecord.plugins.testing import Call
 from onrecord.record import ConfigurationError
+from support.methods import defines
 from support.semantic_kernel_host import plain_service, plugin
 
 
@@ -73,3 +74,17 @@ async def test_an_agent_in_a_plugin_and_a_running_orchestration_are_recognised(m
     await runtime.stop_when_idle()
     assert len(set(filter(None, seen))) == 2
     assert internals.orchestration_id() is None
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        *internals.HOSTED_AGENT_RUNS,
+        *internals.CHAT_AGENT_RUNS,
+        *internals.KERNEL_RUNS,
+        internals.ORCHESTRATE,
+        internals.REGISTER_ACTOR,
+    ],
+)
+def test_each_method_that_is_wrapped_exists(target):
+    assert defines(*target.split(":"))

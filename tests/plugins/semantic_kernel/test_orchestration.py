@@ -52,7 +52,7 @@ async def test_an_agent_as_a_tool_works_under_its_callers_ledger_and_adds_to_its
         model, lambda b: b.use_grounding("report", sources=["tools", "prompt"]), office.tools, name="inner"
     )
     outer = agent_on(model, guarded(), name="outer", plugins=[inner])
-    model.add(Call("inner-inner", {"messages": HEARSAY}), DELETE, PAY, LOOK_UP, BOTH, BOTH)
+    model.add(Call("inner-inner", {"messages": HEARSAY}), DELETE, LOOK_UP, BOTH, BOTH)
     with conversation("ticket-1"):
         response = await outer.get_response("Go.")
 
