@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
-from ..audit.model import TextModel
+from ..audit.model import OUTPUT_TOKENS, TextModel
 from ..compaction import AuditedSummarizer, ExcerptToolResults, MaskToolResults, SlidingWindow, Strategy
 from ..compaction.budget import Limits
 from ..compaction.compactor import Compactor
@@ -72,6 +72,7 @@ class PackBuilder(ABC):
         readers: Mapping[str, object] | None = None,
         reader_timeout: float = 120,
         reader_record_tokens: int | None = None,
+        reader_max_output_tokens: int = OUTPUT_TOKENS,
         withhold_unverified: bool = False,
         user_tools: Sequence[str] = (),
     ) -> Self:
@@ -191,6 +192,7 @@ def _named_strategies(compaction: CompactionSettings, settings: Settings) -> tup
             EndpointModel(settings.models[compaction.summarizer]) if compaction.summarizer else None,
             max_input_tokens=compaction.summarizer_max_input_tokens,
             timeout=compaction.summarizer_timeout,
+            max_output_tokens=compaction.summarizer_max_output_tokens,
         ),
     }
     return tuple(strategies[name] for name in compaction.strategies)

@@ -50,7 +50,7 @@ class StudyClient(OpenAIChatCompletionClient[Any]):
         self._fixed = {
             "seed": seed,
             "temperature": plan.temperature,
-            "extra_body": {output_limit_name(endpoint.base_url): plan.reply_tokens + extra_tokens},
+            "extra_body": {output_limit_name(endpoint.base_url, plan.model): plan.reply_tokens + extra_tokens},
             "max_tokens": None,
         }
         self._usage = usage

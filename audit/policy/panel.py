@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...record.findings import WORST_FIRST, Claim, ReaderPass, Vote
 from ...record.permissions.ledger import LedgerState
-from ..model import TextModel
+from ..model import OUTPUT_TOKENS, TextModel
 from ..text.layout import segment
 from .auditor import SummaryAudit, concluded
 from .history import PolicyRecord
@@ -29,19 +29,21 @@ async def consult_readers(
     timeout: float = 120,  # noqa: ASYNC109 - it bounds each call, and a late reading is dropped, not an error
     record_tokens: int = RECORD_TOKENS,
     withhold_unverified: bool = False,
+    max_output_tokens: int = OUTPUT_TOKENS,
 ) -> SummaryAudit:
     """Have each reader read the whole summary in one call. Only a unanimous verdict stands; any other is `unverified`.
 
     `audit` is what `audit_summary` made of `summary`, `record` and `ledger`, and takes the place of a reading that is
-    dropped. `readers` maps names to models. Each is shown about `record_tokens` of the record at most.
-    Give `withhold_unverified` as you did to `audit_summary`.
+    dropped. `readers` maps names to models. Each is shown about `record_tokens` of the record at most, and
+    may write `max_output_tokens`, thinking included. Give `withhold_unverified` as you did to `audit_summary`.
     """
     if not readers or not summary.strip():
         return audit
     layout = await asyncio.to_thread(segment, summary)
     window = await asyncio.to_thread(record._timeline.window, summary, ledger, record_tokens)
     request = request_for(summary, layout, *window)
-    results = await asyncio.gather(*(read(*reader, request, summary, layout, timeout) for reader in readers.items()))
+    calls = (read(*reader, request, summary, layout, timeout, max_output_tokens) for reader in readers.items())
+    results = await asyncio.gather(*calls)
     readings = tuple(reading for reading, _ in results)
     seats = (list(_seat(reading, found, audit.claims)) for reading, found in results)
     claims = await asyncio.to_thread(lambda: _agreed(summary, list(seats), readings))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ...audit.model import Completion, TextModel
+from ...audit.model import OUTPUT_TOKENS, Completion, TextModel, complete_within
 from ...record.errors import ConfigurationError
 from ...record.text import text_tokens
 from ..context import CompactionContext
@@ -15,6 +15,7 @@ from ..view import View
 
 _MIN_PIECE_TOKENS = 200
 _FRAMING_TOKENS = 80
+_LEAST_OUTPUT_TOKENS = 1024
 
 
 @dataclass(frozen=True)
@@ -23,17 +24,21 @@ class AuditedSummarizer:
 
     `model` is a `TextModel` or a client of the framework, by default the agent's own. `max_input_tokens` bounds
     each request to it, and defaults to the view's budget. `timeout` is in seconds, for each request.
-    Raises `ConfigurationError` unless both are above zero.
+    `max_output_tokens` caps each reply, thinking included; by default it follows the budget, up to 8,000.
+    Raises `ConfigurationError` unless all three are above zero.
     """
 
     model: Any = None
     instructions: str = INSTRUCTIONS
     max_input_tokens: int | None = None
     timeout: float = 120
+    max_output_tokens: int | None = None
 
     def __post_init__(self) -> None:
-        if self.timeout <= 0 or (self.max_input_tokens is not None and self.max_input_tokens < 1):
-            raise ConfigurationError("AuditedSummarizer needs a timeout and a max_input_tokens above zero.")
+        if any(n is not None and n <= 0 for n in (self.timeout, self.max_input_tokens, self.max_output_tokens)):
+            raise ConfigurationError(
+                "AuditedSummarizer needs a timeout, a max_input_tokens and a max_output_tokens above zero."
+            )
 
     async def compact(self, view: View, context: CompactionContext) -> View:
         gain = sum(group.tokens for group in view.older)
@@ -59,9 +64,9 @@ class AuditedSummarizer:
         return view.without(group for group in view.older if group.items[-1].index < covered)
 
     async def _write(self, context: CompactionContext, so_far: str, piece: str, attempt: int) -> Completion:
-        prompt = prompt_for(so_far, piece, context.summary_tokens, attempt)
-        # The cap only stops a runaway reply. It is generous because reasoning models think within it.
-        cap = max(1024, 4 * context.summary_tokens)
+        # Reasoning models think within the cap, so the summary is asked to take half of it at most.
+        cap = self.max_output_tokens or min(OUTPUT_TOKENS, max(_LEAST_OUTPUT_TOKENS, 4 * context.summary_tokens))
+        prompt = prompt_for(so_far, piece, min(context.summary_tokens, cap // 2), attempt)
         model: TextModel = self.model or context.model
         async with asyncio.timeout(self.timeout):
-            return await model.complete(self.instructions, prompt, max_tokens=cap)
+            return await complete_within(model, self.instructions, prompt, cap)

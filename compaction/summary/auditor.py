@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ...audit.model import TextModel
+from ...audit.model import OUTPUT_TOKENS, TextModel
 from ...audit.numbers import EvidenceIndex, failing, trace_numbers
 from ...audit.numbers.check import SOURCES
 from ...audit.policy import PolicyRecord, SummaryAudit, audit_summary, consult_readers
@@ -85,6 +85,7 @@ class Auditor:
     user_tools: Sequence[str] = ()
     withhold_unverified: bool = False
     reader_record_tokens: int | None = None
+    reader_max_output_tokens: int = OUTPUT_TOKENS
 
     def read_by_default(self, model: TextModel, window: int) -> "Auditor":
         """With the summarizer's model as the reader, unless readers were named. `window` is that model's."""
@@ -109,6 +110,7 @@ class Auditor:
             timeout=self.reader_timeout,
             record_tokens=self.reader_record_tokens or RECORD_TOKENS,
             withhold_unverified=strict,
+            max_output_tokens=self.reader_max_output_tokens,
         )
 
     async def audit(

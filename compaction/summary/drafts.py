@@ -26,7 +26,6 @@ logger = logging.getLogger("onrecord.compaction")
 Write = Callable[[int], Awaitable[Completion | str]]
 """Is given the attempt's number, from 1, and returns a draft."""
 
-_CUT_OFF = ("length", "content_filter")
 _CACHED_THREADS = 16
 _MOST_STANDING = 100
 
@@ -106,7 +105,7 @@ class Drafting:
         text, named = checks.split_standing(well_formed(reply.text), self.statements)
         text = unmarked(text.replace(SUMMARY_LABEL, "").replace(WITHHELD, "")).strip()
         draft = checks.fitted(text[:MAX_SUMMARY_CHARACTERS], self.limit)
-        if reply.finish_reason in _CUT_OFF:
+        if reply.is_cut_off:
             reason = f"the summarizer's reply was cut off ({reply.finish_reason})"
             return SummaryRejected(reason=reason, draft_id=uuid.uuid4().hex, draft=text)
         if not draft:

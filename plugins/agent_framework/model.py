@@ -11,9 +11,10 @@ from agent_framework import Message as Native
 from ...audit.model import Completion
 from ...compaction.strategies.foreign import ForeignStrategy
 from ..grounding.control import Control
-from ..run.host import Request
+from ..run.host import Request, asks_for_json, binds_reasoning
 from . import internals, toolset
 from .codec import CODEC
+from .instructions import texts_in
 
 
 def local_history_options(client: Any) -> dict[str, Any]:
@@ -49,18 +50,20 @@ def request_for(
     provided: internals.Provided | None = None,
     control: Control | None = None,
 ) -> Request[Native]:
-    tools, instructions = toolset.tools_in(options), str(options.get("instructions") or "")
+    tools, blocks = toolset.tools_in(options), texts_in(options.get("instructions"))
+    instructions, model = "\n".join(blocks), options.get("model") or getattr(client, "model", None)
     provided = provided or internals.Provided()
     return Request(
         messages=messages,
         model=ClientModel(client, options.get("model")),
         instructions=instructions,
-        may_edit_instructions=isinstance(options.get("instructions"), str),
+        instruction_blocks=() if isinstance(options.get("instructions"), str) else blocks,
         provided=provided.instructions if instructions.endswith(provided.instructions) else "",
         tools=[toolset.spec_of(tool) for tool in tools],
         agent_tools=frozenset(tool.name for tool in tools if internals.is_agent(tool)),
         injected=internals.injected_positions(messages),
         own_notes=provided.note_positions(messages),
-        structured=options.get("response_format") not in (None, {"type": "text"}),
+        structured=asks_for_json(options),
         control=control,
+        binds_reasoning=binds_reasoning(getattr(client, "OTEL_PROVIDER_NAME", ""), str(model or "")),
     )

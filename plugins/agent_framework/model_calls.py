@@ -1,22 +1,23 @@
 """Wires `call_model` into Agent Framework's chat middleware."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
-from agent_framework import ChatContext, ChatMiddleware, ChatResponse, FunctionTool, Message, ResponseStream
+from agent_framework import ChatContext, ChatMiddleware, ChatResponse, Content, FunctionTool, Message, ResponseStream
 from agent_framework import ChatResponseUpdate as Update
 
 from ..grounding.control import Control
 from ..run.argument_check import may_go_unchecked
-from ..run.host import ModelReply, Outgoing
+from ..run.host import CallIds, ModelReply, Outgoing
 from ..run.model_call import Delivery, call_model
 from ..run.run import Run
 from . import internals, replies, toolset
 from .approvals import Approvals
 from .codec import CODEC, found_in
+from .instructions import with_texts
 from .model import request_for
 from .replies import Received
 from .screening import screened
@@ -67,25 +68,28 @@ class ModelCallMiddleware(ChatMiddleware):
         options: Mapping[str, Any],
         outgoing: Outgoing[Message],
     ) -> AsyncGenerator[Update | ModelReply[Received], None]:
-        context.messages, context.options = outgoing.messages, self._options(options, outgoing.instructions)
+        context.messages, context.options = outgoing.messages, self._options(options, outgoing)
         await call_next()
         held: list[Update] = []
         released: list[Update] = []
         response = cast(ChatResponse[Any], context.result)
         if context.stream:
             async with cast(ResponseStream[Update, ChatResponse[Any]], context.result) as stream:
-                async for update in screened(stream, outgoing.screen) if outgoing.screen else stream:
+                updates = _as_read(stream)
+                async for update in screened(updates, outgoing.screen) if outgoing.screen else updates:
                     if outgoing.hold:
                         held.append(update)
                     else:
                         released.append(update)
                         yield update
                 response = await stream.get_final_response()
+        else:
+            _identify_calls((content for message in response.messages for content in message.contents), CallIds())
         found = list(found_in(content for message in response.messages for content in message.contents))
         input_tokens = (response.usage_details or {}).get("input_token_count")
         was_screened = context.stream and outgoing.screen is not None
         shown = internals.response_from(self.client, released, None) if was_screened else response
-        messages = [CODEC.read(message) for message in shown.messages]
+        messages = [outgoing.for_record(CODEC.read(message)) for message in shown.messages]
         yield ModelReply(messages, input_tokens, (response, held), found, len(messages) if was_screened else 0)
 
     async def _updates(
@@ -101,10 +105,12 @@ class ModelCallMiddleware(ChatMiddleware):
         if refused:
             yield Update(contents=refused, role="tool")
 
-    def _options(self, options: Mapping[str, Any], instructions: str) -> dict[str, Any]:
+    def _options(self, options: Mapping[str, Any], outgoing: Outgoing[Message]) -> dict[str, Any]:
         changed, tools = dict(options), toolset.tools_in(options)
         if isinstance(options.get("instructions"), str):
-            changed["instructions"] = instructions
+            changed["instructions"] = outgoing.instructions
+        elif outgoing.instruction_blocks:
+            changed["instructions"] = with_texts(options["instructions"], outgoing.instruction_blocks)
         offered = [tool for tool in tools if isinstance(tool, FunctionTool) or self._may_offer(tool)]
         if self.run.pack.grounding and (results := toolset.results_to_include(self.client, offered)):
             changed["include"] = list(dict.fromkeys([*(options.get("include") or ()), *results]))
@@ -114,3 +120,22 @@ class ModelCallMiddleware(ChatMiddleware):
         """No guard sees a call of a tool that the service runs, so one that should be guarded is not offered."""
         names = toolset.hosted_names(hosted)
         return self.run.gate.may_go_ungated(names) and may_go_unchecked(self.run, names)
+
+
+async def _as_read(stream: AsyncIterable[Update]) -> AsyncIterator[Update]:
+    """Empty opening updates wait for the first content, so that a request refused within the stream can be retried."""
+    ids, waiting, has_begun = CallIds(), [], False
+    async for update in stream:
+        _identify_calls(update.contents, ids)
+        waiting.append(update)
+        has_begun = has_begun or bool(update.contents)
+        while has_begun and waiting:
+            yield waiting.pop(0)
+    for update in waiting:
+        yield update
+
+
+def _identify_calls(contents: Iterable[Content], ids: CallIds) -> None:
+    for content in contents:
+        if content.type == "function_call":
+            content.call_id = ids.of(content.call_id, content.name, content.id) or content.call_id

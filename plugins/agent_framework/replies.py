@@ -43,7 +43,8 @@ def with_blocked_value(response: internals.Response, response_format: Any) -> in
 def as_response(delivery: Delivery[Received], response_format: Any) -> ChatResponse[Any]:
     response, _ = delivery.reply.raw
     if delivery.verdict.action != "deliver":
-        edited = map(CODEC.edit, response.messages, delivery.verdict.applied_to(delivery.reply.messages))
+        drafts = [CODEC.read(message) for message in response.messages]
+        edited = map(CODEC.edit, response.messages, delivery.verdict.applied_to(drafts))
         messages = [message for message in edited if message is not None]
         if delivery.grounding and not delivery.grounding.blocked:
             _keep_citations(response.messages, messages)

@@ -1,16 +1,24 @@
 """What an adapter gives the core: a way to translate its framework's messages, each request, and each reply."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+import secrets
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from string import ascii_letters, digits
 from typing import Any, Generic, Protocol, TypeVar, cast, get_args
 
 from ...audit.model import TextModel
 from ...record.events import ModelCalled
-from ...record.messages import CONTEXT_KEY, ORIGIN_KEY, Message, Origin, ToolCall, ToolResult, ToolSpec
+from ...record.messages import CONTEXT_KEY, ORIGIN_KEY, Attachment, Message, Origin, ToolCall, ToolResult, ToolSpec
+from ...record.text import digest_of
 from ..grounding.control import Control
 
 Native = TypeVar("Native")
 Raw = TypeVar("Raw")
+
+# A Bedrock inference profile does not say which model it stands for.
+_MAYBE_CLAUDE = re.compile(r"anthropic|claude|application-inference-profile", re.IGNORECASE)
+_EARLIER_CLAUDE = re.compile(r"claude-(?:[a-z]+-)?[34]\b", re.IGNORECASE)
 
 
 class Codec(Protocol[Native]):
@@ -35,8 +43,8 @@ class Request(Generic[Native]):
     messages: Sequence[Native]
     model: TextModel
     instructions: str = ""
-    may_edit_instructions: bool = True
-    """False if the host gave them in a form other than text."""
+    instruction_blocks: Sequence[str] = ()
+    """The parts of `instructions`, if the host gave them as blocks that must stay apart."""
     provided: str = ""
     """The end of `instructions`, which context providers added."""
     tools: Sequence[ToolSpec] = ()
@@ -49,6 +57,8 @@ class Request(Generic[Native]):
     structured: bool = False
     control: Control | None = None
     """Set if a team's manager asks for a decision or a plan."""
+    binds_reasoning: bool = False
+    """Whether the model refuses its own reasoning once anything that came before it has changed."""
 
 
 class StreamScreen(Protocol):
@@ -74,6 +84,14 @@ class Outgoing(Generic[Native]):
     """Whether a stream must be held back until the whole reply is checked."""
     screen: StreamScreen | None = None
     """What a stream's text must pass through."""
+    instruction_blocks: Sequence[str] = ()
+    """`instructions` in the request's blocks, with one more for what the pack adds."""
+    prefix: str = ""
+    """A digest of the whole call, if the model binds its reasoning to it."""
+
+    def for_record(self, reply: Message) -> Message:
+        """A message of the reply. The digest of bound reasoning covers this call, so any worker can check it later."""
+        return replace(reply, attachments=tuple(bound_to(self.prefix, each) for each in reply.attachments))
 
 
 @dataclass(frozen=True)
@@ -110,6 +128,39 @@ class ModelReply(Generic[Raw]):
     @property
     def is_answer(self) -> bool:
         return not self.open_calls
+
+
+class CallIds:
+    """Gives an id to each call of one reply that came without one. Approvals, grants and evidence all go by it."""
+
+    def __init__(self) -> None:
+        self._made: dict[Hashable, str | None] = {}
+
+    def of(self, given: str | None, name: str | None, place: Hashable) -> str | None:
+        """The id for a call, or for a piece of one. A stream's pieces share a `place`; a whole call may have None."""
+        is_first = place not in self._made and (given or name)
+        if is_first or (name and (given or place is None)):
+            # Nine letters and digits suit the strictest service.
+            self._made[place] = None if given else "".join(secrets.choice(ascii_letters + digits) for _ in range(9))
+        return self._made.get(place) or given
+
+
+def binds_reasoning(provider: str, model: str) -> bool:
+    """Recent Claude models do. One that only may be Claude counts too, since leaving reasoning out is allowed."""
+    return bool(_MAYBE_CLAUDE.search(f"{provider} {model}")) and not _EARLIER_CLAUDE.search(model)
+
+
+def bound_to(prefix: str, attachment: Attachment) -> Attachment:
+    is_bound = prefix and attachment.kind == "reasoning"
+    return replace(attachment, digest=digest_of(prefix, attachment.digest)) if is_bound else attachment
+
+
+def asks_for_json(options: Mapping[str, Any]) -> bool:
+    """Whether a call's options ask for structured output, in the words of OpenAI, Ollama, Gemini or Anthropic."""
+    nested = (each.get("format") for each in map(options.get, ("text", "output_config")) if isinstance(each, Mapping))
+    forms = (*map(options.get, ("response_format", "format", "response_schema", "response_json_schema")), *nested)
+    is_asked = any(form not in (None, "", "text", {"type": "text"}) for form in forms)
+    return is_asked or options.get("response_mime_type") == "application/json"
 
 
 def named_after(calls: Iterable[ToolCall], results: Iterable[ToolResult]) -> list[ToolResult]:

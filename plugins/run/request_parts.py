@@ -7,7 +7,7 @@ from typing import Generic
 
 from ...compaction.tokens import message_tokens, tool_tokens
 from ...record.events import ViewEntry
-from ...record.messages import Message
+from ...record.messages import MARK, Message
 from ...record.permissions.ledger import LedgerState
 from ...record.text import text_tokens
 from ..permissions import prompt
@@ -66,34 +66,47 @@ class RequestParts(Generic[Native]):
         return note, growth + (message_tokens(Message("system", note)) if note else 0)
 
     def assemble(
-        self, entries: Sequence[ViewEntry | int], note: str, closing: Sequence[Message], *, clear: bool
-    ) -> tuple[list[Native], str]:
-        """The messages and the instructions to send. Whatever the pack says in the system role joins the host's."""
-        notes = [entry.message for entry in entries if not isinstance(entry, int) and entry.kind == "note"]
-        added = "\n\n".join(filter(None, (note, *(m.text for m in notes if m and m.role == "system"))))
-        instructions, waiting = self._lead(added, clear=clear)
+        self,
+        entries: Sequence[ViewEntry | int],
+        history: Sequence[Message],
+        note: str,
+        closing: Sequence[Message],
+        *,
+        clear: bool,
+    ) -> tuple[list[Native], list[str]]:
+        """The messages to send, and the instructions in parts.
+
+        Whatever the pack says in the system role joins the host's, a handoff's notes too. Providers refuse a second
+        system message, drop it, or send it as the user's.
+        """
+        shown = [history[e] if isinstance(e, int) else e.message or history[e.index] for e in entries]
+        ours = {at: m.text for at, m in enumerate(shown) if m.role == "system" and _is_ours(m)}
+        instructions, waiting = self._lead("\n\n".join(filter(None, (note, *ours.values()))), clear=clear)
         sent: list[Native | None] = []
-        for entry in entries:
+        for at, entry in enumerate(entries):
             index = entry if isinstance(entry, int) else entry.index
             while waiting and waiting[0][0] <= index:
                 sent.append(waiting.pop(0)[1])
+            if at in ours:
+                continue
             if isinstance(entry, int) or entry.message is None:
                 sent.append(self.history[index])
             elif entry.kind == "edited":
                 sent.append(self._codec.edit(self.history[index], entry.message))
-            elif entry.message.role != "system":
+            else:
                 sent.append(self._codec.write(entry.message))
         sent += [*(native for _, native in waiting), *map(self._codec.write, closing)]
         return [native for native in sent if native is not None], instructions
 
-    def _lead(self, added: str, *, clear: bool) -> tuple[str, list[tuple[int, Native | None]]]:
+    def _lead(self, added: str, *, clear: bool) -> tuple[list[str], list[tuple[int, Native | None]]]:
         """The instructions and the messages that are not history, with `added` after the host's own system text."""
-        instructions = prompt.clarified(self.request.instructions) if clear else self.request.instructions
+        given = self.request.instruction_blocks or [self.request.instructions]
+        instructions = [prompt.clarified(text) if clear else text for text in given]
         texts = [prompt.clarified(m.text) if clear and m.has_authority else m.text for _, _, m in self._fixed]
         opens_with_system = self._fixed and self._fixed[0][0] == 0 and self._fixed[0][2].role in _OPERATOR
         own: list[tuple[int, Native | None]] = []
-        if added and instructions and self.request.may_edit_instructions:
-            instructions += f"\n\n{added}"
+        if added and self.request.instructions:
+            instructions.append(added)
         elif added and opens_with_system:
             texts[0] += f"\n\n{added}"
         elif added:
@@ -102,3 +115,7 @@ class RequestParts(Generic[Native]):
             (anchor, native if text == message.text else self._codec.edit(native, replace(message, text=text)))
             for (anchor, native, message), text in zip(self._fixed, texts, strict=True)
         ]
+
+
+def _is_ours(message: Message) -> bool:
+    return message.origin is not None and (not message.text or message.text.startswith(MARK))

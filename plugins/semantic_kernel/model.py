@@ -8,7 +8,7 @@ from semantic_kernel.contents import ChatHistory, ChatHistoryReducer, ChatMessag
 from ...audit.model import Completion
 from ...compaction.strategies.foreign import ForeignStrategy
 from ...record.messages import Message
-from ..settings.models import output_limit_name
+from . import connectors
 from .codec import CODEC
 from .internals import unwrapped
 
@@ -19,22 +19,14 @@ class ServiceModel:
     model: str | None = None
 
     async def complete(self, instructions: str, prompt: str, *, max_tokens: int | None = None) -> Completion:
-        fields = self.service.get_prompt_execution_settings_class().model_fields
-        names = (output_limit_name(self.service.service_url()), "max_tokens", "max_output_tokens")
-        limit = next((name for name in names if name in fields), "")
-        options = {name: value for name, value in (("ai_model_id", self.model), (limit, max_tokens)) if name and value}
+        options = connectors.output_limit(self.service, self.model, max_tokens) if max_tokens else {}
+        options |= {"ai_model_id": self.model} if self.model else {}
         history = ChatHistory(messages=[*map(CODEC.write, (Message("system", instructions), Message("user", prompt)))])
         settings = self.service.instantiate_prompt_execution_settings(**options)
         reply = await self.service.get_chat_message_content(history, settings)
         if reply is None:
             return Completion("")
-        usage = reply.metadata.get("usage")
-        return Completion(
-            CODEC.read(reply).text,
-            reply.finish_reason.value if reply.finish_reason else None,
-            getattr(usage, "prompt_tokens", None),
-            getattr(usage, "completion_tokens", None),
-        )
+        return Completion(CODEC.read(reply).text, connectors.finish_reason(reply), *connectors.tokens_used(reply))
 
 
 def on_copies(reducer: ChatHistoryReducer) -> ForeignStrategy[ChatMessageContent]:

@@ -1,7 +1,8 @@
 """Wires `call_model` into each model call of Semantic Kernel's tool loop."""
 
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 from semantic_kernel.connectors.ai.prompt_execution_settings import PromptExecutionSettings
@@ -10,9 +11,9 @@ from semantic_kernel.contents import ChatHistory, ChatMessageContent, FunctionCa
 from ...record.errors import ConfigurationError
 from ..permissions.gate import ToolUse
 from ..run.argument_check import require_unchecked
-from ..run.host import ModelReply, Outgoing, Request
+from ..run.host import CallIds, ModelReply, Outgoing, Request, asks_for_json
 from ..run.model_call import Delivery, call_model
-from . import orchestration, replies
+from . import connectors, orchestration, replies
 from .codec import CODEC, found_in
 from .internals import OneCall
 from .replies import Chunk, Received
@@ -35,14 +36,17 @@ async def guarded_call(
     if any((getattr(settings, name, None) or 1) > 1 for name in ("number_of_responses", "candidate_count")):
         raise ConfigurationError(_SEVERAL_CHOICES)
     may_finish = orchestration.may_finish(turn.kernel)
+    request = replace(
+        request, instructions=connectors.instructions_in(settings), structured=asks_for_json(vars(settings))
+    )
 
     async def send(outgoing: Outgoing[ChatMessageContent]) -> AsyncGenerator[Chunk | ModelReply[Received], None]:
         pieces: list[Any] = []
         held: list[Any] = []
         holding, screen = outgoing.hold or attempt is None, None if attempt is None else outgoing.screen
-        sent = call(ChatHistory.model_construct(messages=[*map(CODEC.as_read, outgoing.messages)]))
-        async with aclosing(sent):
-            async for piece in screened(_only_choice(sent), screen) if screen else _only_choice(sent):
+        view = connectors.as_sent([*map(CODEC.as_read, outgoing.messages)], settings, request.messages)
+        async with aclosing(_only_choice(call, view, settings, outgoing.instructions)) as sent:
+            async for piece in screened(sent, screen) if screen else sent:
                 pieces.append(piece)
                 holding |= may_finish and any(isinstance(item, FunctionCallContent) for item in piece.items)
                 if holding:
@@ -50,7 +54,7 @@ async def guarded_call(
                 else:
                     yield piece
         whole = pieces[0] if attempt is None and pieces else replies.joined(pieces)
-        input_tokens = getattr(whole.metadata.get("usage"), "prompt_tokens", None)
+        input_tokens, _ = connectors.tokens_used(whole)
         messages = replies.for_review(whole, may_finish=may_finish)
         yield ModelReply(messages, input_tokens, (whole, held), found_in(whole), screened=1 if screen else 0)
 
@@ -69,9 +73,16 @@ async def guarded_call(
                 yield [piece]
 
 
-async def _only_choice(sent: AsyncIterator[list[Any]]) -> AsyncIterator[Any]:
-    async for choices in sent:
-        if len(choices) > 1 or any(getattr(choice, "choice_index", 0) for choice in choices):
-            raise ConfigurationError(_SEVERAL_CHOICES)
-        for piece in choices:
-            yield piece
+async def _only_choice(
+    call: OneCall, view: list[ChatMessageContent], settings: PromptExecutionSettings, instructions: str
+) -> AsyncGenerator[Any, None]:
+    """Makes the call, and yields the reply or its chunks with an id on every tool call."""
+    ids = CallIds()
+    with connectors.instructing(settings, instructions):
+        async with aclosing(call(ChatHistory.model_construct(messages=view))) as sent:
+            async for choices in sent:
+                if len(choices) > 1 or any(getattr(choice, "choice_index", 0) for choice in choices):
+                    raise ConfigurationError(_SEVERAL_CHOICES)
+                for piece in choices:
+                    connectors.mend_calls(piece, ids, settings)
+                    yield piece

@@ -18,6 +18,7 @@ from ...record.messages import Message
 from ..grounding.answers import Grounding
 from ..run.model_call import Delivery
 from .codec import CODEC
+from .connectors import total_usage
 from .orchestration import final_result, with_final_result
 
 Chunk = StreamingChatMessageContent
@@ -66,9 +67,8 @@ def delivered(delivery: Delivery[Received], attempt: int | None, blocked_text: s
     closing = verdict.text if verdict.action == "append" else ""
     if held and (delivery.rejected or verdict.action != "deliver"):
         rest = _with_verdict(whole if attempt is None else joined(held), delivery, blocked_text)
-        usages = [message.metadata.get("usage") for message in (rest, *(draft.raw[0] for draft in delivery.rejected))]
-        if summable := [usage for usage in usages if hasattr(usage, "__add__")]:
-            rest.metadata = {**rest.metadata, "usage": reduce(operator.add, summable)}
+        if usage := total_usage([rest, *(draft.raw[0] for draft in delivery.rejected)]):
+            rest.metadata = {**rest.metadata, "usage": usage}
         held, closing = [rest] if attempt is None else _as_chunks(rest, attempt), ""
     if attempt is None:
         return [m.model_copy(update={"metadata": _TracedMetadata(m.metadata, trace)}) if trace else m for m in held]

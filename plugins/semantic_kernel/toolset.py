@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from semantic_kernel import Kernel
@@ -13,6 +14,7 @@ from semantic_kernel.functions import KernelFunction
 from ...record.messages import ToolSpec
 from ...record.permissions.tool_names import name_forms
 from ..permissions.gate import ToolUse
+from .connectors import is_gemini
 from .internals import is_agent, received_arguments
 
 _INJECTED = ("kernel", "service", "execution_settings", "arguments")
@@ -41,7 +43,13 @@ def all_specs(kernel: Kernel) -> list[ToolSpec]:
 
 
 def offered_specs(settings: PromptExecutionSettings) -> list[ToolSpec]:
-    return [_spec(tool) for tool in getattr(settings, "tools", None) or ()]
+    tools = getattr(settings, "tools", None) or ()
+    if not is_gemini(settings):
+        return [_spec(tool) for tool in tools]
+    declared = (tool.get("function_declarations") if isinstance(tool, Mapping) else None for tool in tools)
+    specs = (_spec(each) for tool, functions in zip(tools, declared, strict=True) for each in functions or [tool])
+    # Its connector joins a plugin's name to a function's in its own way, and changes that back in each call.
+    return [replace(spec, name=spec.name.replace("__", "-", 1)) for spec in specs]
 
 
 def use_of(context: FunctionInvocationContext, call_id: str) -> ToolUse:
@@ -55,6 +63,7 @@ def use_of(context: FunctionInvocationContext, call_id: str) -> ToolUse:
 
 
 def _spec(tool: Any) -> ToolSpec:
-    fields = tool.get("function", tool) if isinstance(tool, Mapping) else {"parameters": tool}
-    schema = json.dumps(fields.get("parameters", fields), ensure_ascii=False, default=str)
+    fields = tool.get("function") or tool.get("toolSpec") or tool if isinstance(tool, Mapping) else {"parameters": tool}
+    key = next((key for key in ("parameters", "input_schema", "inputSchema") if key in fields), None)
+    schema = json.dumps(fields[key] if key else fields, ensure_ascii=False, default=str)
     return ToolSpec(fields.get("name", ""), fields.get("description", ""), schema)

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from typing import TYPE_CHECKING, Any, Self
+import re
+from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr, field_validator, model_validator
@@ -16,12 +17,16 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 _AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
+_REASONING_MODEL = re.compile(r"(?:^|/)(?:o\d|gpt-[5-9])\b")
+
+OutputLimitName = Literal["max_tokens", "max_completion_tokens"]
 
 
-def output_limit_name(base_url: str | None) -> str:
-    """OpenAI's and Azure's reasoning models accept only the newer name; compatible servers know only the older."""
-    host = urlsplit(base_url or "//api.openai.com").hostname or ""
-    return "max_completion_tokens" if host.endswith((".openai.com", ".azure.com")) else "max_tokens"
+def output_limit_name(base_url: str | None, model: str = "") -> OutputLimitName:
+    """OpenAI's reasoning models accept only the newer name, behind a gateway too. Many servers know only the older."""
+    url = urlsplit(base_url or "//api.openai.com")
+    is_openai = (url.hostname or "").endswith((".openai.com", ".azure.com")) or "/openai/deployments/" in url.path
+    return "max_completion_tokens" if is_openai or _REASONING_MODEL.search(model) else "max_tokens"
 
 
 class ModelSettings(Frozen):
@@ -35,6 +40,8 @@ class ModelSettings(Frozen):
     """The environment variable that holds the key."""
     credential: CredentialKind = "none"
     client_id: str | None = None
+    output_limit_name: OutputLimitName | None = None
+    """The parameter that caps a reply. Unset, it follows from the address and the model's name."""
 
     @field_validator("base_url", "azure_endpoint")
     @classmethod
@@ -83,9 +90,10 @@ class EndpointModel:
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
         self._client = settings.client()
+        self._limit_name = settings.output_limit_name or output_limit_name(settings.base_url, settings.model)
 
     async def complete(self, instructions: str, prompt: str, *, max_tokens: int | None = None) -> Completion:
-        limit: dict[str, Any] = {output_limit_name(self._settings.base_url): max_tokens} if max_tokens else {}
+        limit: dict[str, Any] = {self._limit_name: max_tokens} if max_tokens else {}
         response = await self._client.chat.completions.create(
             model=self._settings.model,
             messages=[{"role": "system", "content": instructions}, {"role": "user", "content": prompt}],

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from ...audit.model import TextModel
+from ...audit.model import OUTPUT_TOKENS, TextModel
 from ...compaction.budget import Limits
 from ...compaction.summary.auditor import Auditor, OnUnsupported
 from ...record.frozen import Frozen
@@ -37,6 +37,7 @@ class CompactionSettings(Limits):
     summarizer: str | None = None
     summarizer_timeout: float = Field(default=120, gt=0)
     summarizer_max_input_tokens: int | None = Field(default=None, ge=1)
+    summarizer_max_output_tokens: int | None = Field(default=None, ge=1)
 
 
 class AuditSettings(Frozen):
@@ -46,6 +47,7 @@ class AuditSettings(Frozen):
     """Left unset, the summarizer's model reads. Set to nothing, the rules alone decide."""
     reader_timeout: float = Field(default=120, gt=0)
     reader_record_tokens: int | None = Field(default=None, ge=100)
+    reader_max_output_tokens: int = Field(default=OUTPUT_TOKENS, ge=1)
     withhold_unverified: bool = False
     user_tools: tuple[str, ...] = ()
 

@@ -90,14 +90,18 @@ class ScriptedModel:
             finally:
                 server.shutdown()
 
-    def _answer(self, path: str, body: bytes) -> tuple[Reply, str, bytes]:
-        request = ModelRequest(path.partition("?")[0], json.loads(body))
+    def _take(self, request: ModelRequest) -> tuple[Reply, int]:
+        """Note a request, and give its reply and that reply's number."""
         with self._guard:
             aside = self.summary_requests if request.is_summary else self.reader_requests
             (aside if request.is_summary or request.is_reading else self.requests).append(request)
             reply = self._next_reply(request)
             self._replies += 1
-            number = self._replies
+            return reply, self._replies
+
+    def _answer(self, path: str, body: bytes) -> tuple[Reply, str, bytes]:
+        request = ModelRequest(path.partition("?")[0], json.loads(body))
+        reply, number = self._take(request)
         if reply.status != 200:
             return reply, "application/json", json.dumps({"error": {"message": reply.text or "scripted"}}).encode()
         return reply, *wire.encode(request, reply, number)

@@ -16,6 +16,8 @@ from onrecord.compaction.overflow import size_to_try
         ),
         ("request (21000 tokens) exceeds the available context size (10000 tokens), try increasing it", 8000),
         ("the input length exceeds the context length", 12_000),
+        ("prompt too long; exceeded max context length by 4021 tokens", 12_000),
+        ("The input (21000 tokens) is longer than the model's context length (10000 tokens).", 12_000),
         ("This model's maximum context length is 128000 tokens.", 17_000),
         ("max_tokens is too large: 99804. This model supports at most 16384 completion tokens", None),
         ("Rate limit reached: too many tokens per minute", None),

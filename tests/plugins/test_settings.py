@@ -76,6 +76,20 @@ def test_the_output_limit_is_named_by_the_host(base_url, name):
     assert output_limit_name(base_url) == name
 
 
+@pytest.mark.parametrize(
+    ("path", "model", "name"),
+    [
+        ("v1", "o3-mini", "max_completion_tokens"),
+        ("v1", "openai/gpt-5.1", "max_completion_tokens"),
+        ("openai/deployments/support/", "support", "max_completion_tokens"),
+        ("v1", "gpt-oss:20b", "max_tokens"),
+        ("v1", "olmo2", "max_tokens"),
+    ],
+)
+def test_behind_a_gateway_the_output_limit_is_named_by_the_model(path, model, name):
+    assert output_limit_name(f"https://gateway.example/{path}", model) == name
+
+
 def test_a_section_switches_its_part_on_even_when_empty():
     for settings in (load_settings(saved("s.toml", "[grounding]")), load_settings(saved("s.yaml", "grounding:"))):
         assert settings.grounding.mode == "retry"

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from ....record.findings import Citation, Claim, ClaimKind, ReaderPass, ReadingOutcome, Vote
 from ....record.text import well_formed
-from ...model import Completion, TextModel, failure_kind
+from ...model import Completion, TextModel, complete_within, failure_kind
 from ...text.layout import Span, SummaryLayout
 from ..repair import whole_clauses
 from .request import INSTRUCTIONS, ReaderRequest, SummaryLine
@@ -18,8 +18,6 @@ from .request import INSTRUCTIONS, ReaderRequest, SummaryLine
 DECLINED = '{"findings": null}'
 """The reply of a stand-in that does not read."""
 
-# The cap only stops a runaway reply. It is generous because reasoning models think within it.
-_MAX_TOKENS = 8000
 _LONGEST_REPLY, _LONGEST_REASON = 200_000, 300
 _ELISION = re.compile(r"\[?(?:\.{3}|…)\]?")
 
@@ -44,12 +42,12 @@ class _Dropped(Exception):
 
 
 async def read(
-    name: str, model: TextModel, request: ReaderRequest, summary: str, layout: SummaryLayout, seconds: float
+    name: str, model: TextModel, request: ReaderRequest, summary: str, layout: SummaryLayout, seconds: float, cap: int
 ) -> tuple[ReaderPass, list[Claim]]:
     """How the reading went and, if it is trusted, the claims that it found."""
     try:
         async with asyncio.timeout(seconds):
-            reply = await model.complete(INSTRUCTIONS, request.prompt, max_tokens=_MAX_TOKENS)
+            reply = await complete_within(model, INSTRUCTIONS, request.prompt, cap)
     except Exception as error:
         return ReaderPass(name, "failed", f"the call failed ({failure_kind(error)})"), []
     reading = ReaderPass(name, "trusted", "", reply.input_tokens, reply.output_tokens)
@@ -89,7 +87,7 @@ def _findings(reply: Completion) -> list[_Reported]:
     try:
         findings = _ReaderReply.model_validate_json(text[text.find("{") : text.rfind("}") + 1]).findings
     except ValidationError:
-        fault = "was cut off" if reply.finish_reason == "length" else "is not the JSON that was asked for"
+        fault = "was cut off" if reply.is_cut_off else "is not the JSON that was asked for"
         raise _Dropped("malformed", f"its reply {fault}") from None
     if findings is None:
         raise _Dropped("declined", "it declined to read")

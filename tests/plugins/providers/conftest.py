@@ -1,0 +1,3 @@
+from support.providers.hosts import host
+
+__all__ = ["host"]
