@@ -13,10 +13,6 @@ def has_reasoning(message: Message) -> bool:
     return any(item.kind == "reasoning" for item in message.attachments)
 
 
-def _is_only_calls(message: Message) -> bool:
-    return bool(message.calls) and not message.text and not message.results
-
-
 class History:
     """Messages by index, with their sizes, the digests of their prefixes, and which of them belong together."""
 
@@ -29,7 +25,6 @@ class History:
         self._reasoning: list[int | None] = []
         self._digests = [""]
         self._totals = [0]
-        self._unanswered: set[int] = set()
         self._callers: dict[str, list[int]] = {}
         for message in messages:
             self.append(message)
@@ -85,9 +80,11 @@ class History:
         answered = {result.call_id for i in answering for result in self.messages[i].results}
         return any(call.id not in answered for call in calls)
 
-    def waiting(self) -> set[int]:
-        """The messages that are only calls, none answered, and that the user has spoken since: open approvals."""
-        return {i for i in self._unanswered if any(later.role == "user" for later in self.messages[i + 1 :])}
+    def was_interrupted(self, index: int) -> bool:
+        """Whether the user spoke before this message's calls all had results, as one can while an approval is open."""
+        end = len(self) if self.awaits_result(index) else max(self.followers.get(index, ()), default=index)
+        between = (self.messages[at] for at in range(index + 1, end))
+        return any(message.role == "user" and (message.text or message.attachments) for message in between)
 
     def append(self, message: Message) -> None:
         index = len(self.messages)
@@ -104,9 +101,6 @@ class History:
         self.ties.append(tuple(sorted(ties)))
         for earlier in ties:
             self.followers.setdefault(earlier, []).append(index)
-        self._unanswered -= ties
-        if _is_only_calls(message):
-            self._unanswered.add(index)
 
         inherited = self._reasoning[-1] if index and not (message.role == "user" and message.has_authority) else None
         self._reasoning.append(index if has_reasoning(message) else inherited)
@@ -128,9 +122,6 @@ class History:
             self._callers[call.id].pop()
         for earlier in self.ties.pop():
             self.followers[earlier].pop()
-            if not self.followers[earlier] and _is_only_calls(self.messages[earlier]):
-                self._unanswered.add(earlier)
-        self._unanswered.discard(len(self.messages))
         self._reasoning.pop()
         self._totals.pop()
         self._digests.pop()

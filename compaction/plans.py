@@ -1,11 +1,17 @@
 """Rebuilds the current view from the logged compactions, so that it is the same in every process."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
+from operator import itemgetter
 
 from ..record.events import Compacted, ViewEntry
+from ..record.messages import MARK, Message
+from ..record.permissions.ledger import resumed_id
 from .history import History
 from .tokens import message_tokens
 from .view import Coverage, Item
+
+_WAITS = f"{MARK} A tool call was waiting here, and had not run."
+_RESUMES = f"{MARK} Automatic notice, not a message from the user. The tool call that was waiting follows."
 
 
 def latest_plan(compactions: Sequence[Compacted], history: History) -> Compacted | None:
@@ -66,9 +72,36 @@ def index_of(entry: ViewEntry | int) -> int:
 
 
 def sendable(entries: Sequence[ViewEntry | int], history: History) -> Sequence[ViewEntry | int]:
-    """Services refuse a call without its result, so one that waits is held back until it has one."""
-    waiting = history.waiting()
-    return [entry for entry in entries if is_note(entry) or index_of(entry) not in waiting] if waiting else entries
+    """Services want a call's results right behind it. One that the user spoke past is held back, and sent with them."""
+    places: dict[int, int | None] = {}
+    for index in (index_of(entry) for entry in entries if not is_note(entry)):
+        if history.messages[index].calls and history.was_interrupted(index):
+            group = (*history.ties[index], index, *history.followers.get(index, ()))
+            places |= dict.fromkeys(group, None if history.awaits_result(index) else max(group))
+    if places:
+        placed = ((-1 if is_note(entry) else places.get(index_of(entry), index_of(entry)), entry) for entry in entries)
+        entries = [entry for _, entry in sorted(((at, e) for at, e in placed if at is not None), key=itemgetter(0))]
+    return list(_bridged(entries, history, places))
+
+
+def _bridged(entries: Sequence[ViewEntry | int], history: History, moved: Container[int]) -> Iterator[ViewEntry | int]:
+    """The entries, with a note wherever a pause would make two turns of one side meet."""
+    last, role, is_paused = -1, "", False
+    resumable: set[str] = set()  # A call that the pack gave a stand-in result comes again under one of these ids.
+    for entry in entries:
+        index = index_of(entry)
+        message = history.messages[index]
+        if not is_note(entry) and (message.text or message.calls or message.results or message.attachments):
+            user_again = message.role == "user" and role in ("user", "tool")
+            agent_again = message.role == role == "assistant" and last not in moved
+            if user_again and (is_paused or any(at in moved for at in range(last + 1, index))):
+                yield ViewEntry(index=index, kind="note", message=Message("assistant", _WAITS, origin="pack"))
+            if agent_again and (index in moved or any(call.id in resumable for call in message.calls)):
+                yield ViewEntry(index=index, kind="note", message=Message("user", _RESUMES, origin="pack"))
+            stood_in = [resumed_id(result.call_id) for result in message.results if result.origin == "pack"]
+            resumable.update(stood_in)
+            last, role, is_paused = index, message.role, message.role == "tool" and (is_paused or bool(stood_in))
+        yield entry
 
 
 def items_of(entries: Sequence[ViewEntry | int], history: History) -> tuple[Item, ...]:

@@ -95,7 +95,8 @@ def test_a_rewound_history_equals_one_that_never_went_further(shape, data):
     for history in (rewound, fresh):
         for message in messages[1:]:
             history.append(message)
-    assert (rewound.messages, rewound.ties, rewound.waiting()) == (fresh.messages, fresh.ties, fresh.waiting())
+    assert (rewound.messages, rewound.ties) == (fresh.messages, fresh.ties)
+    assert all(rewound.was_interrupted(at) == fresh.was_interrupted(at) for at in range(len(fresh)))
     assert rewound.tokens_from(0) == fresh.tokens_from(0)
     assert rewound.digest(len(rewound)) == fresh.digest(len(fresh))
 

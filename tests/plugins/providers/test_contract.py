@@ -195,6 +195,19 @@ async def test_each_approval_is_for_its_own_call_which_runs_once(host, model, of
     assert len(set(asked)) == 3
 
 
+@on(streams=False)
+async def test_the_user_can_speak_while_a_call_waits_for_its_approval(host, model, office):
+    pays = Reply("I will pay.", calls=[host.call("pay", supplier="north", amount=40)])
+    model.add(pays, "It waits for approval.", "Paid.", "You are welcome.")
+    chat = host.chat(gated, tools=office.tools)
+    pending = (await chat.say("Pay north.")).pending
+
+    assert (await chat.say("Is it done?")).text == "It waits for approval."
+    assert (await chat.answer(pending, True)).text == "Paid."
+    assert (await chat.say("Thanks.")).text == "You are welcome."
+    assert office.ran == [("pay", "north", 40)]
+
+
 async def test_of_two_calls_in_one_reply_only_the_approved_one_runs(host, model, office):
     model.add(Reply(calls=[host.call("pay", supplier=name, amount=40) for name in ("north", "south")]), "Paid one.")
     chat = host.chat(gated, tools=office.tools)
