@@ -20,8 +20,8 @@ from .schema import SCHEMA_VERSION, VERSION_TABLE
 
 TIMEOUT_SECONDS = 30.0
 """The longest wait for a lock, a statement or a free connection."""
-RETRY_SECONDS = 15.0
-"""How long an operation is tried again after a failure that may pass."""
+RETRY_SECONDS = 20.0
+"""How long an operation is tried again after a failure that may pass. PgBouncer takes 15 s to reconnect."""
 
 T = TypeVar("T")
 

@@ -1,4 +1,8 @@
-"""The record in PostgreSQL, for many workers. Importing this needs the `postgres` extra."""
+"""The record in PostgreSQL, for many workers. Importing this needs the `postgres` extra.
+
+A pooler such as PgBouncer may give each transaction another session, which other clients share. So nothing here
+outlasts a transaction: no setting, lock or prepared statement.
+"""
 
 import inspect
 import os
@@ -8,6 +12,7 @@ from functools import partial
 from typing import Any
 
 import psycopg
+from psycopg.pq import TransactionStatus
 from sqlalchemy import URL, Connection, event
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -20,7 +25,10 @@ _MIGRATION_LOCK = int.from_bytes(b"onrecord")
 _CONNECTION_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "application_name": "onrecord"}
 # Lost connections, deadlocks, shutdowns, too many connections, and a primary that has become a standby.
 _PASSING_STATES = ("08", "40001", "40P01", "57P01", "57P02", "57P03", "57P05", "25P03", "53300")
-_PASSING_WORDS = ("starting up", "shutting down", "recovery mode", "not yet accepting", "too many", "connection slots")
+_PASSING_WORDS = (
+    *("starting up", "shutting down", "recovery mode", "not yet accepting"),
+    *("too many", "connection slots", "no more connections"),
+)
 _REFUSAL_WORDS = ("authentication failed", "password", "does not exist", "pg_hba.conf", "permission denied")
 _REMEDIES = {
     "42501": "Grant the role rights on the onrecord tables, and CREATE on the schema for the first run.",
@@ -50,6 +58,7 @@ class PostgresDatabase(base.Database):
         self._secrets = [str(url.password or ""), *(str(v) for key, v in url.query.items() if "password" in key)]
         engine = base.pooled_engine(url.set(drivername="postgresql+psycopg"), use_native_hstore=False)
         event.listen(engine, "do_connect", partial(_connect, credential))
+        event.listen(engine, "do_execute", _execute_with_settings)
         super().__init__(engine, create=create)
 
     def scrub(self) -> None:
@@ -63,9 +72,11 @@ class PostgresDatabase(base.Database):
         cause = getattr(error, "orig", None)
         if state := getattr(cause, "sqlstate", None):
             return bool(state.startswith(_PASSING_STATES))
-        # A failure to connect has no SQLSTATE. A server that has never answered is more likely misnamed than down.
-        if not isinstance(cause, psycopg.OperationalError) or any(word in str(cause) for word in _REFUSAL_WORDS):
+        # psycopg raises InternalError for a commit on a connection that the server has just ended.
+        is_lost = isinstance(cause, psycopg.OperationalError) or getattr(error, "connection_invalidated", False)
+        if not is_lost or any(word in str(cause) for word in _REFUSAL_WORDS):
             return False
+        # A failure to connect has no SQLSTATE. A server that has never answered is more likely misnamed than down.
         return self._ready or any(word in str(cause) for word in _PASSING_WORDS)
 
     def _explain(self, error: BaseException) -> tuple[str, str]:
@@ -76,7 +87,9 @@ class PostgresDatabase(base.Database):
         cause = (error.diag.message_primary or str(error)).partition("\n")[0]
         for secret in filter(None, self._secrets):
             cause = cause.replace(secret, "***")
-        if error.sqlstate and not error.sqlstate.startswith(_PASSING_STATES):
+        if "unsupported startup parameter" in cause:
+            remedy = "The pooler refuses this option. Take it out of the URL or PGOPTIONS, and set it with ALTER ROLE."
+        elif error.sqlstate and not error.sqlstate.startswith(_PASSING_STATES):
             remedy = _REMEDIES.get(error.sqlstate, f"See SQLSTATE {error.sqlstate} in the server's log.")
         return " ".join(cause.split()).rstrip("."), remedy
 
@@ -114,18 +127,31 @@ def _connect(credential: Any, _dialect: Any, _record: Any, args: Any, given: dic
         options["password"] = _token_from(credential)
         if options.get("host") not in ("localhost", "127.0.0.1", "::1") and "PGSSLMODE" not in os.environ:
             options.setdefault("sslmode", "require")
-    connection = _WatchedConnection.connect(*args, **options)
+    return _WatchedConnection.connect(*args, **options, prepare_threshold=None)
+
+
+def _execute_with_settings(cursor: psycopg.Cursor[Any], statement: str, parameters: Any, _context: Any) -> bool:
+    """Send the settings along with a statement that opens a transaction. False leaves any other to SQLAlchemy."""
+    connection = cursor.connection
+    if connection.info.transaction_status != TransactionStatus.IDLE:
+        return False
+    if statement.startswith("BEGIN"):
+        cursor.execute(f"{statement}; {_transaction_settings()}")
+    else:
+        with connection.pipeline():  # One transaction, and one round trip.
+            connection.execute(_transaction_settings())
+            cursor.execute(statement, parameters)
+    return True
+
+
+def _transaction_settings() -> str:
     timeout = int(base.TIMEOUT_SECONDS * 1000)
-    try:
+    return (
+        f"SELECT set_config('statement_timeout', '{timeout}', true), "
         # A writer that vanishes in mid-append must release its lock before those waiting for it give up.
-        connection.execute(
-            f"SET statement_timeout = {timeout}; SET idle_in_transaction_session_timeout = {timeout * 2 // 3}; "
-            "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
-        )
-    except psycopg.Error:
-        connection.close()
-        raise
-    return connection
+        f"set_config('idle_in_transaction_session_timeout', '{timeout * 2 // 3}', true), "
+        "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
+    )
 
 
 def _token_from(credential: Any) -> str:

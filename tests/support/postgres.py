@@ -1,4 +1,4 @@
-"""A private PostgreSQL server on a loopback port, and `store_url`, which runs a test on both databases.
+"""A private PostgreSQL server on a loopback port, and `store_url`, which runs a test on each kind of record.
 
 A test module uses them with `from support.postgres import postgres, store_url  # noqa: F401`.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from . import require_module, unavailable
+from .pgbouncer import pooled
 
 USER = "onrecord"
 PASSWORD = "pw-7f3a9c-secret"
@@ -107,7 +108,13 @@ def postgres():
     return server()
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", "postgresql", "pgbouncer"])
 def store_url(request, tmp_path):
     """The URL of an empty record."""
-    return f"sqlite:///{tmp_path / 'record.db'}" if request.param == "sqlite" else server().new_database()
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path / 'record.db'}"
+    elif request.param == "postgresql":
+        yield server().new_database()
+    else:
+        with pooled(server().new_database()) as url:
+            yield url
