@@ -8,6 +8,7 @@ import zipfile
 from collections import Counter
 
 from support import ROOT
+from support.records import onrecord
 
 FOLDERS = ("record", "audit", "telemetry", "compaction", "plugins", "study", "cli")
 
@@ -48,3 +49,10 @@ def test_the_command_line_loads_its_machinery_only_when_a_command_runs():
     loaded = loaded_by("import onrecord.cli.main")
     assert "typer" in loaded
     assert not loaded & {"agent_framework", "pydantic", "sqlalchemy", "opentelemetry", "babel", "scipy"}
+
+
+def test_the_installed_typer_notices_a_missing_argument_and_writes_plain_help():
+    """Before 0.17.5 it passes None for the argument, and before 0.21.1 it puts a backslash before each bracket."""
+    missing = onrecord("ground")
+    assert (missing.returncode, "Missing argument" in missing.stderr) == (2, True)
+    assert " [default:" in onrecord("demo", "--help").stdout
