@@ -34,8 +34,11 @@ from .tool_calls import ArgumentsMiddleware, GateMiddleware, ResultMiddleware
 
 logger = logging.getLogger("onrecord")
 
+# For the clients of core 1.23, which do not name their own.
+_CONTINUATION_OPTIONS = ("conversation_id", "previous_response_id", "conversation", "continuation_token")
 
-class GuardedClient(internals.FinalizesStreams):
+
+class GuardedClient:
     """An instance of the wrapped client's own class too, with the same attributes, so it goes wherever that does."""
 
     __slots__ = ("__dict__", "__weakref__", "_inner", "_pack")
@@ -45,7 +48,6 @@ class GuardedClient(internals.FinalizesStreams):
     additional_properties: dict[str, Any]
     _inner: Any
     _pack: Pack
-    _amend = staticmethod(replies.with_blocked_value)
 
     def get_response(
         self,
@@ -78,21 +80,25 @@ class GuardedClient(internals.FinalizesStreams):
             response = self._inner.get_response(
                 messages, stream=stream, options=options, client_kwargs=client_kwargs, **kwargs
             )
-            if stream and wanted is not None:
-                response = response.with_result_hook(lambda final: replies.with_blocked_value(final, wanted))
             has_agents = any(map(internals.is_agent, toolset.tools_in(options)))
             return with_real_calls(response, session) if has_agents else response
 
+        def typed(response: Any) -> Any:
+            if not stream or wanted is None:
+                return response
+            amend: Any = partial(replies.with_blocked_value, response_format=wanted)
+            return internals.amend_agent_response(response.with_result_hook(amend), amend)
+
         resumption = Resumption(run, normalize_messages(messages), session)
         if not resumption.answers or run.conversation_id is None:
-            return start(messages)
+            return typed(start(messages))
 
         async def resume() -> Any:
             with resumption.open_to_a_retry():
                 response = start(await resumption.take_in())
                 return response.with_pull_context_manager(resumption.open_to_a_retry) if stream else await response
 
-        return ResponseStream[Any, ChatResponse[Any]].from_awaitable(resume()) if stream else resume()
+        return typed(ResponseStream[Any, ChatResponse[Any]].from_awaitable(resume())) if stream else resume()
 
     def ledger(self, conversation: AgentSession | str) -> Ledger:
         """The ledger of the conversation with this id, or of the one that an agent would use for this session.
@@ -151,7 +157,7 @@ class GuardedClient(internals.FinalizesStreams):
         return [*first, *given, AskingMiddleware(agents), model_call, agents, GateMiddleware(run)]
 
     def _refuse_service_history(self, options: Mapping[str, Any]) -> None:
-        names = getattr(self._inner, "SERVICE_CONTINUATION_OPTION_NAMES", ("conversation_id",))
+        names = getattr(self._inner, "SERVICE_CONTINUATION_OPTION_NAMES", _CONTINUATION_OPTIONS)
         cause = next((name for name in ("store", "background", *names) if options.get(name)), None)
         if cause:
             raise ConfigurationError(

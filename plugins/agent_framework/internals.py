@@ -1,15 +1,26 @@
 """Everything that the adapter uses of Agent Framework that is not its public API. Each use has a test."""
 
 import copy
+import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from agent_framework import AgentResponse, AgentSession, ChatResponse, Content, FunctionTool, HistoryProvider
+from agent_framework import (
+    AgentResponse,
+    AgentSession,
+    ChatResponse,
+    ChatResponseUpdate,
+    Content,
+    FunctionTool,
+    HistoryProvider,
+)
 from agent_framework import Message as Native
 
+from ...record.messages import ToolResult
+from ...record.transcripts.hosted import cited_in
 from ..grounding.control import Control
 from ..run.callers import calling, is_kind_of
 
@@ -44,15 +55,15 @@ AG_UI_RUNS = (
 DECLARED_CLIENT = "agent_framework_declarative._loader:AgentFactory._get_client"
 
 
-class FinalizesStreams:
-    """An agent builds its streamed response through this method of its client, and offers no hook on the result."""
+def amend_agent_response(stream: Any, amend: Callable[[AgentResponse[Any]], AgentResponse[Any]]) -> Any:
+    """An agent builds its streamed response by `map` on its client's stream, and offers no hook on the result."""
+    plain_map = stream.map
 
-    __slots__ = ()
-    _amend: Callable[[AgentResponse[Any], Any], AgentResponse[Any]]
+    def amended(final: Any) -> Any:
+        return amend(final) if isinstance(final, AgentResponse) else final
 
-    def _finalize_agent_response_updates(self, updates: Any, *, response_format: Any = None) -> AgentResponse[Any]:
-        finalize = super()._finalize_agent_response_updates  # type: ignore[misc]
-        return self._amend(finalize(updates, response_format=response_format), response_format)
+    stream.map = lambda *args, **kwargs: plain_map(*args, **kwargs).with_result_hook(amended)
+    return stream
 
 
 def response_from(client: Any, updates: Sequence[Any], response_format: Any) -> ChatResponse[Any]:
@@ -68,7 +79,12 @@ def set_value(response: Response, value: object) -> None:
 
 def agent_of(tool: Any) -> Any:
     """`as_tool` returns an ordinary `FunctionTool`. None for any other."""
-    return getattr(tool, "_wrapped_agent", None)
+    if (agent := getattr(tool, "_wrapped_agent", None)) is not None:
+        return agent
+    # On core 1.23, only the tool's function holds the agent.
+    function: Any = getattr(tool, "func", None)
+    is_wrapper = getattr(function, "__qualname__", "").endswith(".as_tool.<locals>._agent_wrapper")
+    return inspect.getclosurevars(inspect.unwrap(function)).nonlocals.get("self") if is_wrapper else None
 
 
 def is_agent(tool: Any) -> bool:
@@ -213,6 +229,18 @@ def web_results(result: Content) -> list[Any]:
     """The snippets that an OpenAI web search found, which the client leaves in the raw item."""
     raw = result.raw_representation
     return (getattr(raw, "results", None) or []) if getattr(raw, "type", None) == "web_search_call" else []
+
+
+def dropped_evidence(update: ChatResponseUpdate) -> list[ToolResult]:
+    """What the clients that go with core 1.23 leave in a raw event: a code interpreter's logs, Claude's citations."""
+    event = None if update.contents else update.raw_representation
+    if (citation := getattr(getattr(event, "delta", None), "citation", None)) is not None:
+        return list(cited_in([citation.model_dump()]))
+    item: Any = getattr(event, "item", None) if getattr(event, "type", None) == "response.output_item.done" else None
+    if getattr(item, "type", None) != "code_interpreter_call":
+        return []
+    logs = "\n".join(output.logs for output in item.outputs or () if output.type == "logs")
+    return [ToolResult(item.id, logs, "code_interpreter_tool")] if logs else []
 
 
 def _subclass_names(base: type) -> set[str]:

@@ -9,6 +9,7 @@ from typing import Any, cast
 from agent_framework import ChatContext, ChatMiddleware, ChatResponse, Content, FunctionTool, Message, ResponseStream
 from agent_framework import ChatResponseUpdate as Update
 
+from ...record.messages import ToolResult
 from ..grounding.control import Control
 from ..run.argument_check import may_go_unchecked
 from ..run.host import CallIds, ModelReply, Outgoing
@@ -72,6 +73,7 @@ class ModelCallMiddleware(ChatMiddleware):
         await call_next()
         held: list[Update] = []
         released: list[Update] = []
+        found: list[ToolResult] = []
         response = cast(ChatResponse[Any], context.result)
         if context.stream:
             async with cast(ResponseStream[Update, ChatResponse[Any]], context.result) as stream:
@@ -83,9 +85,10 @@ class ModelCallMiddleware(ChatMiddleware):
                         released.append(update)
                         yield update
                 response = await stream.get_final_response()
+                found += (result for update in stream.updates for result in internals.dropped_evidence(update))
         else:
             _identify_calls((content for message in response.messages for content in message.contents), CallIds())
-        found = list(found_in(content for message in response.messages for content in message.contents))
+        found += found_in(content for message in response.messages for content in message.contents)
         input_tokens = (response.usage_details or {}).get("input_token_count")
         was_screened = context.stream and outgoing.screen is not None
         shown = internals.response_from(self.client, released, None) if was_screened else response

@@ -8,6 +8,7 @@ from agent_framework import Content, Message
 from ...record.messages import ToolCall
 from ..run.host import StreamScreen, named_after
 from .codec import CODEC, found_in
+from .internals import dropped_evidence
 from .replies import without_text
 
 
@@ -21,6 +22,7 @@ async def screened(updates: AsyncIterable[Update], screen: StreamScreen) -> Asyn
             if rest := await screen.end_part():
                 yield Update(contents=_text(rest), role="assistant", message_id=message_id)
             message_id, written = update.message_id, []
+        await screen.admit(dropped_evidence(update))
         shown = without_text(update)
         others, shown.contents = iter(shown.contents), []
         for content in update.contents:

@@ -1,5 +1,6 @@
 """What counts as evidence in the results of tools that a service runs, in a live reply and a saved one alike."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,6 +8,8 @@ from ..messages import ToolResult
 from ..text import digest_of
 
 _OPAQUE_KEYS = {"encrypted_content", "encrypted_index", "encrypted_stdout", "additional_properties"}
+_ANTHROPIC_REPR = re.compile(r'["\[]*BetaWeb(?:SearchResult|Fetch)Block\(')
+_OPAQUE_IN_REPR = re.compile(r"(?:\bencrypted_content|(?<=Base64PDFSource\()data)='[^']*'(?:, )?")
 
 
 def cited_in(citations: Any) -> Iterator[ToolResult]:
@@ -24,6 +27,8 @@ def found_by(kind: str, output: Any, properties: Any) -> Any:
     match kind, output, properties:
         case _, _, {"anthropic": {"server_tool_block": {"content": served}}}:  # The value is a `repr` of this.
             return list(map(without_opaque, served)) if isinstance(served, list) else without_opaque(served)
+        case "function_result", str(), _ if _ANTHROPIC_REPR.match(output):
+            return _OPAQUE_IN_REPR.sub("", output)  # Older Anthropic clients keep only the `repr`.
         case "search_tool_result", {"action": _, **found}, _:  # The action is the model's own query.
             return found or None
     return output

@@ -102,6 +102,8 @@ async def test_service_storage_is_switched_to_local_history(host, model):
     [
         ({"store": True}, AgentSession()),
         ({"conversation_id": "conv_1"}, AgentSession()),
+        ({"previous_response_id": "resp_1"}, AgentSession()),
+        ({"conversation": "conv_1"}, AgentSession()),
         ({}, AgentSession(service_session_id="resp_1")),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import asynccontextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,8 @@ async def agent_on(provider, tool, requests=None, **grounding):
             client, tools = OpenAIChatClient(model="m", async_client=sdk), [{"type": tool}]
         else:
             require_module("agent_framework_anthropic")
+            if tool == "citation" and version("agent-framework-anthropic") == "1.0.0b261022":
+                pytest.skip("this client, which goes with core 1.23, fails on a document's citation without the pack")
             from agent_framework_anthropic import AnthropicClient
             from anthropic import AsyncAnthropic
 

@@ -109,11 +109,13 @@ def test_arguments_are_coerced_and_an_agent_is_recognised(client, office):
 
 
 async def test_a_stream_becomes_a_response_whose_value_can_be_set(model):
-    class Amended(internals.FinalizesStreams, OpenAIChatCompletionClient):
-        @staticmethod
-        def _amend(response, response_format):
-            internals.set_value(response, "amended")
-            return response
+    def amend(response):
+        internals.set_value(response, "amended")
+        return response
+
+    class Amended(OpenAIChatCompletionClient):
+        def get_response(self, messages, **options):
+            return internals.amend_agent_response(super().get_response(messages, **options), amend)
 
     client = Amended(model="scripted", async_client=model.openai_client())
     model.add("Done.")
