@@ -80,6 +80,8 @@ class Outgoing(Generic[Native]):
     messages: list[Native]
     instructions: str
     sizes: ModelCalled
+    compacted: bool = False
+    """Whether the messages leave out or shorten any of the history."""
     hold: bool = False
     """Whether a stream must be held back until the whole reply is checked."""
     screen: StreamScreen | None = None

@@ -49,7 +49,8 @@ async def call_model(
             check_reach(run, request.tools)
             outgoing = review.directing(await build_view(run, intake, correction))
         try:
-            async with aclosing(send(outgoing)) as pieces:
+            traced = run.pack.telemetry.model_call(send(outgoing), run.conversation_id, compacted=outgoing.compacted)
+            async with aclosing(traced) as pieces:
                 async for piece in pieces:
                     if isinstance(piece, ModelReply):
                         reply: ModelReply[Raw] = piece

@@ -40,6 +40,7 @@ async def build_view(run: Run[Native], intake: Intake[Native], correction: Seque
         "\n\n".join(blocks),
         sizes=ModelCalled(thread=run.thread, stored_tokens=stored, sent_tokens=fixed + tokens),
         instruction_blocks=blocks if parts.request.instruction_blocks else (),
+        compacted=len(entries) < len(history) or any(not isinstance(e, int) and e.kind != "kept" for e in entries),
     )
     return _without_stale_reasoning(run, parts.request, outgoing) if parts.request.binds_reasoning else outgoing
 
