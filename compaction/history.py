@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 
 from ..record.messages import Message, ToolCall, ToolResult
+from ..record.permissions.starts import PAUSED
 from ..record.text import digest_of
 from .tokens import message_tokens
 
@@ -66,6 +67,11 @@ class History:
 
     def times_called(self, call_id: str) -> int:
         return len(self._callers.get(call_id, ()))
+
+    def has_result(self, call_id: str) -> bool:
+        """Whether a call with this id has been answered by more than a pause."""
+        later = (self.messages[at] for index in self._callers.get(call_id, ()) for at in self.followers.get(index, ()))
+        return any(r.call_id == call_id and not r.text.startswith(PAUSED) for m in later for r in m.results)
 
     def result_of(self, index: int, call: ToolCall) -> ToolResult | None:
         """The latest result of one of a message's calls."""

@@ -11,7 +11,8 @@ from agent_framework import Message as Native
 from ...audit.model import Completion
 from ...compaction.strategies.foreign import ForeignStrategy
 from ..grounding.control import Control
-from ..run.host import Request, asks_for_json, binds_reasoning
+from ..run.host import Request
+from ..run.providers import asks_for_json, binds_reasoning
 from . import internals, toolset
 from .codec import CODEC
 from .instructions import texts_in
@@ -60,7 +61,7 @@ def request_for(
         instruction_blocks=() if isinstance(options.get("instructions"), str) else blocks,
         provided=provided.instructions if instructions.endswith(provided.instructions) else "",
         tools=[toolset.spec_of(tool) for tool in tools],
-        agent_tools=frozenset(tool.name for tool in tools if internals.is_agent(tool)),
+        agent_tools=frozenset(tool.name for tool in tools if internals.returns_prose(tool)),
         injected=internals.injected_positions(messages),
         own_notes=provided.note_positions(messages),
         structured=asks_for_json(options),

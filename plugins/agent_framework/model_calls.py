@@ -12,8 +12,9 @@ from agent_framework import ChatResponseUpdate as Update
 from ...record.messages import ToolResult
 from ..grounding.control import Control
 from ..run.argument_check import may_go_unchecked
-from ..run.host import CallIds, ModelReply, Outgoing
+from ..run.host import ModelReply, Outgoing
 from ..run.model_call import Delivery, call_model
+from ..run.providers import CallIds
 from ..run.run import Run
 from . import internals, replies, toolset
 from .approvals import Approvals

@@ -78,7 +78,9 @@ def hosted_names(tool: Any) -> tuple[str, ...]:
     fields = tool if isinstance(tool, Mapping) else vars(tool)
     function = fields.get("function")
     found = (isinstance(function, Mapping) and function.get("name"), *map(fields.get, ("name", "server_label", "type")))
-    return tuple(name for name in found if isinstance(name, str)) or (type(tool).__name__,)
+    # Gemini's has none of these, but a field for each kind of tool.
+    kinds = tuple(key for key, value in fields.items() if value is not None and not key.startswith("_"))
+    return tuple(name for name in found if isinstance(name, str)) or (*kinds, type(tool).__name__)
 
 
 def results_to_include(client: Any, tools: Sequence[Any]) -> list[str]:

@@ -1,24 +1,17 @@
 """What an adapter gives the core: a way to translate its framework's messages, each request, and each reply."""
 
-import re
-import secrets
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from string import ascii_letters, digits
 from typing import Any, Generic, Protocol, TypeVar, cast, get_args
 
 from ...audit.model import TextModel
 from ...record.events import ModelCalled
-from ...record.messages import CONTEXT_KEY, ORIGIN_KEY, Attachment, Message, Origin, ToolCall, ToolResult, ToolSpec
-from ...record.text import digest_of
+from ...record.messages import CONTEXT_KEY, ORIGIN_KEY, Message, Origin, ToolCall, ToolResult, ToolSpec
 from ..grounding.control import Control
+from .providers import bound_to
 
 Native = TypeVar("Native")
 Raw = TypeVar("Raw")
-
-# A Bedrock inference profile does not say which model it stands for.
-_MAYBE_CLAUDE = re.compile(r"anthropic|claude|application-inference-profile", re.IGNORECASE)
-_EARLIER_CLAUDE = re.compile(r"claude-(?:[a-z]+-)?[34]\b", re.IGNORECASE)
 
 
 class Codec(Protocol[Native]):
@@ -130,39 +123,6 @@ class ModelReply(Generic[Raw]):
     @property
     def is_answer(self) -> bool:
         return not self.open_calls
-
-
-class CallIds:
-    """Gives an id to each call of one reply that came without one. Approvals, grants and evidence all go by it."""
-
-    def __init__(self) -> None:
-        self._made: dict[Hashable, str | None] = {}
-
-    def of(self, given: str | None, name: str | None, place: Hashable) -> str | None:
-        """The id for a call, or for a piece of one. A stream's pieces share a `place`; a whole call may have None."""
-        is_first = place not in self._made and (given or name)
-        if is_first or (name and (given or place is None)):
-            # Nine letters and digits suit the strictest service.
-            self._made[place] = None if given else "".join(secrets.choice(ascii_letters + digits) for _ in range(9))
-        return self._made.get(place) or given
-
-
-def binds_reasoning(provider: str, model: str) -> bool:
-    """Recent Claude models do. One that only may be Claude counts too, since leaving reasoning out is allowed."""
-    return bool(_MAYBE_CLAUDE.search(f"{provider} {model}")) and not _EARLIER_CLAUDE.search(model)
-
-
-def bound_to(prefix: str, attachment: Attachment) -> Attachment:
-    is_bound = prefix and attachment.kind == "reasoning"
-    return replace(attachment, digest=digest_of(prefix, attachment.digest)) if is_bound else attachment
-
-
-def asks_for_json(options: Mapping[str, Any]) -> bool:
-    """Whether a call's options ask for structured output, in the words of OpenAI, Ollama, Gemini or Anthropic."""
-    nested = (each.get("format") for each in map(options.get, ("text", "output_config")) if isinstance(each, Mapping))
-    forms = (*map(options.get, ("response_format", "format", "response_schema", "response_json_schema")), *nested)
-    is_asked = any(form not in (None, "", "text", {"type": "text"}) for form in forms)
-    return is_asked or options.get("response_mime_type") == "application/json"
 
 
 def named_after(calls: Iterable[ToolCall], results: Iterable[ToolResult]) -> list[ToolResult]:

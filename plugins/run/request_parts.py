@@ -9,6 +9,7 @@ from ...compaction.tokens import message_tokens, tool_tokens
 from ...record.events import ViewEntry
 from ...record.messages import MARK, Message
 from ...record.permissions.ledger import LedgerState
+from ...record.permissions.starts import Start
 from ...record.text import text_tokens
 from ..permissions import prompt
 from .host import Codec, Native, Request
@@ -58,10 +59,10 @@ class RequestParts(Generic[Native]):
     def fixed_tokens(self) -> int:
         return sum(map(message_tokens, self.fixed_messages)) + tool_tokens(self.request.tools)
 
-    def note(self, ledger: LedgerState, *, clear: bool) -> tuple[str, int]:
+    def note(self, ledger: LedgerState, unseen: Sequence[Start], *, clear: bool) -> tuple[str, int]:
         """What the pack adds to the instructions, and the tokens that this and the clear sentence take."""
         said = prompt.clarified(self.operator_text) if clear else ""
-        note = prompt.ledger_note(ledger, add_clear_sentence=clear and prompt.CLEAR_SENTENCE not in said)
+        note = prompt.ledger_note(ledger, unseen, add_clear_sentence=clear and prompt.CLEAR_SENTENCE not in said)
         growth = text_tokens(said) - text_tokens(self.operator_text) if clear else 0
         return note, growth + (message_tokens(Message("system", note)) if note else 0)
 

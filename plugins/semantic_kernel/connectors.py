@@ -13,7 +13,7 @@ from semantic_kernel.connectors.ai.prompt_execution_settings import PromptExecut
 from semantic_kernel.contents import AuthorRole, ChatMessageContent, FunctionCallContent
 
 from ..run.callers import is_kind_of
-from ..run.host import CallIds
+from ..run.providers import CallIds
 from ..settings.models import output_limit_name
 
 _GEMINI = ("GoogleAIPromptExecutionSettings", "VertexAIPromptExecutionSettings")

@@ -11,8 +11,9 @@ from semantic_kernel.contents import ChatHistory, ChatMessageContent, FunctionCa
 from ...record.errors import ConfigurationError
 from ..permissions.gate import ToolUse
 from ..run.argument_check import require_unchecked
-from ..run.host import CallIds, ModelReply, Outgoing, Request, asks_for_json
+from ..run.host import ModelReply, Outgoing, Request
 from ..run.model_call import Delivery, call_model
+from ..run.providers import CallIds, asks_for_json
 from . import connectors, orchestration, replies
 from .codec import CODEC, found_in
 from .internals import OneCall

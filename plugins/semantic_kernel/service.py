@@ -142,7 +142,6 @@ class GuardedService(ServiceWrapper):
             model=ServiceModel(self._inner, getattr(settings, "ai_model_id", None)),
             tools=toolset.offered_specs(settings),
             agent_tools=toolset.prose_tools(turn.kernel),
-            structured=wanted not in (None, {"type": "text"}),
             control=control_asked_for(wanted),
         )
         return guarded_call(turn, call, request, settings, attempt)

@@ -65,5 +65,6 @@ def use_of(context: FunctionInvocationContext, call_id: str) -> ToolUse:
 def _spec(tool: Any) -> ToolSpec:
     fields = tool.get("function") or tool.get("toolSpec") or tool if isinstance(tool, Mapping) else {"parameters": tool}
     key = next((key for key in ("parameters", "input_schema", "inputSchema") if key in fields), None)
-    schema = json.dumps(fields[key] if key else fields, ensure_ascii=False, default=str)
+    given = fields[key] if key else fields
+    schema = json.dumps(given.get("json", given) if key == "inputSchema" else given, ensure_ascii=False, default=str)
     return ToolSpec(fields.get("name", ""), fields.get("description", ""), schema)

@@ -76,6 +76,20 @@ async def test_a_retry_on_the_history_in_memory_gets_it_too(host, model, bank):
     assert (bank.paid, results_in(model.requests[-1]).count(RECEIPT)) == ([40], 1)
 
 
+async def test_a_call_that_the_history_lost_with_its_turn_is_named_in_the_instructions(host, model, bank):
+    model.add(PAY, OVERLOADED, "It is paid.", PAY, "Paid.", "You are welcome.")
+    chat = gated(host, bank, {"tool": "pay"})
+    with pytest.raises(Exception, match="overloaded"):
+        await chat.say("Pay north.")
+    chat.rewind(0)
+    for said in ("Pay north.", "Pay them once more.", "Thanks."):
+        await chat.say(said)
+
+    line = 'pay({"amount": 40.0, "supplier": "north"}): it ran.'
+    assert [request.messages[0]["content"].count(line) for request in model.requests] == [0, 0, 1, 1, 1, 1]
+    assert "RF-7731" not in model.requests[2].text
+
+
 async def test_the_calls_beside_an_approved_one_do_not_run_again_either(host, model, bank, office):
     model.add(Reply(calls=[Call("send_email", {"to": "a"}), LOOK_UP, PAY]), OVERLOADED, "Paid.")
     chat, twin, pending = await paused_twins(host, bank, {"tool": "send_email", "uses": 1})

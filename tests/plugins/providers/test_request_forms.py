@@ -149,3 +149,27 @@ async def test_the_caps_and_their_name_can_be_set(host, model, tmp_path):
 
     assert [request.body.get("max_completion_tokens") for request in host.stand_in.received] == [600, 700, None]
     assert "at most 150 words" in model.summary_requests[0].text
+
+
+@on(streams=False)
+async def test_a_rule_that_names_an_argument_wrongly_is_found_in_any_form_of_schema(host, model, office, caplog):
+    model.add("Hello.")
+    rules = [{"tool": "pay", "effect": "ask", "when": {name: 1}} for name in ("amount", "amout")]
+    await host.chat(lambda builder: builder.use_permissions({"rules": rules}), tools=office.tools).say("Hello.")
+    [warning] = [record.getMessage() for record in caplog.records if record.name == "onrecord"]
+    assert "'amout'" in warning
+
+
+@pytest.mark.parametrize("host", ["af-gemini"], indirect=True)
+async def test_a_rule_names_one_of_geminis_own_tools_by_its_kind(host, model):
+    from agent_framework_gemini import GeminiChatClient
+
+    model.add("Hello.")
+    tools = [GeminiChatClient.get_web_search_tool(), GeminiChatClient.get_code_interpreter_tool()]
+    rules = {"rules": [{"tool": "google_search", "effect": "deny"}], "strict": True}
+    offered = []
+    chat = host.chat(lambda builder: builder.use_permissions(rules), tools=tools)
+    send = chat.client._inner._inner_get_response
+    chat.client._inner._inner_get_response = lambda **call: offered.extend(call["options"]["tools"]) or send(**call)
+    await chat.say("Hello.")
+    assert offered == tools[1:]

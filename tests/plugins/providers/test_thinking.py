@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from onrecord.plugins.run.host import binds_reasoning
+from onrecord.plugins.run.providers import binds_reasoning
 from onrecord.plugins.testing import Reply
 from support.office import summarizing, summary_in
 from support.providers.hosts import on
