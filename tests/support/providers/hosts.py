@@ -66,7 +66,7 @@ class ProviderHost(Host):
             from ollama import AsyncClient
 
             client = AsyncClient(self.url)
-            self.closers.append(client.close)
+            self.closers.append(client._client.aclose)  # The SDK that goes with core 1.23 has no `close`.
         else:
             from openai import AsyncAzureOpenAI, AsyncOpenAI
 
