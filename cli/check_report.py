@@ -7,10 +7,11 @@ from pathlib import Path
 from ..audit.policy import vague_approval_wording
 from ..plugins.grounding.settings import GroundingSettings
 from ..plugins.permissions.prompt import CLEAR_SENTENCE, uses_clear_sentence
+from ..plugins.settings.enforcement import PARTS, enforces
 from ..plugins.settings.sections import Settings
 from ..record.errors import ConfigurationError
 from ..record.permissions.doubts import miswritten, title_of
-from ..record.permissions.ledger import LedgerState
+from ..record.permissions.ledger import LedgerState, permissions_in_words
 from ..record.transcripts import read_text
 from ..telemetry import TelemetrySettings
 
@@ -21,6 +22,9 @@ def settings_lines(settings: Settings) -> Iterator[str]:
     settings.record.open().close()  # Checks the URL, and connects to nothing.
     compaction, grounding = settings.compaction, settings.grounding
     within = f"{', '.join(compaction.strategies)} within {compaction.max_tokens} tokens" if compaction else "off"
+    parts = (part for part in PARTS if getattr(settings, part) is not None)
+    if watched := [part for part in parts if not enforces(settings.enforce, getattr(settings, part).enforce)]:
+        yield f"  watching:    {', '.join(watched)} (recorded, and not enforced)"
     yield f"  compaction:  {within}"
     unnamed = "none" if settings.audit.names_readers else "the agent's model"
     yield f"  audit:       {settings.audit.on_unsupported}; readers: {', '.join(settings.reader_names) or unnamed}"
@@ -29,14 +33,16 @@ def settings_lines(settings: Settings) -> Iterator[str]:
     yield f"  telemetry:   {settings.telemetry.exporter}, {'with' if settings.telemetry.capture_text else 'no'} text"
     yield f"  permissions: {'on' if settings.permissions else 'off'}"
     if settings.permissions:
-        yield from (f"    {line}" for line in LedgerState(settings.permissions).in_words())
+        ledger = LedgerState(settings.permissions)
+        grants = (state.in_words() for state in map(ledger.state_of, ledger.every_grant) if state.status == "active")
+        yield from (f"    {line}" for line in (*permissions_in_words(settings.permissions), *grants))
 
 
 def doubt_lines(settings: Settings) -> Iterator[str]:
     """What is valid, and yet would fail or do nothing."""
     if permissions := settings.permissions:
         yield from miswritten(*permissions.rules, *permissions.grants)
-        for state in LedgerState(permissions).grants():
+        for state in map(LedgerState().state_of, permissions.grants):
             if state.status == "expired":
                 yield f"{title_of(state.grant)} expired on {state.grant.expires:%Y-%m-%d}. Renew it or take it out."
     elif not (settings.compaction or settings.grounding):

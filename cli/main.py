@@ -4,7 +4,22 @@ import sys
 
 import typer
 
-from .commands import audit, check, demo, export, forget, ground, score_reader, show, study, trace, verify
+from .commands import (
+    audit,
+    check,
+    demo,
+    desk,
+    export,
+    forget,
+    ground,
+    init,
+    report,
+    score_reader,
+    show,
+    study,
+    trace,
+    verify,
+)
 
 app = typer.Typer(
     help="Keep a long-running agent on the record.",
@@ -13,8 +28,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_inspecting = (demo.demo, check.check, show.show, trace.trace, audit.audit, score_reader.score_reader, ground.ground)
-for _command in (*_inspecting, verify.verify, export.export, forget.forget):
+for _command in (
+    *(init.init, demo.demo, check.check, report.report, show.show, trace.trace),
+    *(desk.pending, desk.approve, desk.reject, desk.grant, desk.revoke),
+    *(audit.audit, score_reader.score_reader, ground.ground, verify.verify, export.export, forget.forget),
+):
     app.command()(_command)
 _study = typer.Typer(help="Measure how often a model invents policy, and what stops it.", no_args_is_help=True)
 _study.command()(study.run)

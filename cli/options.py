@@ -17,6 +17,13 @@ SettingsOption = Annotated[
     Path | None,
     typer.Option("--settings", metavar="FILE", help="The settings file. Default: onrecord.toml, if there is one."),
 ]
+SinceOption = Annotated[
+    str | None, typer.Option(metavar="TIME", help="From this ISO date or time (UTC if no offset), or as 24h or 7d ago.")
+]
+UntilOption = Annotated[str | None, typer.Option(metavar="TIME", help="Before this time, written as for --since.")]
+LabelOption = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only conversations with this label. May be repeated.")
+]
 JobsOption = Annotated[
     int, typer.Option("--jobs", min=1, max=64, help="Summaries read at once. Use 1 for a server that queues requests.")
 ]

@@ -24,6 +24,7 @@ class Limits(Frozen):
     note_role: Literal["assistant", "system"] = "assistant"
     recall: bool = False
     background: bool = False
+    enforce: bool | None = None
 
 
 @dataclass(frozen=True)

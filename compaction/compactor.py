@@ -10,7 +10,7 @@ from ..record.events import Compacted, Event, Trigger, ViewEntry, WindowLearned
 from ..record.log import ConversationState
 from ..record.permissions.tool_names import name_forms
 from ..record.text import text_tokens
-from ..telemetry import Telemetry
+from ..telemetry.reporter import Reporter
 from . import fitting, overflow, plans
 from .background import Background
 from .budget import Budget, Limits
@@ -40,7 +40,7 @@ class Compactor:
     strategies: Sequence[Strategy]
     limits: Limits = field(default_factory=Limits)
     auditor: Auditor = field(default_factory=Auditor)
-    telemetry: Telemetry = field(default_factory=Telemetry)
+    reporter: Reporter = field(default_factory=Reporter)
     background: Background = field(default_factory=Background)
 
     async def view(self, request: PendingRequest) -> tuple[Sequence[ViewEntry | int], int]:
@@ -64,6 +64,11 @@ class Compactor:
         event = await compactor.compact(request, trigger, plan, forced=trigger == "step") if trigger else None
         return (event.view, event.view_tokens) if event else (entries, tokens)
 
+    def watched_size(self, request: PendingRequest) -> int:
+        """About what `view` will come to, without waiting for it."""
+        _, tokens = plans.entries_of(plans.latest_plan(request.log.state.compactions, request.history), request.history)
+        return min(tokens, max(0, self._budget(request).room))
+
     async def compact(
         self, request: PendingRequest, trigger: Trigger, plan: Compacted | None, *, forced: bool
     ) -> Compacted | None:
@@ -72,7 +77,7 @@ class Compactor:
         entries, tokens = plans.entries_of(plan, history)
         coverage, is_shown = plans.coverage_of(state.compactions, history, plan)
         statements = list(statements_in(history, self.auditor.user_tools))
-        drafting = Drafting(request, self._auditor(request, budget), self.telemetry, statements, budget.summary)
+        drafting = Drafting(request, self._auditor(request, budget), self.reporter, statements, budget.summary)
         context = CompactionContext(budget, forced, drafting)
         view = self._opening_view(context, entries, coverage, is_handoff=trigger == "handoff")
         if forced and trigger != "handoff" and not view.older:
@@ -82,7 +87,7 @@ class Compactor:
             drafting.limit = max(budget.summary, spare)
 
         before, ledger_digest, known = request.fixed_tokens + tokens, request.ledger_digest, len(state.compactions)
-        with self.telemetry.span("compact", request.conversation_id) as span:
+        with self.reporter.span("compact", request.log.id) as span:
             span.started(trigger=trigger, tokens_before=before)
             try:
                 if trigger != "handoff":
@@ -95,7 +100,7 @@ class Compactor:
             except Exception:
                 await _commit(request, state, drafting.rejected)
                 raise
-            event = _event(request, trigger, ran, view, drafting, before, ledger_digest)
+            event = self.reporter.stamped(_event(request, trigger, ran, view, drafting, before, ledger_digest))
             # Another worker may have written the same summary ahead, and sooner.
             await _commit(request, state, [*drafting.rejected, event], known if trigger == "ahead" else None)
             span.report(event)

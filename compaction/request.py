@@ -16,7 +16,6 @@ class PendingRequest:
     """`fixed_tokens` is the size of all in it that is not history."""
 
     log: ConversationLog
-    conversation_id: str | None
     thread: str
     history: History
     instructions: str

@@ -19,6 +19,7 @@ from ..record.store import Store
 from ..telemetry import Telemetry, TelemetrySettings
 from .grounding.answers import BLOCKED_TEXT
 from .grounding.settings import GroundingSettings, Mode
+from .run.callbacks import OnEvent, Subscriber
 from .run.pack import Pack
 from .settings.loading import load_settings
 from .settings.models import EndpointModel
@@ -45,6 +46,8 @@ class PackBuilder(ABC):
         self._permissions: Permissions | None = None
         self._grounding: GroundingSettings | None = None
         self._clear_sentence: bool | None = None
+        self._enforce = True
+        self._callbacks: list[OnEvent] = []
 
     def use_compaction(
         self,
@@ -58,6 +61,7 @@ class PackBuilder(ABC):
         note_role: Literal["assistant", "system"] = "assistant",
         recall: bool = False,
         background: bool = False,
+        enforce: bool | None = None,
     ) -> Self:
         """Shrink the model's view with `strategies`, in order: ours, the framework's own, or yours."""
         self._limits = _section(Limits, locals(), "use_compaction")
@@ -102,6 +106,7 @@ class PackBuilder(ABC):
         ignore_fields: Sequence[str] = (),
         check_arguments: Sequence[str] = (),
         blocked_text: str = BLOCKED_TEXT,
+        enforce: bool | None = None,
     ) -> Self:
         """Require every number in a reply to trace to a tool result, or to another of `sources`."""
         self._grounding = _section(GroundingSettings, locals(), "use_grounding")
@@ -110,6 +115,18 @@ class PackBuilder(ABC):
     def use_clear_sentence(self, enabled: bool = True) -> Self:
         """Force the clear approval sentence on or off. By default it is on when there is a ledger."""
         self._clear_sentence = enabled
+        return self
+
+    def use_enforcement(self, enforce: bool = True) -> Self:
+        """With False, each part that has no `enforce` of its own only records what it would have done."""
+        self._enforce = validated(Settings, {"enforce": enforce}, "use_enforcement").enforce
+        return self
+
+    def on_event(self, callback: OnEvent) -> Self:
+        """Also give each decision, as a `GuardEvent`, to `callback`: a function, or an async one."""
+        if not callable(callback):
+            raise ConfigurationError("on_event needs a function that takes the event.")
+        self._callbacks.append(callback)
         return self
 
     def use_record(self, store: str | Store) -> Self:
@@ -132,6 +149,7 @@ class PackBuilder(ABC):
 
     def _use_settings(self, source: SettingsSource) -> Self:
         settings = source if isinstance(source, Settings) else load_settings(source)
+        self._enforce = settings.enforce
         self._record = settings.record
         self._telemetry = settings.telemetry
         self._permissions = settings.permissions
@@ -150,10 +168,12 @@ class PackBuilder(ABC):
             record=Record(self._store or self._record.open(), cached_conversations=self._record.cached_conversations),
             telemetry=telemetry,
             auditor=self._auditor,
-            compactor=Compactor(self._strategies, self._limits, self._auditor, telemetry) if self._strategies else None,
+            compactor=Compactor(self._strategies, self._limits, self._auditor) if self._strategies else None,
             permissions=self._permissions,
             grounding=self._grounding,
             clear_sentence=self._clear_sentence,
+            enforce=self._enforce,
+            subscribers=[*map(Subscriber, self._callbacks)],
         )
 
     def _strategy(self, strategy: Any) -> Strategy:

@@ -9,6 +9,7 @@ from typing import Annotated
 from ..audit import numbers
 from ..record.errors import InputError
 from ..record.messages import MARK
+from .permissions.uses import ToolUse
 from .recall import recall
 from .run.scope import required_tool
 
@@ -33,10 +34,9 @@ async def check_permission(
         parsed = None
     if not isinstance(parsed, dict):
         return f'{MARK} The arguments must be a JSON object, such as {{"amount": 40}}.'
-    ledger = (await scope.log.refresh()).ledger
-    if not ledger.is_configured:
+    if not (scope.gate.enforces and (await scope.log.refresh()).ledger.is_configured):
         return f"{MARK} There is no permission ledger. What system and user messages say applies."
-    return f"{MARK} {ledger.decide_under(scope.permissions, scope.tool_names(tool), parsed).reason}"
+    return f"{MARK} {scope.gate.decision(ToolUse('', scope.tool_names(tool), parsed)).reason}"
 
 
 TOOLS = (calculate, recall, check_permission)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from .decided import Decided
 from .findings import Claim, NumberSource, ReaderPass, Summary, TracedNumber
 from .frozen import Frozen
 from .messages import Message
@@ -13,6 +14,7 @@ from .permissions.events import ApprovalAnswered as ApprovalAnswered
 from .permissions.events import GateDecided as GateDecided
 from .permissions.events import GrantGiven as GrantGiven
 from .permissions.events import GrantRevoked as GrantRevoked
+from .permissions.events import Labelled as Labelled
 from .permissions.events import LedgerEvent
 from .permissions.events import PermissionsSet as PermissionsSet
 from .permissions.events import RuleAdded as RuleAdded
@@ -43,6 +45,8 @@ class ModelCalled(Frozen):
     stored_tokens: int
     sent_tokens: int
     reported_tokens: int | None = None
+    watched_tokens: int | None = None
+    """What would have been sent, if compaction was only watching."""
 
 
 class ViewEntry(Frozen):
@@ -54,7 +58,7 @@ class ViewEntry(Frozen):
     message: Message | None = None
 
 
-class Compacted(Frozen):
+class Compacted(Decided):
     """A compaction: `view` stands in for the first `seen` history messages while they still match `digest`."""
 
     type: Literal["compaction"] = "compaction"
@@ -99,7 +103,7 @@ class WindowLearned(Frozen):
     max_tokens: int
 
 
-class SummaryRejected(Frozen):
+class SummaryRejected(Decided):
     """A draft that was never delivered. `draft` is empty if the summarizer gave none."""
 
     type: Literal["summary_rejected"] = "summary_rejected"
@@ -109,9 +113,11 @@ class SummaryRejected(Frozen):
     draft: str = ""
     claims: tuple[Claim, ...] = ()
     readings: tuple[ReaderPass, ...] = ()
+    tokens: int = 0
+    """What the summarizer reported that it read and wrote."""
 
 
-class AnswerChecked(Frozen):
+class AnswerChecked(Decided):
     """The grounding verdict on a model reply. After `retried`, `blocked` or `redacted`, `text` is the draft."""
 
     type: Literal["answer"] = "answer"

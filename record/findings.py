@@ -108,3 +108,5 @@ class Summary:
     standing: tuple[Citation, ...] = ()
     """The user's sentences that a summarizer named as lasting, so far. Each was found in the message that it cites."""
     readings: tuple[ReaderPass, ...] = ()
+    tokens: int = 0
+    """What the summarizer reported that it read and wrote."""

@@ -3,7 +3,8 @@
 import asyncio
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
 from typing import Any
 
 from cachetools import LRUCache
@@ -11,6 +12,7 @@ from cachetools import LRUCache
 from .errors import StoreError
 from .events import ApprovalAnswered, Compacted, Entry, Event, GateDecided, MessageLogged, ModelCalled, WindowLearned
 from .messages import Message, Origin
+from .permissions.labels import Labels
 from .permissions.ledger import LedgerState, resumed_id
 from .permissions.starts import Starts
 from .store import Conflict, Head, Store
@@ -40,17 +42,27 @@ class ConversationState:
         self.windows: dict[str, WindowLearned] = {}
         self.rulings: dict[str, list[GateDecided | ApprovalAnswered]] = {}
         """What the gate and people decided about each call id, unless the rules simply allowed it."""
+        self.asked: dict[str, tuple[str, datetime, Labels]] = {}
+        """For each call id's latest approval request: its event's hash, its time, and the labels by then."""
         self.starts = Starts()
         self.refused: dict[tuple[str, str], int] = {}
         """For each tool and arguments that a person refused, how many messages there were by then."""
         self.derived: dict[Any, Any] = {}
         """Indexes that other layers build on this state, so that they are dropped with it."""
 
+    def request_id(self, call_id: str) -> str:
+        return self.asked[call_id][0][:12]
+
     def apply(self, entry: Entry) -> None:
         self.head = Head(entry.sequence, entry.hash)
         event = entry.event
+        if isinstance(event, GateDecided) and not event.enforced:
+            self.ledger.apply(event)
+            return
         if isinstance(event, GateDecided) and event.effect == "allow":
             self.starts.begin(event, entry.time)
+        elif isinstance(event, GateDecided) and event.effect == "ask":
+            self.asked[event.call.id] = (entry.hash, entry.time, self.ledger.labels)
         elif isinstance(event, ApprovalAnswered) and not event.approved:
             self.refused[event.call.name, event.call.arguments] = len(self.messages)
         match event:
@@ -113,6 +125,8 @@ class ConversationLog:
                     entries = await asyncio.to_thread(self._store.append, self.id, events, self.state.head)
                 except Conflict:
                     await self._catch_up()
+                    uses = (e for e in events if isinstance(e, GateDecided))
+                    await self.count_shared({(e.grant_id, e.shared_use.holder) for e in uses if e.shared_use})
                     continue
                 for entry in entries:
                     self.state.apply(entry)
@@ -124,6 +138,12 @@ class ConversationLog:
 
     async def append(self, *events: Event) -> None:
         await self.commit(lambda _: events)
+
+    async def count_shared(self, keys: Collection[tuple[str, str]]) -> None:
+        """Bring these of the ledger's `shared_uses` up to date."""
+        if keys:
+            counts = await asyncio.to_thread(self._store.shared_uses, keys)
+            self.state.ledger.shared_uses.update(counts)
 
     async def refresh(self) -> ConversationState:
         """The state, with whatever other workers have logged."""

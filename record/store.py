@@ -1,10 +1,13 @@
 """The append-only store of events, on SQLite or PostgreSQL."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-from typing import Self
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Connection
 
@@ -13,7 +16,8 @@ from .database.chain import Row, chained, entry_of, given_id, stored_id, stored_
 from .database.urls import database_at
 from .database.verification import Problem, Verification, problems_in
 from .errors import InputError, StoreError
-from .events import Entry, Event
+from .events import Entry, Event, GateDecided
+from .permissions.labels import holder_of
 
 DEFAULT_URL = "sqlite:///.onrecord/record.db"
 
@@ -38,7 +42,17 @@ class ConversationInfo:
     updated: datetime
 
 
+class Scanned(NamedTuple):
+    """An event as JSON, unchecked. One that an earlier version stored lacks the newer keys."""
+
+    conversation: str
+    sequence: int
+    time: str
+    event: dict[str, Any]
+
+
 _EMPTY = Head()
+_MOST_LISTED_KEYS = 500
 
 
 class Store:
@@ -57,7 +71,10 @@ class Store:
         return self._database.location
 
     def append(self, conversation: str, events: Sequence[Event], after: Head) -> list[Entry]:
-        """Add all of the events durably, or none. Raises `Conflict` unless `after` is the conversation's head."""
+        """Add all of the events durably, or none. Raises `Conflict` unless `after` is the conversation's head.
+
+        It does so too if another conversation has taken a `shared_use` that one of the events claims.
+        """
         key, now = stored_id(conversation), datetime.now(UTC)
         rows = chained(key, events, after.sequence, after.hash, now)
 
@@ -65,9 +82,13 @@ class Store:
             if not rows:
                 return Head(*queries.head(connection, key)) == after
             # If the head has moved, an earlier attempt of this very append may have moved it and lost the reply.
-            return queries.append(connection, rows, after.sequence, after.hash) or queries.holds(
-                connection, key, rows[-1].sequence, rows[-1].hash
-            )
+            if not queries.append(connection, rows, after.sequence, after.hash):
+                return queries.holds(connection, key, rows[-1].sequence, rows[-1].hash)
+            for event in (event for event in events if isinstance(event, GateDecided)):
+                use = event.shared_use
+                if use and not queries.take_use(connection, stored_id(event.grant_id), use.holder, use.number):
+                    raise Conflict("Another conversation has just used this grant. Count its uses and decide again.")
+            return True
 
         if not self._database.write(add):
             raise Conflict(f"Conversation {conversation!r} has changed since it was read. Read it and try again.")
@@ -99,6 +120,47 @@ class Store:
         """A conversation exactly as stored and unchecked, so also if it is damaged or of a newer format."""
         return self._database.read(lambda connection: list(queries.rows(connection, stored_id(conversation))))
 
+    def scan(
+        self,
+        *types: str,
+        like: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        among: Collection[str] | None = None,
+    ) -> Iterator[Scanned]:
+        """The events of these types, or of all, without a check of their hashes. They come type by type, in order.
+
+        `like` is an SQL pattern for the stored JSON, in any case. `among` names conversations.
+        """
+        keys = None if among is None or len(among) > _MOST_LISTED_KEYS else [*map(stored_id, among)]
+        times = (stored_time(since) if since else None, stored_time(until) if until else None)
+
+        def pages(type_: str | None) -> Iterator[Scanned]:
+            page: Sequence[tuple[str, int, str, str]] | None = None
+            while page is None or len(page) == queries.SCAN_PAGE:
+                after = page[-1][:2] if page else None
+                page = self._database.read(
+                    partial(queries.scan, after=after, type_=type_, like=like, times=times, keys=keys)
+                )
+                for key, sequence, time, body in page:
+                    conversation = given_id(key) if "%" in key else key
+                    if among is None or conversation in among:
+                        event = self._parsed(body)
+                        if type_ in (None, event["type"]):
+                            yield Scanned(conversation, sequence, time, event)
+
+        return chain.from_iterable(map(pages, types or (None,)))
+
+    def shared_uses(self, keys: Collection[tuple[str, str]]) -> dict[tuple[str, str], int]:
+        """For each grant's id and holder, how often all conversations have used it."""
+        return self._database.read(
+            lambda connection: {key: queries.uses_taken(connection, stored_id(key[0]), key[1]) for key in keys}
+        )
+
+    def forget_shared_uses(self, label: str, value: str) -> None:
+        """Erase the counts of the grants that are `per` this label, for one of its values."""
+        self._database.write(partial(queries.erase_uses, holder=holder_of(label, value)))
+
     def conversations(self) -> list[ConversationInfo]:
         """Every conversation, oldest first."""
         listed = self._database.read(queries.listed)
@@ -116,11 +178,12 @@ class Store:
         """Erase conversations, and return the ids of those that were on record."""
         return self._erase(conversations, None)
 
-    def forget_before(self, time: datetime) -> list[str]:
-        """Erase the conversations last written before a time, and return their ids."""
+    def forget_before(self, time: datetime, *, among: Collection[str] | None = None) -> list[str]:
+        """Erase the conversations last written before a time, or those `among` some, and return their ids."""
         if time.utcoffset() is None:
             raise InputError("The time to forget before has no time zone. Give it one, such as UTC.")
-        return self._erase([info.id for info in self.conversations() if info.updated < time], stored_time(time))
+        old = (info.id for info in self.conversations() if info.updated < time)
+        return self._erase([name for name in old if among is None or name in among], stored_time(time))
 
     def verify(self, conversation: str | None = None) -> Verification:
         """Check the hash chain of one conversation, or of all. Writers may carry on meanwhile."""
@@ -147,6 +210,12 @@ class Store:
 
     def __repr__(self) -> str:
         return f"Store({self.location!r})"
+
+    def _parsed(self, body: str) -> dict[str, Any]:
+        with suppress(TypeError, ValueError):
+            if isinstance(event := json.loads(body), dict) and "type" in event:
+                return event
+        raise StoreError(f"An event in the record at {self.location} has been edited. Run `onrecord verify`.")
 
     def _erase(self, conversations: Sequence[str], unless_since: str | None) -> list[str]:
         erased = [

@@ -74,11 +74,13 @@ class Telemetry:
             self._logger_provider = self._pipeline.logger_provider
 
     @contextmanager
-    def span(self, operation: names.Operation, conversation_id: str | None) -> Iterator["OperationSpan"]:
+    def span(
+        self, operation: names.Operation, conversation_id: str | None, *, enforced: bool = True
+    ) -> Iterator["OperationSpan"]:
         """Trace one operation. Its span is current inside the block."""
         span = OperationSpan(operation, self._policy, self._log_failure)
         try:
-            span.open(self._writer(), self._instruments(), self._events(operation), conversation_id)
+            span.open(self._writer(), self._instruments(), self._events(operation), conversation_id, enforced)
         except Exception as error:
             self._log_failure(error)
         try:
@@ -169,7 +171,7 @@ class OperationSpan:
         self._began = time.perf_counter()
         self._instruments: Instruments | None = None
         self._events: _logs.Logger | None = None
-        self._evaluated: Evaluated | None = None
+        self.reported: Reportable | None = None
         self._enclosing = trace.get_current_span()
         self._traced: tuple[SpanWriter, trace.Span] | None = None
         self._shared: Facts = {}
@@ -182,13 +184,19 @@ class OperationSpan:
         instruments: Instruments | None,
         events: _logs.Logger | None,
         conversation_id: str | None,
+        enforced: bool,
     ) -> None:
         self._instruments, self._events = instruments, events
         self._shared = {names.CONVERSATION_ID: conversation_id} if conversation_id else {}
+        self._shared |= {} if enforced else {names.ENFORCED: False}
         if writer:
             span = writer.start(names.SPANS[self._operation], self._shared)
             self._token = context.attach(trace.set_span_in_context(span))
             self._traced = writer, span
+
+    @property
+    def _evaluated(self) -> Evaluated | None:
+        return self.reported if isinstance(self.reported, Evaluated) else None
 
     def started(self, *, trigger: Trigger, tokens_before: int) -> None:
         """What is known of a compaction up front, so that one that fails still shows it."""
@@ -201,9 +209,9 @@ class OperationSpan:
 
     def report(self, value: Reportable) -> None:
         """Show the operation's result. If there are several, the last one sets the outcome and the status."""
+        self.reported = value
         try:
             self._outcome = outcome_of(self._operation, value)
-            self._evaluated = value if isinstance(value, Evaluated) else None
             if self._traced and self._traced[1].is_recording():
                 writer, span = self._traced
                 description = describe(self._operation, value)

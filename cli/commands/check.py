@@ -9,15 +9,20 @@ import typer
 def check(
     settings: Annotated[Path | None, typer.Argument(help="The settings file. [default: onrecord.toml]")] = None,
     prompt: Annotated[list[Path] | None, typer.Option(help="A file with an agent's instructions.")] = None,
+    schema: Annotated[bool, typer.Option("--schema", help="Print the settings' JSON Schema, and stop.")] = False,
 ) -> None:
     """Validate settings, and find what would not work as meant, or vague approval wording in a prompt.
 
     Exit status: 0 clean, 1 a finding, 2 bad input.
     """
     from ...plugins.settings.loading import DEFAULT_FILE, read_settings
+    from ...plugins.settings.schema import schema_text
     from ..check_report import doubt_lines, settings_lines, vague_lines
     from ..terminal import plain
 
+    if schema:
+        print(schema_text(), end="")
+        return
     file = settings or (DEFAULT_FILE if DEFAULT_FILE.exists() or not prompt else None)
     loaded, dropped = read_settings(file)
     doubts = [f"{file}: {line}" for line in filter(None, (dropped, *doubt_lines(loaded)))] if file else []

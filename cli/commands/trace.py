@@ -109,8 +109,7 @@ def _report(trace_id: str, spans: Sequence["FetchedSpan"], texts: Sequence["Rebu
     yield ""
     verified = sum(text.status == "verified" for text in texts)
     yield f"{verified} of {len(texts)} texts verified." if texts else "This trace holds no summary."
-    if verified < len(texts):
-        yield "The record holds every text in full: see onrecord show."
+    yield f"The record holds every text in full: onrecord show --trace {trace_id}"
 
 
 def _verdict(text: "RebuiltText") -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 from agent_framework.exceptions import ChatClientException
 from rich.console import Console
 
-from ..show.page import require_writable, write_page
+from ..pages import require_writable
+from ..show.page import write_page
 from ..show.reading import story_of
 from . import task
 from .models import chosen_model, explained

@@ -28,11 +28,11 @@ class Drafts:
         first = len(self.all)
         for summary in event.interim:
             about = "One piece of a long backlog. It fed the next summary, and the agent never saw it."
-            self._add(sequence, "interim", about, summary, "")
+            self._add(sequence, "interim", about, summary, "", event.enforced)
         if event.summary:
             purpose = " for a successor" if event.trigger == "handoff" else ""
             about = f"Stands for the first {counted(event.covered, 'message')}{purpose}."
-            self._add(sequence, "delivered", about, event.summary, notes_of(event))
+            self._add(sequence, "delivered", about, event.summary, notes_of(event), event.enforced)
         return tuple(self.all[first:])
 
     def of_rejection(self, sequence: int, event: SummaryRejected) -> Draft:
@@ -42,24 +42,32 @@ class Drafts:
             kind="rejected",
             about=f"Never used, because {event.reason}.",
             text=event.draft,
-            findings=self._findings(event.claims, sent_whole=False),
+            findings=self._findings(event.claims, "withheld" if event.enforced else "would be cut"),
             ids=(("draft", event.draft_id),) if event.draft_id else (),
         )
         self.all.append(draft)
         return draft
 
     def _add(
-        self, sequence: int, kind: Literal["delivered", "interim"], about: str, summary: Summary, rules: str
+        self,
+        sequence: int,
+        kind: Literal["delivered", "interim"],
+        about: str,
+        summary: Summary,
+        rules: str,
+        enforced: bool,
     ) -> None:
         # Under on_unsupported = "report" the findings are the same, but nothing was taken out.
         sent_whole = kind == "delivered" and summary.delivered.endswith(summary.draft)
         draft = Draft(
             number=len(self.all) + 1,
             sequence=sequence,
-            kind=kind,
+            kind=kind if enforced else "not enforced",
             about=about,
             text=summary.draft,
-            findings=self._findings(summary.claims, sent_whole=sent_whole),
+            findings=self._findings(
+                summary.claims, "would be cut" if not enforced else "sent anyway" if sent_whole else "withheld"
+            ),
             delivered=summary.delivered if kind == "delivered" else summary.repaired,
             rules=rules,
             remarks=tuple(_remarks(summary, rules)),
@@ -68,12 +76,14 @@ class Drafts:
         self.all.append(draft)
         self.by_delivered_id[summary.delivered_id] = draft
 
-    def _findings(self, claims: Sequence[Claim], *, sent_whole: bool) -> tuple[Finding, ...]:
+    def _findings(
+        self, claims: Sequence[Claim], fate: Literal["withheld", "sent anyway", "would be cut"]
+    ) -> tuple[Finding, ...]:
         return tuple(
             Finding(
                 claim,
                 anchor=f"s{len(self.all) + 1}-{position}",
-                fate="kept" if not claim.withheld else "sent anyway" if sent_whole else "withheld",
+                fate=fate if claim.withheld else "kept",
                 evidence=tuple(self._quote(cited) for cited in claim.evidence if cited != claim.first_said),
                 first_said=self._quote(claim.first_said) if claim.first_said else None,
             )

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from .story import Alert, Story, Tally, Tone, Topic, call_in_words, counted
 
+_WATCHED = "more if enforced"
+
 # Topic, fate, tone, subject, reason, sequence number and anchor.
 _Incident = tuple[Topic, str, Tone, str, str, int, str]
 
@@ -24,23 +26,23 @@ def tallies_of(story: Story) -> list[Tally]:
     fallbacks = sum(1 for _ in _fallbacks(story))
     compactions = sum(step.who == "compaction" for step in story.steps)
 
-    def tally(topic: Topic, count: int, noun: str, fate: str, detail: str, others: int = 0, which: str = "") -> Tally:
+    def tally(topic: Topic, count: int, noun: str, fate: str, detail: str, others: dict[str, int]) -> Tally:
         label = f"{noun if count == 1 else noun + 's'} {fate}".strip()
-        return Tally(topic, count, label, f"{detail}; {others:,} {which}" if others else detail)
+        return Tally(topic, count, label, "; ".join([detail, *(f"{n:,} {which}" for which, n in others.items() if n)]))
 
     drafts = f"in {counted(len(story.drafts), 'summary draft')}"
+    claims = {"sent anyway": fates.count("sent anyway"), _WATCHED: fates.count("would be cut")}
     gated = f"of {len(statuses):,} at the gate" if story.ledger else "no ledger was set"
-    redacted = sum(answer.checked.outcome == "redacted" for answer in story.answers)
+    calls = {"waiting": statuses.count("waiting"), _WATCHED: statuses.count("would ask") + statuses.count("would deny")}
     checked = f"of {len(tones):,} checked" if tones else "none was checked"
-    checked += f"; {redacted:,} only in part" if redacted else ""
-    stopped = statuses.count("refused") + statuses.count("denied")
+    watched = sum(answer.is_watched for answer in story.answers)
+    redacted = sum(answer.checked.outcome == "redacted" and answer.tone == "stop" for answer in story.answers)
+    answers = {"only in part": redacted, "sent untraced": tones.count("warn") - watched, _WATCHED: watched}
     return [
-        tally(
-            "claims", fates.count("withheld"), "claim", "withheld", drafts, fates.count("sent anyway"), "sent anyway"
-        ),
-        tally("calls", stopped, "call", "stopped", gated, statuses.count("waiting"), "waiting"),
-        tally("answers", tones.count("stop"), "answer", "held back", checked, tones.count("warn"), "sent untraced"),
-        tally("fallbacks", fallbacks, "fallback", "", f"in {counted(compactions, 'compaction')}"),
+        tally("claims", fates.count("withheld"), "claim", "withheld", drafts, claims),
+        tally("calls", statuses.count("refused") + statuses.count("denied"), "call", "stopped", gated, calls),
+        tally("answers", tones.count("stop"), "answer", "held back", checked, answers),
+        tally("fallbacks", fallbacks, "fallback", "", f"in {counted(compactions, 'compaction')}", {}),
     ]
 
 
@@ -54,14 +56,14 @@ def _incidents(story: Story) -> Iterator[_Incident]:
         if ruling.tone != "good":
             reason = f"{ruling.reason} {ruling.authority.text}." if ruling.authority else ruling.reason
             subject = call_in_words(ruling.call)
-            yield "calls", ruling.status, ruling.tone, subject, reason, ruling.sequence, f"g{ruling.sequence}"
+            yield "calls", ruling.status, ruling.tone, subject, reason, ruling.sequence, ruling.anchor
     for answer in story.answers:
         if answer.tone != "good":
             subject = "; ".join(dict.fromkeys(number.traced.text for number in answer.numbers if number.failed))
             fate = "held back" if answer.tone == "stop" else "sent untraced"
-            fate = "redacted" if answer.checked.outcome == "redacted" else fate
+            fate = "not enforced" if answer.is_watched else "redacted" if answer.checked.outcome == "redacted" else fate
             reason = f"Not traced to a tool result. {answer.fate}."
-            yield "answers", fate, answer.tone, subject, reason, answer.sequence, f"a{answer.sequence}"
+            yield "answers", fate, answer.tone, subject, reason, answer.sequence, answer.anchor
     yield from _fallbacks(story)
 
 

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ...record import events as e
-from ...record.permissions.ledger import GrantState, LedgerState, rule_in_words
+from ...record.permissions.labels import Labels
+from ...record.permissions.ledger import GrantState, LedgerState, permissions_in_words, rule_in_words
 from ...record.permissions.rules import Grant
-from .story import Link, Ruling, Tone, call_in_words
+from .story import Link, Ruling, Tone, call_in_words, labels_in_words
 
-LedgerChange = e.PermissionsSet | e.RuleAdded | e.RuleRemoved | e.GrantGiven | e.GrantRevoked
+LedgerChange = e.PermissionsSet | e.Labelled | e.RuleAdded | e.RuleRemoved | e.GrantGiven | e.GrantRevoked
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class PermissionTrail:
         self._grants: dict[str, tuple[Grant, int]] = {}
         self._asked: dict[str, Ruling] = {}
 
+    @property
+    def labels(self) -> Labels:
+        return self._ledger.labels
+
     def in_words(self, now: datetime) -> tuple[str, ...]:
         if not self._ledger.is_configured:
             return ()
@@ -44,6 +49,12 @@ class PermissionTrail:
         return self._changed(entry, event)
 
     def _decided(self, sequence: int, event: e.GateDecided) -> Account:
+        if not event.enforced and event.effect != "allow":
+            self.rulings.append(
+                Ruling(event.call, sequence, "would ask" if event.effect == "ask" else "would deny", event.reason)
+            )
+            verb = "paused" if event.effect == "ask" else "denied"
+            return Account("gate", f"Not enforced: would have {verb} {call_in_words(event.call)}", event.reason, "warn")
         ruling = self._asked.pop(event.call.id, None)
         continued = {"ask": ("waiting",), "allow": ("waiting", "approved"), "deny": ("waiting", "approved", "refused")}
         if ruling is None or ruling.call != event.call or ruling.status not in continued[event.effect]:
@@ -86,9 +97,10 @@ class PermissionTrail:
         match event:
             case e.PermissionsSet():
                 self._grants.update({grant.id: (grant, entry.sequence) for grant in event.permissions.grants})
-                rules = LedgerState(event.permissions.model_copy(update={"grants": ()})).in_words()
-                lines = (*rules, *map(_grant_in_words, event.permissions.grants))
+                lines = (*permissions_in_words(event.permissions), *map(_grant_in_words, event.permissions.grants))
                 return Account("ledger", "Permissions set", "\n".join(lines))
+            case e.Labelled():
+                return Account("ledger", "Labels set", labels_in_words(event.labels) or "None.")
             case e.GrantGiven():
                 self._grants[event.grant.id] = (event.grant, entry.sequence)
                 return Account("ledger", f"Grant given{_by(event.grant.by)}", _grant_in_words(event.grant), "good")

@@ -31,6 +31,7 @@ def story_of(entries: Sequence[e.Entry]) -> Story:
         reader.read(entry)
     return Story(
         id=entries[0].conversation,
+        labels=reader.permissions.labels,
         started=entries[0].time,
         updated=entries[-1].time,
         events=len(entries),
@@ -85,6 +86,7 @@ class _StoryReader:
         anchor = f"e{entry.sequence}-{self._parts}" if self._parts else f"e{entry.sequence}"
         self._parts += 1
         thread = getattr(entry.event, "thread", "")
+        fields["trace_id"] = getattr(entry.event, "trace_id", "") if self._parts == 1 else ""
         self.steps.append(
             TimelineRow(sequence=entry.sequence, time=entry.time, anchor=anchor, who=who, thread=thread, **fields)
         )
@@ -136,13 +138,14 @@ class _StoryReader:
         self._add(entry, "check", headline=answer.fate, text=event.text, tone=answer.tone, answer=answer)
 
     def _compaction(self, entry: e.Entry, event: e.Compacted) -> None:
-        if event.trigger != "handoff":
+        if event.trigger != "handoff" and event.enforced:
             self._compactions[event.thread] = (entry.sequence, event)
         drafts = self.drafts.of_compaction(entry.sequence, event)
         reused = None if event.summary else self.drafts.by_delivered_id.get(event.summary_id)
         edited = sum(view.kind == "edited" for view in event.view)
         headline = (
-            f"{_TRIGGERS[event.trigger]}: {event.tokens_before:,} to {event.tokens_after:,} tokens. "
+            ("" if event.enforced else "Not enforced, so the model got the whole history. ")
+            + f"{_TRIGGERS[event.trigger]}: {event.tokens_before:,} to {event.tokens_after:,} tokens. "
             f"{event.hidden:,} of {counted(event.seen, 'message')} left out of the view"
             + (f", {edited:,} shortened" if edited else "")
             + (f" ({', '.join(event.strategies)})." if event.strategies else ".")

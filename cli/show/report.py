@@ -1,12 +1,11 @@
-"""The list of conversations, and one conversation, for a terminal."""
+"""One conversation, for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Container
 
 from ...record.events import Entry, ModelCalled
-from ...record.store import ConversationInfo
 from .overview import alerts_of, tallies_of
 from .screen import STYLES, Screen, marked_answer, marked_draft
-from .story import Draft, ShownAnswer, Story, TimelineRow, counted, shortened
+from .story import Draft, ShownAnswer, Story, TimelineRow, counted, labels_in_words, shortened
 
 _MAX_ALERTS = 5
 _MAX_CHARACTERS = 400
@@ -15,18 +14,6 @@ _MAX_LINES = 8
 _FIRST_STEPS, _LAST_STEPS = 20, 200
 _INDENT = 8
 _ROUTINE = ("user", "assistant", "tool", "call", "result", "gate")
-
-
-def print_conversations(conversations: Sequence[ConversationInfo], location: str) -> None:
-    screen = Screen()
-    if not conversations:
-        screen.line(f"The record at {location} holds no conversation yet.")
-        return
-    screen.line((f"{'Started (UTC)':<18}{'Last event':<18}{'Events':>7}  Conversation", "bold"))
-    for info in sorted(conversations, key=lambda info: info.updated):
-        screen.line(f"{info.started:%Y-%m-%d %H:%M}  {info.updated:%Y-%m-%d %H:%M}  {info.events:>7,}  {info.id}")
-    screen.line()
-    screen.line(("To read one: onrecord show CONVERSATION [--html FILE]", "dim"))
 
 
 def print_story(story: Story, *, full: bool) -> None:
@@ -44,6 +31,16 @@ def print_story(story: Story, *, full: bool) -> None:
             screen.hang(" " * _INDENT, (f"({counted(skipped, 'routine step')} not shown; --full shows all)", "dim"))
             skipped = 0
         _step(screen, step, full=full, threads=threads)
+
+
+def print_steps(story: Story, sequences: Container[int], *, full: bool) -> None:
+    """Only these events of the timeline."""
+    screen, threads = Screen(), story.has_threads
+    steps = [s for s in story.steps if s.sequence in sequences or (s.answer and s.answer.sequence in sequences)]
+    for step in steps:
+        _step(screen, step, full=full, threads=threads)
+    if not steps:
+        screen.line("No event of this conversation matches.")
 
 
 def print_event(story: Story, entry: Entry) -> None:
@@ -67,6 +64,8 @@ def print_event(story: Story, entry: Entry) -> None:
 def _overview(screen: Screen, story: Story) -> None:
     screen.line((story.id, "bold"))
     period = f"{story.started:%Y-%m-%d %H:%M:%S} to {story.updated:%Y-%m-%d %H:%M:%S %Z}"
+    if story.labels:
+        screen.hang("", labels_in_words(story.labels))
     screen.hang("", (f"{period}, {counted(story.messages, 'message')}", "dim"))
     if story.requests:
         calls = counted(len(story.requests), "model call")
@@ -102,6 +101,8 @@ def _step(screen: Screen, step: TimelineRow, *, full: bool, threads: bool) -> No
 
 
 def _details(screen: Screen, step: TimelineRow) -> None:
+    if step.trace_id and step.tone != "quiet":
+        screen.line(" " * _INDENT, (f"trace {step.trace_id}", "dim"))
     for link in step.links:
         screen.hang(" " * _INDENT, link.text)
     if step.answer:
@@ -137,7 +138,7 @@ def _draft(screen: Screen, draft: Draft) -> None:
             screen.hang(deeper, (f"reader {vote.reader}: {vote.verdict} {vote.quote} {vote.note}", "dim"))
     for remark in draft.remarks:
         screen.hang(margin, (remark, "yellow"))
-    passed_on = "Passed on" if draft.kind == "interim" else "Delivered"
+    passed_on = {"interim": "Passed on", "not enforced": "Would have been delivered"}.get(draft.kind, "Delivered")
     for title, text in ((passed_on, draft.delivered), ("User's words and work log", draft.rules)):
         if text:
             screen.hang(margin, (title, "bold"))

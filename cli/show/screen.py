@@ -30,6 +30,11 @@ class Screen:
         """One line, never wrapped, so that an id or a path on it can be copied."""
         self._console.print(_text(parts, one_line=True))
 
+    @staticmethod
+    def bare_line(text: str) -> None:
+        """As `line`, without styles, and quick enough for a list of many thousands."""
+        print(_inert(text, one_line=True))
+
     def hang(self, lead: Part, *parts: Part) -> None:
         """One paragraph after `lead`, wrapped under its own start."""
         first = _text([lead], one_line=True)
@@ -78,6 +83,10 @@ def _text(parts: Sequence[Part], *, one_line: bool) -> Text:
     text = Text()
     for part in parts:
         words, style = (part, "") if isinstance(part, str) else part
-        words = plain(words).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
-        text.append(words.replace("\n", "\\n").replace("\t", "\\t") if one_line else words, style)
+        text.append(_inert(words, one_line=one_line), style)
     return text
+
+
+def _inert(words: str, *, one_line: bool) -> str:
+    words = plain(words).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+    return words.replace("\n", "\\n").replace("\t", "\\t") if one_line else words

@@ -8,6 +8,7 @@ from typing import Generic, Literal, TypeVar
 from ...record.events import AnswerChecked, Compacted, ModelCalled
 from ...record.findings import Claim, TracedNumber
 from ...record.messages import ToolCall
+from ...record.permissions.labels import Labels
 
 Tone = Literal["plain", "quiet", "good", "warn", "stop"]
 Topic = Literal["claims", "calls", "answers", "fallbacks"]
@@ -69,16 +70,27 @@ class ShownAnswer:
     numbers: tuple[ShownNumber, ...]
 
     @property
+    def anchor(self) -> str:
+        return f"a{self.sequence}"
+
+    @property
     def pieces(self) -> list[Piece[ShownNumber]]:
         return list(pieces_of(self.checked.text, ((n.traced.start, n.traced.end, n) for n in self.numbers)))
 
     @property
     def fate(self) -> str:
-        return _FATES[self.checked.outcome][0]
+        fate = _FATES[self.checked.outcome][0]
+        return (
+            f"Not enforced, so sent as it was. It would have been {self.checked.outcome}" if self.is_watched else fate
+        )
+
+    @property
+    def is_watched(self) -> bool:
+        return not self.checked.enforced and bool(self.checked.failed)
 
     @property
     def tone(self) -> Tone:
-        return _FATES[self.checked.outcome][1]
+        return "warn" if self.is_watched else _FATES[self.checked.outcome][1]
 
 
 _FATES: dict[str, tuple[str, Tone]] = {
@@ -103,7 +115,7 @@ class Quote:
 class Finding:
     claim: Claim
     anchor: str
-    fate: Literal["kept", "withheld", "sent anyway"]
+    fate: Literal["kept", "withheld", "sent anyway", "would be cut"]
     evidence: tuple[Quote, ...]
     first_said: Quote | None
 
@@ -118,7 +130,7 @@ class Draft:
 
     number: int
     sequence: int
-    kind: Literal["delivered", "interim", "rejected"]
+    kind: Literal["delivered", "interim", "rejected", "not enforced"]
     about: str
     text: str
     findings: tuple[Finding, ...]
@@ -132,8 +144,15 @@ class Draft:
         return f"s{self.number}"
 
     @property
+    def is_doubted(self) -> bool:
+        return any(finding.fate != "kept" for finding in self.findings)
+
+    @property
     def pieces(self) -> list[Piece[Finding]]:
         return list(pieces_of(self.text, ((f.claim.start, f.claim.end, f) for f in self.findings)))
+
+
+_STOPPED = ("refused", "denied")
 
 
 @dataclass(slots=True)
@@ -142,14 +161,22 @@ class Ruling:
 
     call: ToolCall
     sequence: int
-    status: Literal["allowed", "approved", "waiting", "refused", "denied"]
+    status: Literal["allowed", "approved", "waiting", "refused", "denied", "would ask", "would deny"]
     reason: str
     authority: Link | None = None
     """The grant or the person's answer that settled it. None if the rules alone did."""
 
     @property
+    def anchor(self) -> str:
+        return f"g{self.sequence}"
+
+    @property
+    def is_notable(self) -> bool:
+        return self.status != "allowed" or self.authority is not None
+
+    @property
     def tone(self) -> Tone:
-        return "good" if self.status in ("allowed", "approved") else "warn" if self.status == "waiting" else "stop"
+        return "good" if self.status in ("allowed", "approved") else "stop" if self.status in _STOPPED else "warn"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -168,6 +195,7 @@ class TimelineRow:
     links: tuple[Link, ...] = ()
     answer: ShownAnswer | None = None
     drafts: tuple[Draft, ...] = ()
+    trace_id: str = ""
 
 
 @dataclass(slots=True)
@@ -204,6 +232,7 @@ class Tally:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Story:
     id: str
+    labels: Labels
     started: datetime
     updated: datetime
     events: int
@@ -236,6 +265,10 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def call_in_words(call: ToolCall) -> str:
     return f"{call.name}({call.arguments})"
+
+
+def labels_in_words(labels: Labels) -> str:
+    return " ".join(f"{name}={value}" for name, value in labels.items())
 
 
 def shortened(text: str, limit: int) -> str:

@@ -14,7 +14,7 @@ from ...record.errors import AuditError
 from ...record.events import SummaryRejected
 from ...record.findings import Summary
 from ...record.text import well_formed
-from ...telemetry import Telemetry
+from ...telemetry.reporter import Reporter
 from ..notes.labels import SUMMARY_LABEL, WITHHELD, summary_in, unmarked
 from ..notes.statements import Utterance
 from ..request import PendingRequest
@@ -36,7 +36,7 @@ class Drafting:
 
     request: PendingRequest
     auditor: Auditor
-    telemetry: Telemetry
+    reporter: Reporter
     statements: Sequence[Utterance]
     limit: int
     written: list[Summary] = field(default_factory=list)
@@ -54,13 +54,13 @@ class Drafting:
         attempt, may_retry = 0, True
         while may_retry:
             attempt += 1
-            with self.telemetry.span("summarize", self.request.conversation_id) as span:
+            with self.reporter.span("summarize", self.request.log.id) as span:
                 outcome = await self._attempt(write, attempt, earlier, so_far)
                 span.report(outcome)
             if isinstance(outcome, Summary):
                 self.written.append(outcome)
                 return outcome
-            self.rejected.append(outcome.model_copy(update={"thread": self.request.thread}))
+            self.rejected.append(self.reporter.stamped(outcome.model_copy(update={"thread": self.request.thread})))
             if mode == "fail" and _accused(outcome):
                 raise AuditError(
                     f"A summary was refused because {outcome.reason}. `onrecord show` has the draft; "
@@ -102,19 +102,20 @@ class Drafting:
         except Exception as error:  # Its text may hold a key or a prompt, so only its kind is kept.
             return SummaryRejected(reason=f"the summarizer failed ({failure_kind(error)})")
         reply = Completion(reply) if isinstance(reply, str) else reply
+        tokens = (reply.input_tokens or 0) + (reply.output_tokens or 0)
         text, named = checks.split_standing(well_formed(reply.text), self.statements)
         text = unmarked(text.replace(SUMMARY_LABEL, "").replace(WITHHELD, "")).strip()
         draft = checks.fitted(text[:MAX_SUMMARY_CHARACTERS], self.limit)
         if reply.is_cut_off:
             reason = f"the summarizer's reply was cut off ({reply.finish_reason})"
-            return SummaryRejected(reason=reason, draft_id=uuid.uuid4().hex, draft=text)
+            return SummaryRejected(reason=reason, draft_id=uuid.uuid4().hex, draft=text, tokens=tokens)
         if not draft:
-            return SummaryRejected(reason="the summarizer's reply was empty")
+            return SummaryRejected(reason="the summarizer's reply was empty", tokens=tokens)
         if fault := checks.fault_of(text, so_far):
-            return SummaryRejected(reason=fault, draft_id=uuid.uuid4().hex, draft=text)
+            return SummaryRejected(reason=fault, draft_id=uuid.uuid4().hex, draft=text, tokens=tokens)
 
-        with self.telemetry.span("audit", self.request.conversation_id) as span:
-            summary = await self._audit(draft)
+        with self.reporter.span("audit", self.request.log.id) as span:
+            summary = replace(await self._audit(draft), tokens=tokens)
             if draft != text:
                 warning = f"Only the first {len(draft)} of the draft's {len(text)} characters fit, and were audited."
                 summary = replace(summary, draft=text, warnings=(*summary.warnings, warning))
@@ -143,6 +144,7 @@ class Drafting:
             draft=summary.draft,
             claims=summary.claims,
             readings=summary.readings,
+            tokens=summary.tokens,
         )
 
 

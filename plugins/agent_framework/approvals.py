@@ -7,7 +7,7 @@ from typing import Any
 from agent_framework import ChatContext, Content, FunctionTool, Message
 
 from ...record.messages import ToolCall
-from ..permissions.gate import ToolUse
+from ..permissions.uses import ToolUse
 from ..run.argument_check import require_unchecked, stop_untraced
 from ..run.run import Run
 from . import internals, toolset

@@ -38,13 +38,14 @@ class ClientBuilder(PackBuilder):
 
     def build(self) -> GuardedClient:
         """The guarded client. Raises `ConfigurationError` if the wrapped one would compact as well."""
-        if self._strategies and self._client.compaction_strategy is not None:
+        pack = self._pack()
+        if "compaction" in pack.enforced and self._client.compaction_strategy is not None:
             raise ConfigurationError(
                 "The client has its own compaction_strategy, which would change stored history and add unaudited "
                 "summaries. Take it off the client and pass it to use_compaction."
             )
         hooks.install()
-        return guard(self._client, self._pack())
+        return guard(self._client, pack)
 
     def _framework_strategy(self, strategy: Any) -> Strategy | None:
         return on_copies(strategy) if callable(strategy) else None

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
-from typing import Any, ClassVar
+from typing import Any
 
 from agent_framework import (
     AgentSession,
@@ -26,11 +26,13 @@ from ..run.run import Run
 from . import internals, replies, toolset
 from .approvals import Approvals
 from .codec import CODEC
-from .delegations import AskingMiddleware, SubAgentMiddleware, with_real_calls
+from .decisions import with_decisions
+from .delegations import AskingMiddleware, SubAgentMiddleware
 from .model import local_history_options, request_for
 from .model_calls import ModelCallMiddleware
 from .resuming import Resumption
 from .tool_calls import ArgumentsMiddleware, GateMiddleware, ResultMiddleware
+from .watching import WatchMiddleware
 
 logger = logging.getLogger("onrecord")
 
@@ -43,11 +45,14 @@ class GuardedClient:
 
     __slots__ = ("__dict__", "__weakref__", "_inner", "_pack")
 
-    # An agent reads this to decide whether to keep the history itself.
-    STORES_BY_DEFAULT: ClassVar[bool] = False
     additional_properties: dict[str, Any]
     _inner: Any
     _pack: Pack
+
+    @property
+    def STORES_BY_DEFAULT(self) -> bool:
+        """An agent reads this to decide whether to keep the history itself."""
+        return self._pack.only_watches and getattr(self._inner, "STORES_BY_DEFAULT", False)
 
     def get_response(
         self,
@@ -61,16 +66,15 @@ class GuardedClient:
         """As on the wrapped client. Raises `ConfigurationError` for options that leave history with the service."""
         client_kwargs = dict(client_kwargs or {})
         session = client_kwargs.get("session")
-        if internals.is_from_ag_ui(session) and "store" in (options or {}):  # It sets this for the sake of metadata.
-            options = {name: value for name, value in (options or {}).items() if name not in ("store", "metadata")}
-        self._refuse_service_history({**client_kwargs, **(options or {})})
-        options = {**(options or {}), **local_history_options(self._inner)}
-        if self._pack.offers_recall and isinstance(self._inner, FunctionInvocationLayer):
-            options = {**options, "tools": toolset.with_recall(normalize_tools(options.get("tools")))}
-        if self._pack.compactor and kwargs.pop("compaction_strategy", None) is not None:
+        run = self._run(session, normalize_tools((options or {}).get("tools")))
+        if not run.only_watches:
+            options = self._guarded_options(options or {}, client_kwargs)
+        else:
+            with self._pack.refusing():
+                self._guarded_options(options or {}, client_kwargs)
+        if "compaction" in self._pack.enforced and kwargs.pop("compaction_strategy", None) is not None:
             _warn_of_stock_compaction()
-
-        run, wanted = self._run(session, normalize_tools(options.get("tools"))), options.get("response_format")
+        wanted = (options or {}).get("response_format")
         if run.delegation and session:
             run.delegation.history = session
         given = [*client_kwargs.get("middleware", ()), *(kwargs.pop("middleware", None) or ())]
@@ -80,17 +84,16 @@ class GuardedClient:
             response = self._inner.get_response(
                 messages, stream=stream, options=options, client_kwargs=client_kwargs, **kwargs
             )
-            has_agents = any(map(internals.is_agent, toolset.tools_in(options)))
-            return with_real_calls(response, session) if has_agents else response
+            return response if run.only_watches else with_decisions(response, run, session)
 
         def typed(response: Any) -> Any:
-            if not stream or wanted is None:
+            if not stream or wanted is None or run.only_watches:
                 return response
             amend: Any = partial(replies.with_blocked_value, response_format=wanted)
             return internals.amend_agent_response(response.with_result_hook(amend), amend)
 
-        resumption = Resumption(run, normalize_messages(messages), session)
-        if not resumption.answers or run.conversation_id is None:
+        resumption = Resumption(run, normalize_messages(messages), session, toolset.tools_in(options or {}))
+        if not resumption.is_due or run.conversation_id is None:
             return typed(start(messages))
 
         async def resume() -> Any:
@@ -150,11 +153,24 @@ class GuardedClient:
         # Read now, while the agent is still on the stack: a stream is consumed after it has returned.
         provided, control = internals.provided_to_caller(), internals.control_asked_for(response_format)
         approvals, agents = Approvals(run, self._inner), SubAgentMiddleware(run)
-        model_call = ModelCallMiddleware(run, self._inner, approvals, provided, control)
+        last: list[Any] = [ModelCallMiddleware(run, self._inner, approvals, provided, control)]
+        if run.only_watches:
+            last = [WatchMiddleware(run, self._inner, provided, control)]
         if not isinstance(self._inner, FunctionInvocationLayer):
-            return [*given, model_call]
+            return [*given, *last]
+        if not run.only_watches:
+            last = [AskingMiddleware(agents), *last, agents]
         first = [ResultMiddleware(run), ArgumentsMiddleware(run, approvals), GateMiddleware(run, early=True)]
-        return [*first, *given, AskingMiddleware(agents), model_call, agents, GateMiddleware(run)]
+        return [*first, *given, *last, GateMiddleware(run)]
+
+    def _guarded_options(self, options: Mapping[str, Any], client_kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        if internals.is_from_ag_ui(client_kwargs.get("session")) and "store" in options:  # Set for metadata's sake.
+            options = {name: value for name, value in options.items() if name not in ("store", "metadata")}
+        self._refuse_service_history({**client_kwargs, **options})
+        guarded = {**options, **local_history_options(self._inner)}
+        if self._pack.offers_recall and isinstance(self._inner, FunctionInvocationLayer):
+            guarded["tools"] = toolset.with_recall(normalize_tools(options.get("tools")))
+        return guarded
 
     def _refuse_service_history(self, options: Mapping[str, Any]) -> None:
         names = getattr(self._inner, "SERVICE_CONTINUATION_OPTION_NAMES", _CONTINUATION_OPTIONS)

@@ -4,7 +4,7 @@ The caller pauses on a second call of the agent's tool, which is shown as the ca
 """
 
 import copy
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,27 +40,18 @@ def paused_in(session: AgentSession | None) -> dict[str, dict[str, Any]]:
     return paused
 
 
-def with_real_calls(response: Any, session: AgentSession | None) -> Any:
-    """A stream or an awaitable response whose approval requests show what a sub-agent wants to run."""
-    if isinstance(response, ResponseStream):
-        return response.with_transform_hook(lambda update: _show_real_calls(update.contents, session))
-
-    async def shown() -> Any:
-        whole = await response
-        _show_real_calls((content for message in whole.messages for content in message.contents), session)
-        return whole
-
-    return shown()
-
-
-def _show_real_calls(contents: Iterable[Content], session: AgentSession | None) -> None:
+def show_real_call(request: Content, session: AgentSession | None) -> None:
     """The framework binds an answer to a request's ids, so its name and arguments can be the sub-agent's."""
-    for content in contents:
-        call = content.function_call if content.type == "function_approval_request" else None
-        if call and (paused := paused_in(session).get(call.call_id or "")):
-            real = paused["request"]["function_call"]
-            content.function_call = shown = copy.copy(call)
-            shown.name, shown.arguments = real["name"], real.get("arguments")
+    if (call := request.function_call) and (paused := paused_in(session).get(call.call_id or "")):
+        real = paused["request"]["function_call"]
+        request.function_call = shown = copy.copy(call)
+        shown.name, shown.arguments = real["name"], real.get("arguments")
+
+
+def awaited_by(request: Content, session: AgentSession | None) -> str:
+    """The id under which the record knows the call that a request is about."""
+    call_id = (request.function_call.call_id if request.function_call else None) or ""
+    return str(paused_in(session).get(call_id, {}).get("awaited", call_id))
 
 
 @dataclass(eq=False)
@@ -89,7 +80,13 @@ class SubAgentMiddleware(FunctionMiddleware):
         if requests:
             call = toolset.use_of(context.function, context.metadata["call_id"], dict(context.arguments)).call
             self.to_ask.append(again := ToolCall(resumed_id(call.id), call.name, call.arguments))
-            others[again.id] = {"session": delegation.history.to_dict(), "request": requests[0].to_dict()}
+            inner, request = delegation.history, requests[0]
+            show_real_call(request, inner)
+            others[again.id] = {
+                "session": inner.to_dict(),
+                "request": request.to_dict(),
+                "awaited": awaited_by(request, inner),
+            }
             context.result = AGENT_WAITING
         session.state[PAUSED_AGENTS] = others
 
@@ -100,7 +97,6 @@ class SubAgentMiddleware(FunctionMiddleware):
             requests = internals.pending_requests(delegation.history) if delegation.can_pause else []
             if not requests:
                 raise
-            _show_real_calls(requests, delegation.history)
             return requests
         return []
 

@@ -30,7 +30,7 @@ def _keep_in_place(run: Callable[..., Any], agent: Any, args: Args, kwargs: Kwar
 def _name_after_thread(run: Callable[..., Any], _: Any, args: Args, kwargs: Kwargs) -> Any:
     """The session's id is a digest that no host can know, and a single user's changes with each restart."""
     thread = internals.ag_ui_conversation(args[0] if args else kwargs["input_data"])
-    return (scope.here() or scope.Place(thread, None)).keep(run(*args, **kwargs))
+    return (scope.here() or scope.Place(thread)).keep(run(*args, **kwargs))
 
 
 def _guard_declared_client(make: Callable[..., Any], factory: Any, args: Args, kwargs: Kwargs) -> Any:

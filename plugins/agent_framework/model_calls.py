@@ -116,7 +116,7 @@ class ModelCallMiddleware(ChatMiddleware):
         elif outgoing.instruction_blocks:
             changed["instructions"] = with_texts(options["instructions"], outgoing.instruction_blocks)
         offered = [tool for tool in tools if isinstance(tool, FunctionTool) or self._may_offer(tool)]
-        if self.run.pack.grounding and (results := toolset.results_to_include(self.client, offered)):
+        if "grounding" in self.run.pack.enforced and (results := toolset.results_to_include(self.client, offered)):
             changed["include"] = list(dict.fromkeys([*(options.get("include") or ()), *results]))
         return changed if len(offered) == len(tools) else {**changed, "tools": offered}
 

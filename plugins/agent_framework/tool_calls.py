@@ -14,9 +14,9 @@ from agent_framework import (
 
 from ...record.errors import StoreError
 from ...record.messages import ToolResult
-from ..permissions.gate import ToolUse
+from ..permissions.uses import ToolUse
 from ..run import tool_call
-from ..run.argument_check import is_checked, stop_untraced
+from ..run.argument_check import check_arguments
 from ..run.run import Run
 from . import internals, toolset
 from .approvals import Approvals
@@ -69,9 +69,10 @@ class ArgumentsMiddleware(FunctionMiddleware):
 
     async def process(self, context: FunctionInvocationContext, call_next: CallNext) -> None:
         refusal = self.approvals.refusals.get(context.metadata["call_id"])
-        if refusal is None and is_checked(self.run, (use := _use_in(context)).names):
+        if refusal is None and self.run.pack.grounding_or_default.check_arguments:
+            use = _use_in(context)
             with _ending_the_run():
-                refusal = await stop_untraced(self.run, use, use.call.parsed_arguments())
+                refusal = await check_arguments(self.run, use, use.call.parsed_arguments())
         await _go_on(context, call_next, refusal)
 
 

@@ -9,7 +9,7 @@ from agent_framework import AgentSession, Content, FunctionTool, Message
 
 from ...record.messages import ToolSpec
 from ...record.permissions.tool_names import ServerName
-from ..permissions.gate import ApprovalAnswer, ToolUse
+from ..permissions.uses import ApprovalAnswer, ToolUse
 from ..recall import recall
 from ..run.callers import is_kind_of
 from ..run.run import Run

@@ -30,11 +30,7 @@ async def evidence_of(log: ConversationLog, settings: GroundingSettings) -> Evid
         state = log.state
         key = (EvidenceIndex, settings.untrusted_tools, settings.calculators, settings.locale)
         # Taken out while it is fed: if this task is cancelled, a half-fed index is dropped and not reused.
-        fed: _FedIndex = state.derived.pop(key, None) or _FedIndex(
-            EvidenceIndex(
-                untrusted_tools=settings.untrusted_tools, calculators=settings.calculators, locale=settings.locale
-            )
-        )
+        fed: _FedIndex = state.derived.pop(key, None) or _FedIndex(settings.new_index())
         new = state.messages[fed.fed :]
         if sum(len(m.text) + sum(len(result.text) for result in m.results) for m in new) > _INLINE_CHARACTERS:
             await asyncio.to_thread(fed.feed, new)

@@ -26,6 +26,7 @@ class GroundingSettings(Frozen):
     ignore_fields: tuple[str, ...] = ()
     check_arguments: tuple[str, ...] = ()
     blocked_text: str = BLOCKED_TEXT
+    enforce: bool | None = None
 
     @field_validator("locale")
     @classmethod
@@ -53,6 +54,9 @@ class GroundingSettings(Frozen):
     def mode_for(self, *, structured: bool) -> Mode:
         """A marker would make structured output unparseable, so there `redact` blocks."""
         return "block" if structured and self.mode == "redact" else self.mode
+
+    def new_index(self) -> EvidenceIndex:
+        return EvidenceIndex(untrusted_tools=self.untrusted_tools, calculators=self.calculators, locale=self.locale)
 
     def calculator_among(self, tools: Sequence[ToolSpec]) -> str | None:
         return next((tool.name for tool in tools if is_named(name_forms(tool.name), *self.calculators)), None)

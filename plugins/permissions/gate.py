@@ -1,84 +1,45 @@
 """The gate: allows, pauses or refuses tool calls from the ledger alone. It never reads prose."""
 
-import json
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import Any
-
-from pydantic_core import to_jsonable_python
+from typing import ClassVar
 
 from ...record.errors import ConfigurationError, StoreError
-from ...record.events import ApprovalAnswered, Event, GateDecided, PermissionsSet
+from ...record.events import ApprovalAnswered, Event, GateDecided, Labelled, PermissionsSet
 from ...record.log import ConversationLog, ConversationState
-from ...record.messages import MARK, ToolCall
+from ...record.permissions.labels import Labels
 from ...record.permissions.ledger import Approval, Decision, LedgerState
 from ...record.permissions.rules import Permissions
 from ...record.permissions.tool_names import is_named, name_forms
-from ...telemetry import Telemetry
+from ...telemetry.reporter import Reporter
 from . import outcomes
+from .uses import ApprovalAnswer, ToolUse, refusal
 
 logger = logging.getLogger("onrecord")
 
+REFUSED = "Approval was refused."
+EXPIRED = "Nobody answered the request for approval in time."
 _UNANSWERABLE = "An approval for any arguments is in force in this session, so no person would be shown this call."
 _JUST_REFUSED = "A person has just refused this very call. Do not make it again unless the user asks for it."
+_BY_STATUS = {"spent": "The approval for this call has been used.", "refused": REFUSED}
 
 
-def _jsonable(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    def plain(value: Any) -> Any:
-        try:
-            return to_jsonable_python(value, fallback=str, bytes_mode="base64")
-        except ValueError:  # One of the host's own objects, which refers to itself.
-            return f"<{type(value).__name__}>"
-
-    return {name: plain(value) for name, value in arguments.items()}
-
-
-@dataclass(frozen=True)
-class ToolUse:
-    """A call as the tool would receive it."""
-
-    call_id: str
-    names: tuple[str, ...]
-    """Every name that the tool goes by, the full one first."""
-    arguments: Mapping[str, Any]
-    defaults: Mapping[str, Any] = field(default_factory=dict)
-    """What the tool uses for the arguments that the call leaves out."""
-    by_model: bool = True
-
-    @property
-    def call(self) -> ToolCall:
-        """The call in one spelling, so that an approval can be bound to it."""
-        arguments = json.dumps(_jsonable(self.arguments), sort_keys=True, ensure_ascii=False)
-        return ToolCall(self.call_id, self.names[0], arguments)
-
-    @property
-    def effective_arguments(self) -> dict[str, Any]:
-        return _jsonable({**self.defaults, **self.arguments})
-
-
-@dataclass(frozen=True)
-class ApprovalAnswer:
-    """A person's answer to an approval request."""
-
-    call_id: str
-    approved: bool
-    by: str = ""
-
-
-def configured(state: ConversationState, permissions: Permissions | None) -> tuple[LedgerState, list[Event]]:
-    """A copy of the ledger under these permissions, and the event that logs them if they are new."""
+def configured(
+    state: ConversationState, permissions: Permissions | None, labels: Labels | None = None
+) -> tuple[LedgerState, list[Event]]:
+    """A copy of the ledger under these permissions and labels, and the events that log those that are new."""
     ledger = state.ledger.fork()
-    if permissions is None or permissions is ledger.permissions or permissions == ledger.permissions:
-        return ledger, []
-    ledger.apply(event := PermissionsSet(permissions=permissions))
-    return ledger, [event]
-
-
-def refusal(tool: str, reason: str) -> str:
-    """What the model is told in place of a result."""
-    return f"{MARK} Denied: {tool} did not run. {reason}"
+    events: list[Event] = []
+    if labels is not None and labels != ledger.labels:
+        events.append(Labelled(labels=dict(labels)))
+    if not (permissions is None or permissions is ledger.permissions or permissions == ledger.permissions):
+        events.append(PermissionsSet(permissions=permissions))
+    for event in events:
+        ledger.apply(event)
+    return ledger, events
 
 
 @lru_cache(maxsize=64)
@@ -90,15 +51,29 @@ def _warn_of_hosted_tool(name: str) -> None:
 class Gate:
     """`permissions` are those of the agents that this one works for, then its own. The strictest decides."""
 
+    enforces: ClassVar[bool] = True
+
     log: ConversationLog
-    conversation_id: str | None
-    telemetry: Telemetry
-    permissions: tuple[Permissions, ...]
+    reporter: Reporter
+    permissions: tuple[Permissions, ...] = ()
+    labels: Labels | None = None
+    """None if the host gave this run none, so that the conversation's own hold."""
     user_tools: Sequence[str] = ()
+    decisions: list[GateDecided] = field(default_factory=list)
+    """Those of this run and its sub-agents that were enforced."""
+
+    def configured(self, state: ConversationState) -> tuple[LedgerState, list[Event]]:
+        return configured(state, self.permissions[-1] if self.permissions else None, self.labels)
 
     @property
-    def own_permissions(self) -> Permissions | None:
-        return self.permissions[-1] if self.permissions else None
+    def ledger(self) -> LedgerState:
+        """As last read. Another run of the conversation may have had other labels."""
+        state = self.log.state
+        return state.ledger if self.labels in (None, state.ledger.labels) else self.configured(state)[0]
+
+    def decision(self, use: ToolUse) -> Decision:
+        """What the ledger, as last read, says of a call."""
+        return self.ledger.decide_under(self.permissions, use.names, use.effective_arguments)
 
     def may_go_ungated(self, names: Sequence[str]) -> bool:
         """Whether a tool that the service runs may be offered: only if the ledger allows every call of it."""
@@ -108,11 +83,17 @@ class Gate:
 
     def restricts(self, names: Sequence[str]) -> bool:
         """Whether any call of this tool could need approval or be denied."""
-        ledger = self.log.state.ledger
-        decision = ledger.decide_under(self.permissions, names, {})
-        rules = (*ledger.rules, *(rule for permissions in self.permissions[:-1] for rule in permissions.rules))
+        rules = (rule for ledger in self.ledger.under(self.permissions) for rule in ledger.rules)
         is_named_by_rule = any(rule.effect != "allow" and rule.names(names) for rule in rules)
-        return decision.effect != "allow" or bool(decision.grant_id) or is_named_by_rule
+        return is_named_by_rule or not self.allows_outright(ToolUse("", tuple(names), {}))
+
+    def allows_outright(self, use: ToolUse) -> bool:
+        """Whether a call needs neither a grant nor an approval."""
+        decision = self.decision(use)
+        return decision.effect == "allow" and not decision.grant_id
+
+    def would_ask(self, use: ToolUse) -> bool:
+        return self.decision(use).effect == "ask"
 
     def was_just_refused(self, use: ToolUse) -> bool:
         """Whether a person refused this very call of a model's, and the user has not spoken since."""
@@ -123,14 +104,6 @@ class Gate:
             or any(not r.origin and is_named(name_forms(r.name), *self.user_tools) for r in message.results)
             for message in state.messages[since:]
         )
-
-    def allows_outright(self, use: ToolUse) -> bool:
-        """Whether the ledger, as last read, allows a call without a grant or an approval."""
-        decision = self._decision(use)
-        return decision.effect == "allow" and not decision.grant_id
-
-    def would_ask(self, use: ToolUse) -> bool:
-        return self._decision(use).effect == "ask"
 
     def is_approved(self, use: ToolUse) -> bool:
         """Whether the ledger, as last read, holds a person's approval of this very call."""
@@ -146,6 +119,11 @@ class Gate:
                     "cannot stop it. Give the tool an implementation and leave automatic invocation on, or allow it."
                 )
 
+    async def count_shared_uses(self) -> None:
+        """Read how often other conversations have used the grants that are counted `per` label."""
+        ledgers = self.ledger.under(self.permissions)
+        await self.log.count_shared({key for ledger in ledgers for key in ledger.shared_keys()})
+
     async def ask(self, uses: Sequence[ToolUse], *, unanswerable: Collection[str] = ()) -> frozenset[str]:
         """Open an approval request for each call of a batch that needs one, and return their call ids.
 
@@ -153,23 +131,27 @@ class Gate:
         """
 
         def decide(state: ConversationState) -> list[Event]:
-            ledger, events = configured(state, self.own_permissions)
+            ledger, events = self.configured(state)
+            timeouts = [t for each in ledger.under(self.permissions) if (t := each.approval_timeout)]
+            expires = datetime.now(UTC) + timedelta(seconds=min(timeouts)) if timeouts else None
             for use in uses if ledger.is_configured else ():
                 decision = ledger.decide_under(self.permissions, use.names, use.effective_arguments)
                 if decision.grant_id:  # The next call of the batch must not count on the same use.
-                    ledger.apply(GateDecided(call=use.call, effect="allow", reason="", grant_id=decision.grant_id))
+                    ledger.apply(decision.on(use.call))
                 elif decision.effect == "ask" and use.names[0] not in unanswerable and not self.was_just_refused(use):
-                    events.append(GateDecided(call=use.call, effect="ask", reason=decision.reason))
+                    events.append(self.reporter.stamped(decision.on(use.call).model_copy(update={"expires": expires})))
             return events
 
+        await self.count_shared_uses()
         asked = [event for event in await self.log.commit(decide) if isinstance(event, GateDecided)]
-        for event in asked:
-            with self.telemetry.span("gate", self.conversation_id) as span:
-                span.report(event)
+        self._report(asked)
         return frozenset(event.call.id for event in asked)
 
-    async def answer(self, answers: Sequence[ApprovalAnswer]) -> None:
-        """Log a person's answers. One to anything but an open request counts for nothing, and a refusal wins."""
+    async def answer(self, answers: Sequence[ApprovalAnswer], *, request_id: str = "") -> int:
+        """Log a person's answers, and say how many counted. Only one to an open request does, and a refusal wins.
+
+        With `request_id`, that very request must be the one that is open for the call.
+        """
         final = {answer.call_id: answer for answer in sorted(answers, key=lambda answer: not answer.approved)}
 
         def decide(state: ConversationState) -> list[Event]:
@@ -177,10 +159,15 @@ class Gate:
             return [
                 ApprovalAnswered(call=request.call, approved=answer.approved, by=answer.by)
                 for request, answer in requests
-                if request and request.status == "open"
+                if request and request.is_open and request_id in ("", state.request_id(answer.call_id))
             ]
 
-        await self.log.commit(decide)
+        logged = [event for event in await self.log.commit(decide) if isinstance(event, ApprovalAnswered)]
+        # An approval is reported when its call runs. A refused call never comes back to the gate.
+        self._report(
+            [GateDecided(call=e.call, effect="deny", reason=REFUSED, by=e.by) for e in logged if not e.approved]
+        )
+        return len(logged)
 
     async def admit(self, use: ToolUse, *, unanswerable: Collection[str] = (), resumed: bool = False) -> str | None:
         """Decide a call that is about to run, spending its grant or approval.
@@ -194,52 +181,51 @@ class Gate:
             return start is not None and start.call == use.call
 
         def decide(state: ConversationState) -> list[Event]:
-            if has_started(state):
+            ledger, events = self.configured(state)
+            if has_started(state) or not ledger.is_configured:
                 return []
-            ledger, events = configured(state, self.own_permissions)
-            return [*events, self._settle(ledger, use, unanswerable)] if ledger.is_configured else []
+            return [*events, self.reporter.stamped(self._settle(ledger, use, unanswerable, resumed))]
 
         try:
             if not self.permissions and not (await self.log.refresh()).ledger.is_configured:
                 return None
-            with self.telemetry.span("gate", self.conversation_id) as span:
+            await self.count_shared_uses()
+            with self.reporter.span("gate", self.log.id) as span:
                 decided = next((e for e in await self.log.commit(decide) if isinstance(e, GateDecided)), None)
                 if decided:
                     span.report(decided)
+                    self.decisions.extend([decided] if self.enforces else ())
         except StoreError as error:
+            if not self.enforces:
+                raise
             raise StoreError(f"{use.names[0]} did not run, because the decision could not be logged. {error}") from None
         if decided is None and has_started(self.log.state):
             return await outcomes.replay(self.log, use.call_id, use.names[0])
         return refusal(use.names[0], decided.reason) if decided and decided.effect != "allow" else None
 
-    async def refuse_untraced(self, use: ToolUse, reason: str, arguments: tuple[str, ...]) -> str:
-        """Log that a call is stopped for the numbers in these arguments, and give the refusal."""
-        decided = GateDecided(call=use.call, effect="deny", reason=reason, untraced=arguments)
-        if (decision := self._decision(use)).effect == "deny":  # The model must not be told that other values would do.
-            decided = GateDecided(call=use.call, effect="deny", reason=decision.reason)
-        with self.telemetry.span("gate", self.conversation_id) as span:
-            await self.log.append(decided)
-            span.report(decided)
-        return refusal(decided.call.name, decided.reason)
+    def _report(self, events: Sequence[GateDecided]) -> None:
+        for event in events:
+            with self.reporter.span("gate", self.log.id) as span:
+                span.report(event)
+        self.decisions.extend(events if self.enforces else ())
 
-    def _decision(self, use: ToolUse) -> Decision:
-        return self.log.state.ledger.decide_under(self.permissions, use.names, use.effective_arguments)
-
-    def _settle(self, ledger: LedgerState, use: ToolUse, unanswerable: Collection[str]) -> GateDecided:
+    def _settle(self, ledger: LedgerState, use: ToolUse, unanswerable: Collection[str], resumed: bool) -> GateDecided:
         call = use.call
         decision = ledger.decide_under(self.permissions, use.names, use.effective_arguments)
         request = ledger.approvals.get(call.id)
-        status = request.status if request and request.call == call else None
-        if decision.effect != "deny" and status == "approved":
-            return GateDecided(call=call, effect="allow", reason="A person approved this call.", approved=True)
-        if decision.effect != "ask":
-            return GateDecided(call=call, effect=decision.effect, reason=decision.reason, grant_id=decision.grant_id)
+        request = request if request and request.call == call else None
+        if decision.effect != "deny" and request and request.status == "approved":
+            reason = "A person approved this call."
+            return GateDecided(call=call, effect="allow", reason=reason, approved=True, by=request.by)
+        if resumed and request and request.status != "spent" and not request.is_open and decision.effect == "allow":
+            # A grant or a lifted rule does not undo a person's no.
+            return GateDecided(call=call, effect="deny", reason=_BY_STATUS.get(request.status, EXPIRED), by=request.by)
+        if decision.effect != "ask" or not self.enforces:
+            return decision.on(call)
         if call.name in unanswerable:
             why = _UNANSWERABLE
-        elif status == "spent":
-            why = "The approval for this call has been used."
-        elif status == "refused":
-            why = "Approval was refused."
+        elif request and not request.is_open:
+            why = _BY_STATUS.get(request.status, EXPIRED)
         elif self.was_just_refused(use):
             why = _JUST_REFUSED
         else:

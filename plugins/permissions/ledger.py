@@ -29,7 +29,7 @@ class Ledger:
         named = grant if grant.id else grant.model_copy(update={"id": f"grant-{uuid.uuid4().hex[:12]}"})
 
         def change(ledger: LedgerState) -> Event:
-            if any(state.grant.id == named.id for state in ledger.grants()):
+            if any(each.id == named.id for each in ledger.every_grant):
                 raise ConfigurationError(f"A grant with the id '{named.id}' exists already. Use another id, or none.")
             return GrantGiven(grant=named)
 
@@ -40,8 +40,10 @@ class Ledger:
         """End the grant `grant_id`; `by` says who did. Raises `ConfigurationError` if there is no such grant."""
 
         def change(ledger: LedgerState) -> Event:
-            if not any(state.grant.id == grant_id for state in ledger.grants()):
-                raise ConfigurationError(f"This conversation has no grant '{grant_id}'. `grants()` lists their ids.")
+            if not any(each.id == grant_id for each in ledger.every_grant):
+                raise ConfigurationError(
+                    f"This conversation has no grant '{grant_id}'. `grants()` and `onrecord show` list the ids."
+                )
             return GrantRevoked(grant_id=grant_id, by=by)
 
         await self._change(change)
@@ -54,22 +56,24 @@ class Ledger:
         """Lift a configured or added `rule`; `by` says who did. Raises `ConfigurationError` if it is not in force."""
 
         def change(ledger: LedgerState) -> Event:
-            if rule not in ledger.rules:
+            if rule not in ledger.every_rule:
                 raise ConfigurationError(f"No such rule is in force: {rule_in_words(rule)} `rules()` lists them.")
             return RuleRemoved(rule=rule, by=by)
 
         await self._change(change)
 
     async def rules(self) -> tuple[Rule, ...]:
-        """The rules in force."""
+        """The rules in force under the conversation's labels."""
         return (await self._read()).rules
 
     async def grants(self) -> tuple[GrantState, ...]:
-        """Every grant, with its status and the uses left."""
+        """Every grant for the conversation's labels, with its status and the uses left."""
         return (await self._read()).grants()
 
     async def _read(self) -> LedgerState:
-        return configured(await self._record.open(self._id()).refresh(), self._permissions)[0]
+        log = self._record.open(self._id())
+        await log.count_shared(configured(await log.refresh(), self._permissions)[0].shared_keys())
+        return configured(log.state, self._permissions)[0]
 
     async def _change(self, change: Callable[[LedgerState], Event]) -> None:
         def decide(state: ConversationState) -> list[Event]:

@@ -38,10 +38,14 @@ async def hand_off(run: Run[Native], request: Request[Native]) -> Handoff[Native
             "There is no history to hand off. Pass the session or thread that the agent ran on. If a history provider "
             "keeps it outside the session, pass messages=await provider.get_messages(session.session_id)."
         )
-    usual = run.pack.compactor or Compactor((), auditor=run.pack.auditor, telemetry=run.pack.telemetry)
+    usual = run.pack.compactor or Compactor((), auditor=run.pack.auditor)
     summarizer = next((s for s in usual.strategies if isinstance(s, AuditedSummarizer)), AuditedSummarizer())
+    reporter = replace(run.pack.reporter("compaction"), enforced=True)  # The host has asked for this one.
     async with take_in(run, request) as intake:
-        pending, compactor = pending_request(run, intake, 0), replace(usual, strategies=(summarizer,))
+        pending, compactor = (
+            pending_request(run, intake, 0),
+            replace(usual, strategies=(summarizer,), reporter=reporter),
+        )
         plan = latest_plan(run.log.state.compactions, pending.history)
         event = await compactor.compact(pending, "handoff", plan, forced=True)
     assert event is not None  # Only a fixed step can find nothing to do.

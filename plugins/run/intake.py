@@ -2,17 +2,16 @@
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic
 
 from cachetools import LRUCache
 
-from ...record.events import Event, GateDecided, MessageLogged
+from ...record.events import Event, MessageLogged
 from ...record.log import ConversationState
 from ...record.messages import Message
 from ...record.permissions.ledger import LedgerState
 from ...record.permissions.tool_names import ToolNames
-from ..permissions.gate import configured
 from .host import Native, Request
 from .request_parts import RequestParts
 from .run import Run
@@ -47,14 +46,15 @@ async def take_in(run: Run[Native], request: Request[Native]) -> AsyncIterator[I
         thread.follow(fingerprints, parts.read, state, request.agent_tools)
         # Instructions and injected messages come again with every call, and are logged once.
         fixed = {event.key: event for event in logged(parts.fixed_messages, run.thread)}.values()
-        permissions = run.gate.own_permissions
+        gate = run.gate
 
         def unlogged(state: ConversationState) -> list[Event]:
-            ledger, events = configured(state, permissions)
+            ledger, events = gate.configured(state)
             once, new = [e for e in fixed if not state.logged[e.key, e.message.origin]], thread.unlogged(state)
             return [*events, *once, *new, *_grants_used([e.message for e in new], state, ledger, run.tool_names)]
 
         await run.log.commit(unlogged)
+        await gate.count_shared_uses()
         thread.mark_logged(run.log.state)
         yield Intake(parts, thread, fingerprints)
 
@@ -77,7 +77,6 @@ def _grants_used(
         if call.id in ran and call.id not in state.call_ids:
             decision = ledger.decide(names(call.name), call.parsed_arguments())
             if decision.grant_id:
-                reason = "Ran before this history was taken in."
-                events.append(GateDecided(call=call, effect="allow", reason=reason, grant_id=decision.grant_id))
+                events.append(replace(decision, reason="Ran before this history was taken in.").on(call))
                 ledger.apply(events[-1])
     return events

@@ -63,8 +63,9 @@ async def call_model(
             may_shrink = False
             continue
         checked, verdict = await review.conclude(reply)
-        await _record(run, intake, outgoing, reply, checked, verdict)
+        await record_reply(run, intake, outgoing, reply, checked, verdict)
         if checked is None or verdict.action != "retry":
+            await run.settle()
             yield Delivery(reply, verdict, rejected, Grounding.of(run.checks))
             return
         rejected += (reply,)
@@ -72,7 +73,7 @@ async def call_model(
         correction = (Message("assistant", reply.text), Message("user", feedback(checked, calculator), origin="pack"))
 
 
-async def _record(
+async def record_reply(
     run: Run[Native],
     intake: Intake[Native],
     outgoing: Outgoing[Native],
@@ -82,7 +83,7 @@ async def _record(
 ) -> None:
     events: list[Event] = [outgoing.sizes.model_copy(update={"reported_tokens": reply.input_tokens})]
     if checked:
-        run.checks.append(checked)
+        run.checks += [checked] if checked.enforced else []
         events += [checked] if checked.numbers else []
     if verdict.action != "retry":
         delivered = verdict.applied_to(reply.messages)

@@ -21,12 +21,13 @@ class Review:
     def __init__(self, run: Run[Any], request: Request[Any]) -> None:
         self._run, self._request = run, request
         self._settings = run.pack.grounding_or_default
+        self._reporter = run.pack.reporter("grounding")
         self._redactor = Redactor(self._settings)
 
     def directing(self, outgoing: Outgoing[Any]) -> Outgoing[Any]:
         """The call, with what its adapter is to do with a stream."""
         control, mode = self._request.control, self._settings.mode_for(structured=self._request.structured)
-        if self._run.pack.grounding is None or (control and not control.answer_field):
+        if "grounding" not in self._run.pack.enforced or (control and not control.answer_field):
             return outgoing
         hold = mode in ("retry", "block") or control is not None
         return replace(outgoing, hold=hold, screen=self if mode == "redact" and not hold else None)
@@ -43,11 +44,18 @@ class Review:
 
     async def conclude(self, reply: ModelReply[Any]) -> tuple[AnswerChecked | None, Verdict]:
         await self.admit(reply.evidence)
+        if self._reporter.enforced:
+            return await self._check(reply)
+        with self._run.pack.shadow.forgiving():
+            return (await self._check(reply))[0], Verdict()
+        return None, Verdict()
+
+    async def _check(self, reply: ModelReply[Any]) -> tuple[AnswerChecked | None, Verdict]:
         control = self._request.control
         answer = control.answer_in(reply.text) if control else None
         if self._run.pack.grounding is None or not (reply.text if answer is None else answer).strip():
             return None, Verdict()
-        with self._run.pack.telemetry.span("ground", self._run.conversation_id) as span:
+        with self._reporter.span("ground", self._run.log.id) as span:
             if control is None or answer is None:
                 checked, verdict = await self._judge(reply, structured=self._request.structured)
             else:
@@ -55,13 +63,13 @@ class Review:
                 checked, verdict = await self._judge(replace(reply, messages=field), structured=False)
                 if verdict.action in ("replace", "append"):
                     verdict = Verdict("replace", (control.with_answer(reply.text, verdict.applied_to(field)[0].text),))
-            span.report(checked := checked.model_copy(update={"thread": self._run.thread}))
+            span.report(checked := self._reporter.stamped(checked.model_copy(update={"thread": self._run.thread})))
         self._run.pack.warnings.of_sources(checked.passes_with)
         return checked, verdict
 
     async def _judge(self, reply: ModelReply[Any], *, structured: bool) -> tuple[AnswerChecked, Verdict]:
         texts: Sequence[str] = ()
-        if self._settings.mode_for(structured=structured) == "redact":
+        if self._settings.mode_for(structured=structured) == "redact" and self._reporter.enforced:
             texts = [await self.feed(m.text) + await self.end_part() for m in reply.messages[reply.screened :]]
             text, numbers = self._redactor.draft, tuple(self._redactor.numbers)
         else:

@@ -1,7 +1,7 @@
 """Which conversation the running task belongs to."""
 
 import inspect
-from collections.abc import AsyncGenerator, Awaitable, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from ...record.errors import ConfigurationError
 from ...record.log import ConversationLog
-from ...record.permissions.rules import Permissions
+from ...record.permissions.labels import Labels, checked_labels
 from ...record.permissions.tool_names import ToolNames
+from ..permissions.gate import Gate
 
 Value = TypeVar("Value")
 
@@ -19,16 +20,19 @@ Value = TypeVar("Value")
 class ToolScope:
     """Set while a tool runs. An agent that starts inside it works for the caller, in the caller's conversation."""
 
-    log: ConversationLog
+    gate: Gate
+    """The calling agent's, which has the permissions of the agents above it too."""
     conversation_id: str | None
-    permissions: tuple[Permissions, ...]
-    """Those of the calling agent and of the agents above it."""
     tool_names: ToolNames
     ran_an_agent: bool = False
     is_step: bool = False
     """Whether it is a step of the host's own process, so that what it tells an agent is the user's."""
     delegation: "Delegation | None" = None
     """Set if the tool is an agent."""
+
+    @property
+    def log(self) -> ConversationLog:
+        return self.gate.log
 
 
 @dataclass
@@ -42,6 +46,7 @@ class Delegation:
 
 
 _named: ContextVar[str | None] = ContextVar("onrecord_conversation", default=None)
+_labels: ContextVar[Labels | None] = ContextVar("onrecord_labels", default=None)
 _tool: ContextVar[ToolScope | None] = ContextVar("onrecord_tool", default=None)
 
 
@@ -54,20 +59,28 @@ def setting(variable: ContextVar[Value], value: Value) -> Iterator[None]:
         variable.reset(token)
 
 
-def conversation(conversation_id: str) -> AbstractContextManager[None]:
+def conversation(conversation_id: str, labels: Mapping[str, object] | None = None) -> AbstractContextManager[None]:
     """Put every agent that runs inside this block into one conversation: one ledger, one body of evidence.
 
-    Raises `ConfigurationError` unless `conversation_id` is a non-empty string.
+    `labels`, such as the tenant, user and role, replace the conversation's earlier ones; without any, those stay.
+    Raises `ConfigurationError` unless `conversation_id` is a non-empty string, and each label a short text or a number.
     """
     if not isinstance(conversation_id, str) or not conversation_id.strip():
         raise ConfigurationError('A conversation needs a non-empty string as its id, such as "ticket-42".')
-    return setting(_named, conversation_id)
+    return _block(conversation_id, None if labels is None else checked_labels(labels))
+
+
+@contextmanager
+def _block(conversation_id: str, labels: Labels | None) -> Iterator[None]:
+    kept = _labels.get() if labels is None and conversation_id == _named.get() else labels
+    with setting(_named, conversation_id), setting(_labels, kept):
+        yield
 
 
 @contextmanager
 def inside(tool: ToolScope) -> Iterator[ToolScope]:
     # The name is cleared so that a `conversation` block inside the tool can be told from the one around it.
-    with setting(_tool, tool), setting(_named, None):
+    with setting(_tool, tool), setting(_named, None), setting(_labels, None):
         yield tool
 
 
@@ -76,11 +89,12 @@ class Place:
     """Where a run was made. A stream or a coroutine starts only when it is read, which may be anywhere."""
 
     named: str | None
-    tool: ToolScope | None
+    tool: ToolScope | None = None
+    labels: Labels | None = None
 
     @contextmanager
     def entered(self) -> Iterator[None]:
-        with setting(_named, self.named), setting(_tool, self.tool):
+        with setting(_named, self.named), setting(_tool, self.tool), setting(_labels, self.labels):
             yield
 
     def keep(self, run: Any) -> Any:
@@ -104,7 +118,7 @@ class Place:
 def here() -> Place | None:
     """None outside every conversation and tool."""
     named, tool = _named.get(), _tool.get()
-    return Place(named, tool) if named or tool else None
+    return Place(named, tool, _labels.get()) if named or tool else None
 
 
 def conversation_here() -> str | None:
@@ -115,6 +129,10 @@ def conversation_here() -> str | None:
 
 def named_conversation() -> str | None:
     return _named.get()
+
+
+def given_labels() -> Labels | None:
+    return _labels.get()
 
 
 def current_tool() -> ToolScope | None:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 from ...record.errors import StoreError
@@ -19,12 +20,12 @@ logger = logging.getLogger("onrecord")
 
 def running_tool(run: Run[Any]) -> AbstractContextManager[scope.ToolScope]:
     """Wrap a tool's execution in this, so that agents and the pack's own tools inside it find the conversation."""
-    return scope.inside(scope.ToolScope(run.log, run.conversation_id, run.gate.permissions, run.tool_names))
+    return scope.inside(scope.ToolScope(run.gate, run.conversation_id, run.tool_names))
 
 
 async def log_call(run: Run[Any], call: ToolCall) -> None:
     """Log a call that is in no model reply, such as one that the host makes itself."""
-    await run.log.append(*logged([Message("assistant", calls=(call,))], run.thread))
+    await _log(run, Message("assistant", calls=(call,)))
 
 
 async def log_result(run: Run[Any], result: ToolResult, *, from_agent: bool) -> None:
@@ -34,10 +35,15 @@ async def log_result(run: Run[Any], result: ToolResult, *, from_agent: bool) -> 
         return
     message = Message("tool", results=(with_origin(result, from_agent=from_agent),))
     try:
-        await run.log.append(*logged([message], run.thread))
+        await _log(run, message)
     except StoreError as error:
         # The tool has run, so its result must reach the host. The next model call logs it, or fails.
         logger.warning("A result of %s is not in the record yet: %s", result.name, error)
+
+
+async def _log(run: Run[Any], message: Message) -> None:
+    append = partial(run.log.append, *logged([message], run.thread))
+    await (run.aside(append) if run.only_watches else append())
 
 
 def in_place_of_error(run: Run[Any], names: Sequence[str], error: Exception) -> str | None:

@@ -1,8 +1,10 @@
 """Builds what the model is sent: the compacted history, the ledger, and any correction of a rejected draft."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
+from ...compaction.compactor import Compactor
 from ...compaction.history import History
 from ...compaction.plans import sendable
 from ...compaction.request import PendingRequest
@@ -11,7 +13,7 @@ from ...record.errors import BudgetError
 from ...record.events import ModelCalled, ViewEntry
 from ...record.log import ConversationState
 from ...record.messages import Message
-from ...record.permissions.ledger import resumed_id
+from ...record.permissions.ledger import LedgerState, resumed_id
 from ...record.permissions.starts import Start
 from ..grounding.evidence import evidence_of
 from ..permissions.prompt import uses_clear_sentence
@@ -24,15 +26,19 @@ _MOST_UNSEEN = 5
 
 
 async def build_view(run: Run[Native], intake: Intake[Native], correction: Sequence[Message]) -> Outgoing[Native]:
-    parts, history, ledger = intake.parts, intake.thread.history, run.log.state.ledger
-    clear = uses_clear_sentence(run.pack.clear_sentence, has_ledger=ledger.is_configured)
+    parts, history, gate = intake.parts, intake.thread.history, run.gate
+    ledger = gate.ledger if gate.enforces else LedgerState()
+    clear = gate.enforces and uses_clear_sentence(run.pack.clear_sentence, has_ledger=ledger.is_configured)
     note, note_tokens = parts.note(ledger, () if run.caller else _unseen(run.log.state, history), clear=clear)
     fixed = parts.fixed_tokens + note_tokens + sum(map(message_tokens, correction))
     entries: Sequence[ViewEntry | int] = range(len(history))
     tokens = history.tokens_from(0)
+    compactor, watched = run.pack.compactor, None
     try:
-        if run.pack.compactor:
-            entries, tokens = await run.pack.compactor.view(pending_request(run, intake, fixed))
+        if compactor and compactor.reporter.enforced:
+            entries, tokens = await compactor.view(pending_request(run, intake, fixed))
+        elif compactor:
+            watched = _compact_aside(run, compactor, pending_request(run, intake, fixed))
     except BudgetError:
         if len(correction) < 2:
             raise
@@ -42,7 +48,7 @@ async def build_view(run: Run[Native], intake: Intake[Native], correction: Seque
     outgoing = Outgoing(
         messages,
         "\n\n".join(blocks),
-        sizes=ModelCalled(thread=run.thread, stored_tokens=stored, sent_tokens=fixed + tokens),
+        sizes=ModelCalled(thread=run.thread, stored_tokens=stored, sent_tokens=fixed + tokens, watched_tokens=watched),
         instruction_blocks=blocks if parts.request.instruction_blocks else (),
         compacted=len(entries) < len(history) or any(not isinstance(e, int) and e.kind != "kept" for e in entries),
     )
@@ -55,16 +61,25 @@ def _unseen(state: ConversationState, history: History) -> list[Start]:
     return [s for s in latest if not any(map(history.has_result, (s.call.id, resumed_id(s.call.id))))]
 
 
+def _compact_aside(run: Run[Native], compactor: Compactor, request: PendingRequest) -> int:
+    """Compact a copy while the model is called with the whole history, and give the size that would have been sent."""
+    if not run.pack.shadow.is_busy(run.compaction_queue):
+        copy = replace(request, history=request.history.snapshot())
+        run.pack.shadow.start(run.compaction_queue, partial(compactor.view, copy))
+    return request.fixed_tokens + compactor.watched_size(request)
+
+
 async def was_too_long(run: Run[Native], intake: Intake[Native], sent: Outgoing[Native], error: Exception) -> bool:
     """Whether the provider refused the view for its size. If so, this conversation's views are smaller from now on."""
     compactor, size = run.pack.compactor, sent.sizes.sent_tokens
-    return compactor is not None and await compactor.learn_window(pending_request(run, intake, 0), error, size)
+    if compactor is None or not compactor.reporter.enforced:
+        return False
+    return await compactor.learn_window(pending_request(run, intake, 0), error, size)
 
 
 def pending_request(run: Run[Native], intake: Intake[Native], fixed_tokens: int) -> PendingRequest:
     return PendingRequest(
         log=run.log,
-        conversation_id=run.conversation_id,
         thread=run.thread,
         history=intake.thread.history,
         instructions=intake.parts.operator_text,

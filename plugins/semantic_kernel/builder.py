@@ -58,10 +58,12 @@ class ServiceBuilder(PackBuilder):
         if not isinstance(kernel, Kernel):
             raise ConfigurationError("build needs the Kernel that the service will be used with, to add the filters.")
         require_known_hooks(self._service)
-        refuse_unwrapped(kernel, but=self._service)
+        pack = self._pack()
+        with pack.refusing():
+            refuse_unwrapped(kernel, but=self._service)
         hooks.install()
-        service = GuardedService(self._service, self._pack(), self._approver, kernel)
-        if service._built.pack.offers_recall and not any(f.name == "recall" for f in functions_of(kernel)):
+        service = GuardedService(self._service, pack, self._approver, kernel)
+        if pack.offers_recall and not any(f.name == "recall" for f in functions_of(kernel)):
             kernel.add_function("onrecord", record_plugin()["recall"])
         Filters.install(kernel, service._built)
         kernel.services.update(

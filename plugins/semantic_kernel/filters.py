@@ -22,7 +22,7 @@ from ...record.permissions.starts import PAUSED
 from ...record.transcripts.kernel_results import KERNEL_ERRORS
 from ..permissions import approvals
 from ..run import scope, tool_call
-from ..run.argument_check import stop_untraced
+from ..run.argument_check import check_arguments
 from ..run.pack import Pack
 from ..run.run import Run
 from . import toolset
@@ -107,7 +107,7 @@ class Filters:
 
     async def on_model_call(self, context: AutoFunctionInvocationContext, next: Next) -> None:
         """Hands the call's id to `on_function`, which the kernel does not tell, and ends the loop on a pause."""
-        refuse_unwrapped(context.kernel)
+        self._refuse_unwrapped(context.kernel)
         content, turn = context.function_call_content, current_turn.get(None)
         if turn is None or turn.history is not context.chat_history:
             turn = self._own_turn(context.kernel)
@@ -141,11 +141,16 @@ class Filters:
         # `Kernel.clone` deep-copies filters, and orchestrations clone kernels.
         return self
 
+    def _refuse_unwrapped(self, kernel: Kernel) -> None:
+        for built in self.services.values():
+            with built.pack.refusing():
+                refuse_unwrapped(kernel)
+
     def _own_turn(self, kernel: Kernel) -> Turn:
         return [*self.services.values()][-1].turn(kernel)
 
     async def _run_prompt(self, context: FunctionInvocationContext, next: Next) -> None:
-        refuse_unwrapped(context.kernel)
+        self._refuse_unwrapped(context.kernel)
         if not context.kernel.get_services_by_type(ChatCompletionClientBase):
             for built in self.services.values():
                 context.kernel.add_service(built.service)
@@ -186,7 +191,7 @@ class Filters:
                 return
             with tool_call.running_tool(run) as tool:
                 tool.is_step = is_process_step(function) and run.caller is None
-                if is_agent(function):
+                if is_agent(function) and not run.only_watches:
                     saved = invocation.resumes.agent_messages if invocation.resumes else None
                     tool.delegation = scope.Delegation(invocation.turn.can_pause, saved)
                 try:
@@ -205,16 +210,14 @@ class Filters:
     async def _clear(self, invocation: Invocation, context: FunctionInvocationContext) -> str | None:
         use, turn = toolset.use_of(context, invocation.call_id), invocation.turn
         use = replace(use, by_model=invocation.content is not None)
-        gate = turn.run.gate
-        others = (built.pack.permissions for built in self.services.values())
-        gate = replace(gate, permissions=(*(p for p in others if p and p not in gate.permissions), *gate.permissions))
+        gate = turn.run.gate_among(built.pack for built in self.services.values())
         try:
             if invocation.logs_call:
                 await tool_call.log_call(turn.run, use.call)
             if invocation.resumes:  # A sub-agent that paused has passed the gate already.
                 return None if invocation.resumes.agent_history else await gate.admit(use, resumed=True)
             if content := invocation.content:
-                if refusal := await stop_untraced(turn.run, use, content.parse_arguments() or {}):
+                if refusal := await check_arguments(turn.run, use, content.parse_arguments() or {}):
                     return refusal
                 if not (turn.approver or turn.can_pause) and gate.would_ask(use):
                     turn.run.pack.warnings.once(_CANNOT_PAUSE)
@@ -222,6 +225,15 @@ class Filters:
         except Exception as error:
             turn.failure = error
             raise
+
+
+def refuse_unfiltered(kernel: Kernel) -> None:
+    if Filters.of(kernel) is None:
+        raise ConfigurationError(
+            "This kernel lacks onrecord's filters, so its tools would run ungated and unrecorded. Use the "
+            "kernel that was given to build(), as in ChatCompletionAgent(kernel=kernel, service=service)."
+        )
+    refuse_unwrapped(kernel)
 
 
 def refuse_unwrapped(kernel: Kernel, *, but: object = None) -> None:

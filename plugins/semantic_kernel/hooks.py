@@ -36,7 +36,7 @@ def _run_hosted_agent(run: Callable[..., Any], agent: Any, args: Args, kwargs: K
     filters = Filters.of(kwargs.get("kernel") or agent.kernel)
     if filters is None:
         warn_of_agent_without_pack(agent.name, _REMEDY)
-    elif any(built.pack.grounding or built.pack.compactor for built in filters.services.values()):
+    elif any(built.pack.enforced - {"permissions"} for built in filters.services.values()):
         raise ConfigurationError(
             f"A {type(agent).__name__} keeps its history with the service and uses no chat service, so onrecord can "
             f"neither compact nor ground it. {_REMEDY} Or give it a kernel that was built with permissions alone."

@@ -1,19 +1,21 @@
 """Wires `call_model` into each model call of Semantic Kernel's tool loop."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from semantic_kernel.connectors.ai.prompt_execution_settings import PromptExecutionSettings
 from semantic_kernel.contents import ChatHistory, ChatMessageContent, FunctionCallContent
 
 from ...record.errors import ConfigurationError
-from ..permissions.gate import ToolUse
+from ..permissions.uses import ToolUse
 from ..run.argument_check import require_unchecked
 from ..run.host import ModelReply, Outgoing, Request
 from ..run.model_call import Delivery, call_model
-from ..run.providers import CallIds, asks_for_json
+from ..run.providers import CallIds
+from ..run.watching import Watch
 from . import connectors, orchestration, replies
 from .codec import CODEC, found_in
 from .internals import OneCall
@@ -37,9 +39,6 @@ async def guarded_call(
     if any((getattr(settings, name, None) or 1) > 1 for name in ("number_of_responses", "candidate_count")):
         raise ConfigurationError(_SEVERAL_CHOICES)
     may_finish = orchestration.may_finish(turn.kernel)
-    request = replace(
-        request, instructions=connectors.instructions_in(settings), structured=asks_for_json(vars(settings))
-    )
 
     async def send(outgoing: Outgoing[ChatMessageContent]) -> AsyncGenerator[Chunk | ModelReply[Received], None]:
         pieces: list[Any] = []
@@ -54,10 +53,7 @@ async def guarded_call(
                     held.append(piece)
                 else:
                     yield piece
-        whole = pieces[0] if attempt is None and pieces else replies.joined(pieces)
-        input_tokens, _ = connectors.tokens_used(whole)
-        messages = replies.for_review(whole, may_finish=may_finish)
-        yield ModelReply(messages, input_tokens, (whole, held), found_in(whole), screened=1 if screen else 0)
+        yield replace(_reply_of(turn, pieces, held, attempt), screened=1 if screen else 0)
 
     steps: AsyncGenerator[Chunk | Delivery[Received], None] = call_model(turn.run, request, send)
     async with aclosing(steps):
@@ -72,6 +68,28 @@ async def guarded_call(
                 require_unchecked(turn.run, uses)
             for piece in replies.delivered(step, attempt, turn.run.pack.grounding_or_default.blocked_text):
                 yield [piece]
+
+
+async def watched_call(
+    turn: Turn,
+    call: OneCall,
+    history: ChatHistory,
+    request: Callable[[], Request[ChatMessageContent]],
+    attempt: int | None,
+) -> AsyncGenerator[list[Any], None]:
+    """The call as it would be without the pack. Of several answers, the first is followed."""
+    watch, pieces = Watch(turn.run, request), []
+    async with aclosing(call(history)) as sent:
+        async for choices in sent:
+            pieces += [choice for choice in choices[:1] if not getattr(choice, "choice_index", 0)]
+            yield choices
+    await watch.conclude(partial(_reply_of, turn, pieces, [], attempt))
+
+
+def _reply_of(turn: Turn, pieces: list[Any], held: list[Any], attempt: int | None) -> ModelReply[Received]:
+    whole = pieces[0] if attempt is None and pieces else replies.joined(pieces)
+    messages = replies.for_review(whole, may_finish=orchestration.may_finish(turn.kernel))
+    return ModelReply(messages, connectors.tokens_used(whole)[0], (whole, held), found_in(whole))
 
 
 async def _only_choice(

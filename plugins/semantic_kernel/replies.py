@@ -1,7 +1,7 @@
 """Reads a reply for review, and carries the verdict out on it or on its stream."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -14,8 +14,10 @@ from semantic_kernel.contents import (
 )
 from semantic_kernel.functions import FunctionResult
 
+from ...record.events import GateDecided
 from ...record.messages import Message
 from ..grounding.answers import Grounding
+from ..permissions.uses import GateDecision, decisions_in
 from ..run.model_call import Delivery
 from .codec import CODEC
 from .connectors import total_usage
@@ -29,11 +31,16 @@ Received = tuple[ChatMessageContent, list[Any]]
 
 
 class _TracedMetadata(dict[str, Any]):
-    """Holds the trace beside the keys, which the thread would save: it stores the very message that is returned."""
+    """Holds our findings beside the keys, which the thread would save: it stores the very message that is returned."""
 
-    def __init__(self, metadata: dict[str, Any], grounding: Grounding) -> None:
-        super().__init__(metadata)
-        self.grounding = grounding
+    grounding: Grounding | None = None
+    decisions: Sequence[GateDecided] = ()
+
+
+def carrying(message: Content, **findings: Any) -> Content:
+    metadata = _TracedMetadata(message.metadata)
+    vars(metadata).update(getattr(message.metadata, "__dict__", {}), **findings)
+    return message.model_copy(update={"metadata": metadata})
 
 
 def grounding_of(response: object) -> Grounding | None:
@@ -41,16 +48,35 @@ def grounding_of(response: object) -> Grounding | None:
 
     `response` is an agent's, a message or a `FunctionResult`; for a stream, its last chunk, all of them, or their sum.
     """
-    if isinstance(response, Grounding):
-        return response
-    if isinstance(response, list | tuple):
-        return next(filter(None, map(grounding_of, reversed(response))), None)
-    if isinstance(response, FunctionResult):
-        return grounding_of(response.value)
+    found = (getattr(each.metadata, "grounding", None) or each.inner_content for each in _latest_first(response))
+    return next(filter(None, map(_grounding_in, found)), None)
+
+
+def decisions_of(response: object) -> tuple[GateDecision, ...]:
+    """The gate's decisions in the run, its sub-agents' too, in order. There are none while the gate only watches.
+
+    `response` is an agent's, a message or a prompt's `FunctionResult`; for a stream, its last chunk or all of them.
+    """
+    found = (getattr(each.metadata, "decisions", ()) for each in _latest_first(response))
+    return decisions_in(next(filter(None, found), ()))
+
+
+def _latest_first(response: object) -> Iterator[ChatMessageContent]:
     if isinstance(response, ChatMessageContent):
-        return grounding_of(getattr(response.metadata, "grounding", response.inner_content))
-    message = getattr(response, "message", None)
-    return grounding_of(message) if isinstance(message, ChatMessageContent) else None
+        yield response
+    elif isinstance(response, list | tuple):
+        for each in reversed(response):
+            yield from _latest_first(each)
+    elif isinstance(response, FunctionResult):
+        yield from _latest_first(response.value)
+    elif isinstance(message := getattr(response, "message", None), ChatMessageContent):
+        yield message
+
+
+def _grounding_in(found: object) -> Grounding | None:
+    """The sum of a stream's chunks lists what each of them held."""
+    held = found if isinstance(found, list) else [found]
+    return next((each for each in reversed(held) if isinstance(each, Grounding)), None)
 
 
 def for_review(reply: ChatMessageContent, *, may_finish: bool) -> list[Message]:
@@ -71,7 +97,7 @@ def delivered(delivery: Delivery[Received], attempt: int | None, blocked_text: s
             rest.metadata = {**rest.metadata, "usage": usage}
         held, closing = [rest] if attempt is None else _as_chunks(rest, attempt), ""
     if attempt is None:
-        return [m.model_copy(update={"metadata": _TracedMetadata(m.metadata, trace)}) if trace else m for m in held]
+        return [carrying(message, grounding=trace) if trace else message for message in held]
     message = CODEC.read(whole)
     trace = trace if len(message.calls) <= len(message.results) else None  # Only the answer carries the trace.
     return [*held, *([text_chunk(whole, closing, attempt, trace)] if closing or trace else ())]

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import PrivateAttr
@@ -10,7 +11,6 @@ from semantic_kernel.connectors.ai.chat_completion_client_base import ChatComple
 from semantic_kernel.connectors.ai.prompt_execution_settings import PromptExecutionSettings
 from semantic_kernel.contents import ChatHistory, ChatMessageContent, StreamingChatMessageContent
 
-from ...record.errors import ConfigurationError
 from ...record.permissions.rules import Permissions
 from ..permissions import approvals
 from ..permissions.approvals import ApprovalRequest, Approver
@@ -20,13 +20,15 @@ from ..run import scope
 from ..run.handoff import Handoff, hand_off
 from ..run.host import Request
 from ..run.pack import Pack
+from ..run.providers import asks_for_json
 from ..run.run import Run
 from . import toolset
 from .codec import CODEC
-from .filters import BuiltService, Filters, refuse_unwrapped
+from .connectors import instructions_in
+from .filters import BuiltService, refuse_unfiltered
 from .internals import OneCall, ServiceWrapper, control_asked_for
 from .model import ServiceModel
-from .model_calls import guarded_call
+from .model_calls import guarded_call, watched_call
 from .pauses import Pause, pauses_in
 from .turn import Turn, current_turn
 
@@ -52,9 +54,9 @@ class GuardedService(ServiceWrapper):
         """As on the wrapped service. Raises `ConfigurationError` for a kernel on which a guard would be skipped."""
         turn, pauses = self._turn(chat_history, kwargs.get("kernel"))
         if paused := await turn.resume(pauses, settings, kwargs.get("arguments")):
-            return [paused]
+            return turn.with_decisions([paused])
         with turn.active():
-            return await super().get_chat_message_contents(chat_history, settings, **kwargs)
+            return turn.with_decisions(await super().get_chat_message_contents(chat_history, settings, **kwargs))
 
     def get_streaming_chat_message_contents(
         self, chat_history: ChatHistory, settings: PromptExecutionSettings, **kwargs: Any
@@ -66,7 +68,7 @@ class GuardedService(ServiceWrapper):
         async def stream() -> AsyncGenerator[list[StreamingChatMessageContent], Any]:
             if paused := await turn.resume(pauses, settings, kwargs.get("arguments")):
                 items: list[Any] = paused.items
-                yield [StreamingChatMessageContent(paused.role, choice_index=0, items=items)]
+                yield turn.with_decisions([StreamingChatMessageContent(paused.role, choice_index=0, items=items)])
                 return
             async with aclosing(loop):
                 while True:
@@ -74,7 +76,7 @@ class GuardedService(ServiceWrapper):
                         chunks = await anext(loop, None)
                     if chunks is None:
                         return
-                    yield chunks
+                    yield turn.with_decisions(chunks)
 
         return stream()
 
@@ -108,7 +110,7 @@ class GuardedService(ServiceWrapper):
     async def answer(self, request: ApprovalRequest, approved: bool, *, by: str = "") -> bool:
         """Log the answer of the person `by`, for the next run to act on. False if `request` was not open."""
         pack = self._built.pack
-        gate = Gate(pack.record.open(request.conversation), request.conversation, pack.telemetry, ())
+        gate = Gate(pack.record.open(request.conversation), replace(pack.reporter("permissions"), enforced=True))
         return await approvals.answer(gate, request, approved, by=by)
 
     async def handoff(self, history: "History", *, instructions: str = "") -> Handoff[ChatMessageContent]:
@@ -136,24 +138,27 @@ class GuardedService(ServiceWrapper):
     def _around(
         self, call: OneCall, history: ChatHistory, settings: PromptExecutionSettings, attempt: int | None
     ) -> Any:
-        turn, wanted = current_turn.get(), getattr(settings, "response_format", None)
-        request = Request(
-            messages=history.messages,
-            model=ServiceModel(self._inner, getattr(settings, "ai_model_id", None)),
-            tools=toolset.offered_specs(settings),
-            agent_tools=toolset.prose_tools(turn.kernel),
-            control=control_asked_for(wanted),
-        )
-        return guarded_call(turn, call, request, settings, attempt)
+        turn = current_turn.get()
+
+        def request() -> Request[ChatMessageContent]:
+            return Request(
+                messages=history.messages,
+                model=ServiceModel(self._inner, getattr(settings, "ai_model_id", None)),
+                instructions=instructions_in(settings),
+                tools=toolset.offered_specs(settings),
+                agent_tools=toolset.prose_tools(turn.kernel),
+                structured=asks_for_json(vars(settings)),
+                control=control_asked_for(getattr(settings, "response_format", None)),
+            )
+
+        if turn.run.only_watches:
+            return watched_call(turn, call, history, request, attempt)
+        return guarded_call(turn, call, request(), settings, attempt)
 
     def _turn(self, history: ChatHistory, kernel: Kernel | None) -> tuple[Turn, list[Pause]]:
         if kernel is not None:
-            if Filters.of(kernel) is None:
-                raise ConfigurationError(
-                    "This kernel lacks onrecord's filters, so its tools would run ungated and unrecorded. Use the "
-                    "kernel that was given to build(), as in ChatCompletionAgent(kernel=kernel, service=service)."
-                )
-            refuse_unwrapped(kernel)
+            with self._built.pack.refusing():
+                refuse_unfiltered(kernel)
         if (tool := scope.current_tool()) and tool.delegation:
             if tool.delegation.history:  # The agent was called anew, and goes on from where it paused.
                 history.messages[:] = tool.delegation.history

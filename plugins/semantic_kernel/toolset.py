@@ -13,7 +13,7 @@ from semantic_kernel.functions import KernelFunction
 
 from ...record.messages import ToolSpec
 from ...record.permissions.tool_names import name_forms
-from ..permissions.gate import ToolUse
+from ..permissions.uses import ToolUse
 from .connectors import is_gemini
 from .internals import is_agent, received_arguments
 

@@ -15,6 +15,7 @@ from ..run import scope, tool_call
 from ..run.run import Run
 from .codec import call_of
 from .pauses import PAUSED_IN, Pause
+from .replies import Content, carrying
 
 current_turn: ContextVar["Turn"] = ContextVar("onrecord_turn")
 
@@ -40,6 +41,10 @@ class Turn:
         if self.failure:
             raise self.failure
 
+    def with_decisions(self, messages: list[Content]) -> list[Content]:
+        decisions = self.run.decisions
+        return [carrying(message, decisions=decisions) for message in messages] if decisions else messages
+
     async def resume(
         self, pauses: list[Pause], settings: PromptExecutionSettings, arguments: Any
     ) -> ChatMessageContent | None:
@@ -50,7 +55,7 @@ class Turn:
         if not pauses or self.kernel is None or self.history is None:
             return None
         paused_again = None
-        await self.run.log.refresh()
+        await (self.run.aside(self.run.log.refresh) if self.run.only_watches else self.run.log.refresh())
         for pause in pauses:
             outcome, call = await self._outcome(pause), pause.again
             if outcome == approvals.WAITING:
@@ -74,5 +79,4 @@ class Turn:
         if pause.agent_history is None:
             return await approvals.outcome_of(self.run.log, pause.call_id)
         # A sub-agent would end its task without the calls that are still open.
-        requests = map(self.run.log.state.ledger.approvals.get, pause.awaited)
-        return None if all(request and request.status != "open" for request in requests) else approvals.WAITING
+        return None if all(approvals.is_settled(self.run.log, each) for each in pause.awaited) else approvals.WAITING

@@ -18,6 +18,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 from ...record.errors import ConfigurationError
 from ...record.permissions.ledger import rule_in_words
 from ...record.permissions.rules import Permissions
+from .enforcement import PARTS, SWITCH, switch_in
 from .files import filled, read_file, text_of
 from .sections import Settings
 from .validation import Location, validated
@@ -65,7 +66,14 @@ def read_settings(path: str | os.PathLike[str] | None) -> tuple[Settings, str]:
         holders = (name for depth in depths for name, values in layers[::-1] if _has(values, location[:depth]))
         return next(holders, str(file or "settings"))
 
-    settings = validated(Settings, reduce(_merge_sections, (deepcopy(values) for _, values in layers)), source)
+    merged = reduce(_merge_sections, (deepcopy(values) for _, values in layers))
+    switch = switch_in(dotenv) if switch_in(os.environ) is None else switch_in(os.environ)
+    if switch is not None:
+        merged["enforce"] = switch
+    for part in PARTS if switch is False else ():
+        if isinstance(merged.get(part), dict):
+            merged[part]["enforce"] = False
+    settings = validated(Settings, merged, source)
     listed = [(name, values["permissions"]["rules"]) for name, values in layers if _has(values, _RULES)]
     if settings.permissions is None or len(listed) < 2:
         return settings, ""
@@ -97,9 +105,11 @@ def _overrides(name: str, variables: Mapping[str, str | None]) -> tuple[str, dic
 
 def _spelled_out(variable: str, source: str) -> str | None:
     """One of our variables in lower case, with two underscores after its section; None for any other variable."""
-    if not variable.lower().startswith(_PREFIX):
+    if not variable.lower().startswith(_PREFIX) or variable.upper() == SWITCH:
         return None
     section, _, key = variable.lower().removeprefix(_PREFIX).partition("_")
+    if difflib.get_close_matches(section, ["enforce"], cutoff=0.75):
+        raise ConfigurationError(f"{source}: {variable} is not a setting. Did you mean {SWITCH}?")
     if section in Settings.model_fields:
         return f"{_PREFIX}{section}__{key.lstrip('_')}" if key else _PREFIX + section
     if close := difflib.get_close_matches(section, Settings.model_fields, n=1, cutoff=0.75):

@@ -1,7 +1,7 @@
 """The sections of a settings file."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
@@ -15,6 +15,8 @@ from ...telemetry import TelemetrySettings
 from ...telemetry.settings import CredentialKind, azure_credential
 from ..grounding.settings import GroundingSettings
 from .models import EndpointModel, ModelSettings
+
+SCHEMA_KEY = "$schema"
 
 StrategyName = Literal["mask_tool_results", "excerpt_tool_results", "audited_summary", "sliding_window"]
 
@@ -66,6 +68,7 @@ class PromptSettings(Frozen):
 class Settings(Frozen):
     """Everything that a settings file can say. A part whose section is absent is off."""
 
+    enforce: bool = True
     record: RecordSettings = Field(default_factory=RecordSettings)
     compaction: CompactionSettings | None = None
     audit: AuditSettings = Field(default_factory=AuditSettings)
@@ -74,6 +77,11 @@ class Settings(Frozen):
     prompt: PromptSettings = Field(default_factory=PromptSettings)
     telemetry: TelemetrySettings = Field(default_factory=TelemetrySettings)
     models: dict[str, ModelSettings] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_the_editors_key(cls, values: Any) -> Any:
+        return {k: v for k, v in values.items() if k != SCHEMA_KEY} if isinstance(values, dict) else values
 
     @model_validator(mode="after")
     def _named_models_exist(self) -> Self:

@@ -136,10 +136,10 @@ class Database(ABC):
                 f"The record at {self.location} was made by a newer onrecord (schema {version!r}; "
                 f"this version knows {SCHEMA_VERSION!r}). Upgrade onrecord. The record was not changed."
             )
-        if not self._create:
-            held = "no record" if version is None else "a record in an older schema"
-            raise StoreError(f"{self.location} holds {held}. Check the address, or run an agent on it first.")
-        return False
+        if version is None and not self._create:
+            raise StoreError(f"{self.location} holds no record. Check the address, or run an agent on it first.")
+        # A command that only opens a record leaves its schema alone, since older workers may still be using it.
+        return not self._create
 
 
 def pooled_engine(url: Any, **options: Any) -> Engine:

@@ -1,15 +1,16 @@
 """The store's statements. They are built once, as several run for every model call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, union, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, inspect, select, tuple_, union, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from .chain import Row
-from .schema import conversations, events
+from .schema import conversations, events, kind, shared_uses
 
 NO_HEAD = (0, "")
 _PAGE = 500
+SCAN_PAGE = 5000
 
 _is_conversation = conversations.c.id == bindparam("key")
 _in_conversation = events.c.conversation == bindparam("key")
@@ -25,6 +26,13 @@ _START = {
     "sqlite": sqlite.insert(conversations).on_conflict_do_nothing(),
     "postgresql": postgresql.insert(conversations).on_conflict_do_nothing(),
 }
+_TAKE_USE = {
+    "sqlite": sqlite.insert(shared_uses).on_conflict_do_nothing(),
+    "postgresql": postgresql.insert(shared_uses).on_conflict_do_nothing(),
+}
+_USES = select(func.max(shared_uses.c.number)).where(
+    shared_uses.c.holder == bindparam("holder"), shared_uses.c.grant == bindparam("grant")
+)
 
 
 def head(connection: Connection, key: str) -> tuple[int, str]:
@@ -61,6 +69,46 @@ def append(connection: Connection, new: Sequence[Row], sequence: int, previous: 
         return False
     connection.execute(_ADD_ROWS, [row._asdict() for row in new])
     return True
+
+
+def take_use(connection: Connection, grant: str, holder: str, number: int) -> bool:
+    """False if that use has been taken."""
+    take = _TAKE_USE[connection.dialect.name].execution_options(preserve_rowcount=True)
+    return connection.execute(take, {"holder": holder, "grant": grant, "number": number}).rowcount == 1
+
+
+def uses_taken(connection: Connection, grant: str, holder: str) -> int:
+    return connection.execute(_USES, {"holder": holder, "grant": grant}).scalar() or 0
+
+
+def erase_uses(connection: Connection, holder: str) -> None:
+    if inspect(connection).has_table(shared_uses.name):  # Not in a record that no worker has migrated yet.
+        connection.execute(delete(shared_uses).where(shared_uses.c.holder == holder))
+
+
+def scan(
+    connection: Connection,
+    *,
+    after: tuple[str, int] | None,
+    type_: str | None,
+    like: str | None,
+    times: tuple[str | None, str | None],
+    keys: Collection[str] | None,
+) -> Sequence[tuple[str, int, str, str]]:
+    """A page of keys, sequence numbers, times and bodies. `type_` and `like` may let other events through too."""
+    c, (since, until) = events.c, times
+    # SQLite's LIKE ignores case already, and much faster than the lower() that `ilike` would add.
+    is_like = c.body.like if connection.dialect.name == "sqlite" else c.body.ilike
+    conditions = [
+        *([tuple_(c.conversation, c.sequence) > after] if after else ()),
+        *([kind == type_[:4]] if type_ else ()),
+        *([is_like(like)] if like else ()),
+        *([c.time >= since] if since else ()),
+        *([c.time < until] if until else ()),
+        *([c.conversation.in_(keys)] if keys is not None else ()),
+    ]
+    page = select(c.conversation, c.sequence, c.time, c.body).where(*conditions).order_by(c.conversation, c.sequence)
+    return connection.execute(page.limit(SCAN_PAGE)).all()
 
 
 def listed(connection: Connection) -> list[tuple[str, int, str, str]]:

@@ -1,8 +1,8 @@
 """The tables as of `SCHEMA_VERSION`. A change here needs a migration."""
 
-from sqlalchemy import Column, Integer, MetaData, Table, Text
+from sqlalchemy import Column, Index, Integer, MetaData, Table, Text, func, literal_column
 
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 VERSION_TABLE = "onrecord_version"
 
 metadata = MetaData()
@@ -29,4 +29,17 @@ events = Table(
     Column("batch", Text, nullable=False),
     Column("hash", Text, nullable=False),
     Column("body", Text, nullable=False),
+)
+
+# A body opens with {"type":" and so these are the first letters of its type. The index needs them as literals.
+kind = func.substr(events.c.body, literal_column("10"), literal_column("4"))
+Index("onrecord_events_by_kind", kind, events.c.conversation, events.c.sequence)
+
+# Each use of a grant that is counted across conversations. The key lets only one worker take a number.
+shared_uses = Table(
+    "onrecord_shared_uses",
+    metadata,
+    Column("holder", Text, primary_key=True),
+    Column("grant", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
 )

@@ -7,6 +7,7 @@ from decimal import Decimal, InvalidOperation
 from fnmatch import fnmatchcase
 from typing import Any
 
+from .labels import Labels
 from .tool_names import is_glob
 
 _COMPARISONS: dict[str, tuple[Callable[[Decimal, Decimal], bool], str]] = {
@@ -18,6 +19,7 @@ _COMPARISONS: dict[str, tuple[Callable[[Decimal, Decimal], bool], str]] = {
     "le": (operator.le, "at most"),
 }
 _MATCHERS = {"eq": "exactly", "ne": "not", "glob": "like", "in": "one of", "not_in": "none of"}
+_WITH_LABEL = {"label": "eq", "not_label": "ne"}
 _TRUTH = {"true": True, "t": True, "yes": True, "y": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "f": False, "no": False, "n": False, "off": False, "0": False}
 
@@ -28,7 +30,7 @@ def validate(argument: str, condition: Any) -> None:
     """Raise ValueError if a condition could never be evaluated."""
     if not isinstance(condition, Mapping):
         return
-    operators = [*_COMPARISONS, *_MATCHERS]
+    operators = [*_COMPARISONS, *_MATCHERS, *_WITH_LABEL]
     if not condition:
         raise ValueError(f"the condition on '{argument}' is empty; give a value or one of {', '.join(operators)}")
     for name, operand in condition.items():
@@ -38,6 +40,8 @@ def validate(argument: str, condition: Any) -> None:
             raise ValueError(f"'{name}' on '{argument}' needs a number, not {operand!r}")
         if name in ("in", "not_in") and not isinstance(operand, list):
             raise ValueError(f"'{name}' on '{argument}' needs a list, not {operand!r}")
+        if name in _WITH_LABEL and not (isinstance(operand, str) and operand):
+            raise ValueError(f"'{name}' on '{argument}' needs the name of a label, not {operand!r}")
 
 
 def look_up(arguments: Mapping[str, Any], path: str) -> Any:
@@ -52,26 +56,37 @@ def look_up(arguments: Mapping[str, Any], path: str) -> Any:
     return value
 
 
-def holds(condition: Any, value: Any, *, in_doubt: bool) -> bool:
+def holds(condition: Any, value: Any, labels: Labels, *, in_doubt: bool) -> bool:
     """Whether a value meets a condition.
 
     Restrictions pass `in_doubt=True` and permissions `False`, so that a value which cannot be compared, differs
-    only in case, or is a list that matches in part, always gets the stricter outcome.
+    only in case, is a list that matches in part, or needs a label that is missing, always gets the stricter outcome.
     """
     if isinstance(value, list | tuple):
-        outcomes = [holds(condition, item, in_doubt=in_doubt) for item in value]
+        outcomes = [holds(condition, item, labels, in_doubt=in_doubt) for item in value]
         return any(outcomes) if in_doubt else bool(outcomes) and all(outcomes)
     if isinstance(condition, Mapping):
-        return all(_applies(name, operand, value, in_doubt) for name, operand in condition.items())
+        return all(_applies(name, operand, value, labels, in_doubt) for name, operand in condition.items())
     if isinstance(condition, list):
-        return any(holds(choice, value, in_doubt=in_doubt) for choice in condition)
+        return any(holds(choice, value, labels, in_doubt=in_doubt) for choice in condition)
     return _matches(condition, value, in_doubt, glob=True)
+
+
+def filled_in(condition: Any, labels: Labels) -> Any:
+    """A condition with the value of each label that it names, where that label is there."""
+    if not isinstance(condition, Mapping):
+        return condition
+    return dict(
+        (_WITH_LABEL[name], labels[operand]) if name in _WITH_LABEL and operand in labels else (name, operand)
+        for name, operand in condition.items()
+    )
 
 
 def describe(argument: str, condition: Any) -> str:
     """A condition in plain words."""
     if isinstance(condition, Mapping):
         words = _MATCHERS | {name: word for name, (_, word) in _COMPARISONS.items()}
+        words |= {"label": "this conversation's", "not_label": "not this conversation's"}
         return " and ".join(f"{argument} is {words[name]} {_shown(operand)}" for name, operand in condition.items())
     if isinstance(condition, list):
         return f"{argument} is one of {_shown(condition)}"
@@ -84,7 +99,9 @@ def _shown(operand: Any) -> str:
     return f'"{operand}"' if isinstance(operand, str) else str(operand).lower()
 
 
-def _applies(name: str, operand: Any, value: Any, in_doubt: bool) -> bool:
+def _applies(name: str, operand: Any, value: Any, labels: Labels, in_doubt: bool) -> bool:
+    if name in _WITH_LABEL:
+        return _applies(_WITH_LABEL[name], labels[operand], value, labels, in_doubt) if operand in labels else in_doubt
     if name in _COMPARISONS:
         left, right = _number(value), _number(operand)
         return in_doubt if left is None or right is None else _COMPARISONS[name][0](left, right)

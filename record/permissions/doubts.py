@@ -25,7 +25,7 @@ class KnownTool:
 
 
 def title_of(pattern: Rule | Grant) -> str:
-    return f"The {pattern.effect + ' rule' if isinstance(pattern, Rule) else 'grant'} for '{pattern.tool}'"
+    return f"The {pattern.effect + ' rule' if isinstance(pattern, Rule) else 'grant'} for '{', '.join(pattern.tools)}'"
 
 
 def miswritten(*patterns: Rule | Grant) -> list[str]:
@@ -34,9 +34,9 @@ def miswritten(*patterns: Rule | Grant) -> list[str]:
 
 
 def _miswritten(pattern: Rule | Grant) -> Iterator[str]:
-    if _REGEX_NAME.search(pattern.tool):
+    if any(map(_REGEX_NAME.search, pattern.tools)):
         yield f"{title_of(pattern)} looks like a regular expression. Write a glob, such as delete_*, for each name."
-    for argument, condition in pattern.when.items():
+    for argument, condition in (*pattern.when.items(), *pattern.who.items()):
         for text in _bare_texts(condition):
             start, keep = f"{title_of(pattern)} compares {argument} with the text", "If that is meant, put it in glob."
             if found := _COMPARISON.match(text):
@@ -50,16 +50,21 @@ def _miswritten(pattern: Rule | Grant) -> Iterator[str]:
 
 
 def unmatched(pattern: Rule | Grant, tools: Sequence[KnownTool]) -> list[str]:
-    """Why no call of these tools can be in scope."""
+    """Why no call of these tools can be in scope, for each tool that the pattern lists."""
+    singles = (pattern.model_copy(update={"tool": tool}) for tool in pattern.tools)
+    return [problem for single in singles for problem in _unmatched(single, tools)]
+
+
+def _unmatched(pattern: Rule | Grant, tools: Sequence[KnownTool]) -> list[str]:
     named = [tool for tool in tools if pattern.names(tool.names)]
     if not named:
-        return [f"{title_of(pattern)} matches none of this agent's tools. {nearest_tool(pattern.tool, tools)}"]
+        return [f"{title_of(pattern)} matches none of this agent's tools. {nearest_tool(pattern.tools[0], tools)}"]
     problems = []
     for argument in pattern.when:
         others = [_in_place_of(argument, json.loads(tool.parameters or "{}")) for tool in named]
         if all(each is not None for each in others):
             choices = [name for each in others for name in each or ()]
-            owner = "none of its tools has" if is_glob(pattern.tool) else f"{named[0].names[0]} lacks"
+            owner = "none of its tools has" if is_glob(pattern.tools[0]) else f"{named[0].names[0]} lacks"
             hint = f"The nearest is '{_nearest(argument, choices)}'." if choices else "Take the condition out."
             problems.append(f"{title_of(pattern)} names the argument '{argument}', which {owner}. {hint}")
     return problems

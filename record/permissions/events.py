@@ -2,12 +2,23 @@
 
 from typing import Literal
 
+from pydantic import AwareDatetime
+
+from ..decided import Decided
 from ..frozen import Frozen
 from ..messages import ToolCall
 from .rules import Effect, Grant, Permissions, Rule
 
 
-class GateDecided(Frozen):
+class SharedUse(Frozen):
+    """One use of a grant that is counted across conversations. The store takes each `number` once."""
+
+    holder: str
+    """Stands for the label and its value."""
+    number: int
+
+
+class GateDecided(Decided):
     """The gate's decision on a call. `ask` opens an approval request; `allow` spends the grant or approval used."""
 
     type: Literal["gate"] = "gate"
@@ -19,6 +30,11 @@ class GateDecided(Frozen):
     """Whether the call was allowed on a person's approval."""
     untraced: tuple[str, ...] = ()
     """The arguments with a number that has no accepted source, if they and not the ledger stopped the call."""
+    by: str = ""
+    """Who answered the request for approval."""
+    expires: AwareDatetime | None = None
+    """When the request that this opens can no longer be answered."""
+    shared_use: SharedUse | None = None
 
 
 class ApprovalAnswered(Frozen):
@@ -35,6 +51,13 @@ class PermissionsSet(Frozen):
 
     type: Literal["permissions"] = "permissions"
     permissions: Permissions
+
+
+class Labelled(Frozen):
+    """The conversation's labels, logged whenever they differ from the last ones logged."""
+
+    type: Literal["labels"] = "labels"
+    labels: dict[str, str]
 
 
 class RuleAdded(Frozen):
@@ -60,4 +83,6 @@ class GrantRevoked(Frozen):
     by: str = ""
 
 
-LedgerEvent = GateDecided | ApprovalAnswered | PermissionsSet | RuleAdded | RuleRemoved | GrantGiven | GrantRevoked
+LedgerEvent = (
+    GateDecided | ApprovalAnswered | PermissionsSet | Labelled | RuleAdded | RuleRemoved | GrantGiven | GrantRevoked
+)

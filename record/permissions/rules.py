@@ -4,80 +4,110 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time
-from typing import Any, Literal
+from itertools import starmap
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AwareDatetime, Field, JsonValue, field_validator
+from pydantic import AwareDatetime, Field, JsonValue, field_validator, model_validator
 
 from ..frozen import Frozen
 from ..text import digest_of
 from . import conditions
+from .labels import NO_LABELS, Labels
 from .tool_names import is_glob, is_named, may_be_named
 
 Effect = Literal["allow", "ask", "deny"]
 
+_Name = Annotated[str, Field(min_length=1)]
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class _CallPattern(Frozen):
-    tool: str = Field(min_length=1)
+    tool: _Name | Annotated[tuple[_Name, ...], Field(min_length=1)]
     when: dict[str, JsonValue] = Field(default_factory=dict)
+    who: dict[str, JsonValue] = Field(default_factory=dict)
 
-    @field_validator("when")
+    @field_validator("when", "who")
     @classmethod
     def _conditions_are_valid(cls, when: dict[str, JsonValue]) -> dict[str, JsonValue]:
         for argument, condition in when.items():
             conditions.validate(argument, condition)
         return when
 
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return (self.tool,) if isinstance(self.tool, str) else self.tool
+
+    @property
+    def restricts(self) -> bool:
+        """Whether a doubt about a call puts it in scope."""
+        return False
+
     def names(self, tool_names: Sequence[str]) -> bool:
         """Whether this is about a tool, given every name that the tool goes by."""
-        return is_named(tool_names, self.tool)
+        return (may_be_named if self.restricts else is_named)(tool_names, *self.tools)
 
-    def scope_in_words(self) -> str:
-        """The tool and the conditions in plain words."""
-        when = " and ".join(conditions.describe(name, condition) for name, condition in self.when.items())
-        return f"{self.tool} when {when}" if when else self.tool
+    def is_for(self, labels: Labels) -> bool:
+        """Whether it holds in a conversation with these labels."""
+        return all(
+            conditions.holds(condition, labels[name], labels, in_doubt=self.restricts)
+            if name in labels
+            else self.restricts
+            for name, condition in self.who.items()
+        )
 
-    def _covers(self, tool_names: Sequence[str], arguments: Mapping[str, Any], *, in_doubt: bool) -> bool:
-        if not self.names(tool_names):
+    def covers(self, tool_names: Sequence[str], arguments: Mapping[str, Any], labels: Labels = NO_LABELS) -> bool:
+        if not (self.names(tool_names) and self.is_for(labels)):
             return False
         for name, condition in self.when.items():
             value = conditions.look_up(arguments, name)
             if value is conditions.MISSING:
                 # A glob spans tools that have no such argument; on a named tool its absence is a doubt.
-                if not in_doubt or is_glob(self.tool):
+                if not (self.restricts and may_be_named(tool_names, *(t for t in self.tools if not is_glob(t)))):
                     return False
-            elif not conditions.holds(condition, value, in_doubt=in_doubt):
+            elif not conditions.holds(condition, value, labels, in_doubt=self.restricts):
                 return False
         return True
+
+    def scope_in_words(self) -> str:
+        """The tools and the conditions in plain words."""
+        when, who = (" and ".join(starmap(conditions.describe, each.items())) for each in (self.when, self.who))
+        return ", ".join(self.tools) + (f" when {when}" if when else "") + (f", where the {who}" if who else "")
 
 
 class Rule(_CallPattern):
     """What happens to the calls in scope. Among the rules that match, the strictest wins.
 
-    `tool` is a name or a glob. `when` holds conditions by argument name, all of which must hold. A condition that
-    could never be evaluated raises pydantic's `ValidationError`.
+    `tool` is a name or a glob, or a list of them. `when` holds conditions by argument name and `who` by label, all
+    of which must hold. The model and the approver are shown `reason`. A condition that could never be evaluated
+    raises pydantic's `ValidationError`.
     """
 
     effect: Effect
+    reason: str = ""
 
-    def names(self, tool_names: Sequence[str]) -> bool:
-        return super().names(tool_names) if self.effect == "allow" else may_be_named(tool_names, self.tool)
-
-    def covers(self, tool_names: Sequence[str], arguments: Mapping[str, Any]) -> bool:
-        return self._covers(tool_names, arguments, in_doubt=self.effect != "allow")
+    @property
+    def restricts(self) -> bool:
+        return self.effect != "allow"
 
 
 class Grant(_CallPattern):
     """Approval given in advance: it turns `ask` into `allow` for the calls in scope, and never lifts a `deny`.
 
-    `tool` and `when` are as in a `Rule`. `uses` limits the calls in one conversation, and `by` says who gave it.
+    `tool`, `when` and `who` are as in a `Rule`, and `by` says who gave it. `uses` limits the calls in one
+    conversation, or with `per` in all conversations that have the same value of that label.
     """
 
     uses: int | None = Field(default=None, ge=1)
+    per: _Name | None = None
     expires: AwareDatetime | None = None
     by: str = ""
     id: str = ""
+
+    @model_validator(mode="after")
+    def _per_has_uses_to_count(self) -> Self:
+        if self.per and self.uses is None:
+            raise ValueError("per says across which conversations uses are counted; set uses too, or remove it")
+        return self
 
     @field_validator("expires", mode="before")
     @classmethod
@@ -85,20 +115,23 @@ class Grant(_CallPattern):
         day = date.fromisoformat(expires) if isinstance(expires, str) and _DATE.fullmatch(expires) else expires
         return datetime.combine(day, time(), UTC) if type(day) is date else expires
 
-    def covers(self, tool_names: Sequence[str], arguments: Mapping[str, Any]) -> bool:
-        return self._covers(tool_names, arguments, in_doubt=False)
+    def is_for(self, labels: Labels) -> bool:
+        return super().is_for(labels) and (self.per is None or self.per in labels)
 
 
 class Permissions(Frozen):
     """The rules and grants that every conversation starts with. `default` is for calls that no rule covers.
 
-    With `strict`, one that cannot match is an error and not a warning.
+    With `strict`, one that cannot match is an error and not a warning. A request for approval expires after
+    `approval_timeout` seconds. With `enforce` off, decisions are only recorded; unset, the general setting holds.
     """
 
     default: Effect = "allow"
     rules: tuple[Rule, ...] = ()
     grants: tuple[Grant, ...] = ()
     strict: bool = False
+    approval_timeout: float | None = Field(default=None, gt=0, le=10**9)
+    enforce: bool | None = None
 
     @field_validator("grants")
     @classmethod
@@ -108,7 +141,9 @@ class Permissions(Frozen):
         for grant in grants:
             if grant.id in named:
                 raise ValueError(f"two grants have the id '{grant.id}'; give each its own")
-            grant_id = grant.id or "grant-" + digest_of(grant.tool, json.dumps(grant.when, sort_keys=True))[:12]
+            scope = [grant.when, *([grant.who, grant.per] if grant.who or grant.per else ())]
+            digest = digest_of(*grant.tools, *(json.dumps(part, sort_keys=True) for part in scope))
+            grant_id = grant.id or f"grant-{digest[:12]}"
             while grant_id in named:
                 grant_id += "+"
             named[grant_id] = grant.model_copy(update={"id": grant_id})

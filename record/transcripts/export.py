@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ..events import AnswerChecked, Compacted, Entry, Event, MessageLogged, SummaryRejected
 from ..messages import Message
+from ..permissions.conditions import filled_in
+from ..permissions.labels import Labels
 from ..permissions.ledger import LedgerState
-from ..permissions.rules import Grant, Permissions
+from ..permissions.rules import Grant, Permissions, Rule
 from . import Case
 
 Unit = Literal["conversation", "summary", "answer"]
+Pattern = TypeVar("Pattern", Rule, Grant)
 
 
 def cases_of(entries: Sequence[Entry], per: Unit = "conversation") -> Iterator[Case]:
@@ -43,17 +46,24 @@ def _draft_in(event: Event) -> str:
     return event.draft if isinstance(event, SummaryRejected) else ""
 
 
+def _without_labels(pattern: Pattern, labels: Labels) -> Pattern:
+    """A case has no labels, so what holds under the conversation's is written for everyone."""
+    when = {argument: filled_in(condition, labels) for argument, condition in pattern.when.items()}
+    return pattern.model_copy(update={"who": {}, "when": when})
+
+
 def _in_force(ledger: LedgerState, messages: Sequence[Message], now: datetime) -> Permissions | None:
     """Permissions which, replayed over the messages, leave each grant as it was at that time."""
     if not ledger.is_configured:
         return None
 
     def permissions(grants: Sequence[Grant]) -> Permissions:
-        return Permissions(default=ledger.default, rules=ledger.rules, grants=tuple(grants))
+        rules = tuple(_without_labels(rule, ledger.labels) for rule in ledger.rules)
+        return Permissions(default=ledger.default, rules=rules, grants=tuple(grants))
 
     live = list({s.grant.id: s for s in ledger.grants(now) if s.status in ("active", "spent")}.values())
     # A grant that held then must not lapse by the day that the file is checked.
-    grants = [state.grant.model_copy(update={"expires": None}) for state in live]
+    grants = [_without_labels(s.grant, ledger.labels).model_copy(update={"expires": None, "per": None}) for s in live]
     replayed = LedgerState.replay(permissions(grants), messages).grants()
     if [state.uses_left for state in replayed] == [state.uses_left for state in live]:
         return permissions(grants)

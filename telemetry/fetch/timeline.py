@@ -60,7 +60,7 @@ def timeline(spans: Iterable[FetchedSpan]) -> Iterator[str]:
             depth = operation_depth + 1
         else:
             operation_depth = depth
-        phrases = {names.OUTCOME: "{}", names.EXCEPTION: "{}", **phrases}
+        phrases = {names.OUTCOME: "{}", names.ENFORCED: "not enforced", names.EXCEPTION: "{}", **phrases}
         said = [phrase.format(span.attributes[key]) for key, phrase in phrases.items() if key in span.attributes]
         yield "  " * (depth + 1) + _one_line(f"{label}: {'; '.join(said)}")
 

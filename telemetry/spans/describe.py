@@ -253,6 +253,7 @@ def _decision(event: GateDecided) -> Description:
         names.GATE_DECIDED_BY: "check_arguments" if event.untraced else "ledger",
     }
     texts = {names.GATE_REASON: event.reason, names.TOOL_ARGUMENTS: event.call.arguments}
+    texts |= {names.GATE_APPROVER: event.by} if event.by else {}
     return Description(facts, texts, error="the call was denied" if event.effect == "deny" else "")
 
 

@@ -39,6 +39,7 @@ OPERATION = "onrecord.operation"
 OUTCOME = "onrecord.outcome"
 EXCEPTION = "onrecord.exception"  # Azure's exporter drops error.type and the status description.
 THREAD = "onrecord.thread"
+ENFORCED = "onrecord.enforced"
 CAPTURE = "onrecord.capture"
 CHILDREN_OMITTED = "onrecord.children_omitted"
 
@@ -142,6 +143,7 @@ GATE_EFFECT = "onrecord.gate.effect"
 GATE_REASON = "onrecord.gate.reason"
 GATE_GRANT_ID = "onrecord.gate.grant_id"
 GATE_APPROVED = "onrecord.gate.approved"
+GATE_APPROVER = "onrecord.gate.approver"
 GATE_DECIDED_BY = "onrecord.gate.decided_by"
 
 DURATION_METRIC = "onrecord.operation.duration"

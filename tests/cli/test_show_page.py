@@ -143,10 +143,41 @@ def test_past_its_budget_the_page_cuts_the_longest_texts_but_no_summary(browser,
     assert browser.texts(".delivered") == [written.delivered]
 
 
+def test_a_long_page_leads_with_its_findings_and_a_link_opens_what_is_folded(browser, show):
+    denial = e.GateDecided(call=ToolCall("c2", "scrap_all", "{}"), effect="deny", reason="Forbidden: scrap_*.")
+    events = long_conversation(300)
+    show([*events[:900], denial, *events[900:]])
+    assert browser.evaluate("document.documentElement.scrollHeight") < 4000
+    assert not browser.evaluate("document.querySelector('#e901').checkVisibility()")
+    assert "scrap_all" in browser.follow("#stopped a[href='#g901']")
+    assert "scrap_all" in browser.follow("#g901 a[href='#e901']")
+
+
+@pytest.mark.parametrize("width", [320, 1200])
+def test_the_report_keeps_hostile_text_as_text_and_links_to_its_conversations(browser, width):
+    conversation, events, fields = hostile_conversation()
+    record(events, conversation)
+    record([e.Labelled(labels={"user": "W" * 200}), *every_event()], "../" + "W" * 200)
+    assert onrecord("report", "--html", str(PAGE)).returncode == 0
+    browser.open(PAGE, width=width)
+    assert (browser.requests, browser.complaints) == ([PAGE.resolve().as_uri()], [])
+    assert browser.texts("script, img, iframe, link, object, form, body style") == []
+    assert browser.evaluate("document.documentElement.scrollWidth") == width
+    text = browser.texts("body")[0]
+    assert {"label", "conversation", "granted-tool", "problem"} <= {f.split('"')[0] for f in fields if f in text}
+    assert text.replace("\n", "").replace("\xa0", "").isprintable()
+    assert "Calls denied" in browser.follow("a[href='#denied']")
+    links = browser.evaluate("[...document.querySelectorAll('.worst a')].map(a => a.getAttribute('href'))")
+    browser.open(Path(links[0]))
+    assert len(links) == 2
+    assert fields[-1] in browser.texts("h1")[0]
+
+
 def test_twenty_thousand_messages_keep_every_summary_and_link(browser, show):
     show(long_conversation(5000))
     assert "20,000 messages" in browser.texts("#overview .aside")[0]
-    assert browser.texts(".delivered") == [f"Label\n\nWeighed up to crate {turn}." for turn in range(49, 5000, 50)]
+    delivered = [f"Label\n\nWeighed up to crate {turn}." for turn in range(49, 5000, 50)]
+    assert sorted(browser.texts(".delivered")) == sorted(delivered)
     assert '{"kg": 5999}' in browser.follow("#numbers a.number")
     assert "Weighed up to crate 4999." in browser.follow("#stopped p a")
 

@@ -27,12 +27,13 @@ def builder(model):
     return ClientBuilder(OpenAIChatCompletionClient(model="scripted", async_client=model.openai_client()))
 
 
-def test_eight_processes_race_for_a_single_use_grant_200_times(store_url):  # noqa: F811
-    command = [sys.executable, "-P", ROOT / "tests/support/grant_race.py", store_url, "8", "200"]
+@pytest.mark.parametrize(("races", "per"), [(200, []), (50, ["user"])], ids=["one conversation", "one user"])
+def test_eight_processes_race_for_a_single_use_grant(store_url, races, per):  # noqa: F811
+    command = [sys.executable, "-P", ROOT / "tests/support/grant_race.py", store_url, "8", str(races), *per]
     done = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr
     winners = json.loads(done.stdout)
-    assert Counter(race for race, _ in winners) == dict.fromkeys(range(200), 1)
+    assert Counter(race for race, _ in winners) == dict.fromkeys(range(races), 1)
     assert len({worker for _, worker in winners}) > 1
 
 

@@ -1,8 +1,10 @@
 """The stored format: what an earlier version wrote stays readable, and what a later one wrote is refused."""
 
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import get_args
 
@@ -10,17 +12,20 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import column, table
 
 from onrecord.record.database import chain, migrations, schema
 from onrecord.record.errors import StoreError
-from onrecord.record.events import Event, WindowLearned
+from onrecord.record.events import Event, Labelled, WindowLearned
 from onrecord.record.store import Head, Store
+from support import ROOT
 from support.postgres import store_url  # noqa: F401
-from support.records import connected, every_event, head_of, said, sql
+from support.records import connected, every_event, head_of, onrecord, said, sql, using_shared
 
 # ruff: noqa: F811
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1.sql"
+RELEASED = ROOT / "tests/compatibility/releases/0.1.0/record.sql"
 
 
 def test_the_stored_fixture_opens_whole_and_can_be_continued(store_url):
@@ -34,8 +39,38 @@ def test_the_stored_fixture_opens_whole_and_can_be_continued(store_url):
         assert store.verify().ok
 
 
+def test_commands_read_a_released_record_as_it_is_and_a_worker_migrates_it_whole(store_url):
+    with closing(sqlite3.connect(":memory:")) as released, connected(store_url) as connection:
+        released.executescript(RELEASED.read_text(encoding="utf-8"))
+        for name, creation in released.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall():
+            connection.exec_driver_sql(creation)
+            rows = released.execute(f"SELECT * FROM {name}")
+            columns = [each[0] for each in rows.description]
+            connection.execute(table(name, *map(column, columns)).insert().values(rows.fetchall()))
+    every_row = "SELECT * FROM onrecord_events ORDER BY conversation, sequence"
+    stored = sql(store_url, every_row)
+
+    def results():
+        commands = (["report", "--json"], ["show", "--outcome", "allowed", "--json"], ["pending"], ["verify"])
+        done = [onrecord(*command, "--record", store_url) for command in commands]
+        assert [each.returncode for each in done] == [0] * len(commands)
+        return [each.stdout for each in done]
+
+    before = results()
+    assert json.loads(before[0])["counts"]["allowed"]["enforced"] > 0
+    assert stored[0][0] in before[1]
+    assert sql(store_url, "SELECT * FROM onrecord_version") == [("0001",)]
+    with Store(store_url) as store:
+        store.conversations()
+        assert sql(store_url, "SELECT * FROM onrecord_version") == [(schema.SCHEMA_VERSION,)]
+        assert sql(store_url, every_row) == stored
+        assert results() == before
+        store.append("new", [using_shared(1)], Head())
+        assert store.verify().ok
+
+
 def test_the_fixture_holds_every_event_type_of_its_release():
-    assert {type(event) for event in every_event()} | {WindowLearned} == set(get_args(get_args(Event)[0]))
+    assert {type(event) for event in every_event()} | {WindowLearned, Labelled} == set(get_args(get_args(Event)[0]))
 
 
 def test_the_migrations_build_the_declared_schema(store_url):

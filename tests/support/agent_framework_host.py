@@ -1,10 +1,11 @@
 import json
 import re
+from contextlib import nullcontext
 
 from agent_framework import Agent, AgentSession, Message, create_harness_agent, function_middleware
 from agent_framework.openai import OpenAIChatClient, OpenAIChatCompletionClient
 
-from onrecord.plugins.agent_framework import ClientBuilder, grounding_of
+from onrecord.plugins.agent_framework import ClientBuilder, conversation, decisions_of, grounding_of
 from onrecord.plugins.agent_framework.codec import CODEC
 from support.hosts import Turn
 
@@ -19,12 +20,13 @@ class Chat:
         self.host, self.id = host, conversation
         self._configure, self._instructions, self._tools = configure, instructions, tools
         self.session = AgentSession(session_id=conversation)
+        self.labels = None
         self._start()
 
     def _start(self):
         client = plain_client(self.host)
         self.client = self.host.builder(ClientBuilder, client, self._configure).build() if self._configure else client
-        options = {"store": False} if not self._configure and "responses" in self.host.name else {}
+        options = {"store": False} if self.client.STORES_BY_DEFAULT else {}
         if "harness" in self.host.name:
             # With its to-do list, which is injected into every call; without the parts that only add schemas.
             self.agent = create_harness_agent(
@@ -44,6 +46,12 @@ class Chat:
         return self.client.ledger(self.session)
 
     async def say(self, text, **options):
+        with nullcontext() if self.labels is None else conversation(self.id, labels=self.labels):
+            turn = await self._say(text, options)
+        turn.decisions = decisions_of(self.response)
+        return turn
+
+    async def _say(self, text, options):
         updates = []
         if not self.host.stream:
             self.response = await self.agent.run(text, session=self.session, options=options)

@@ -1,4 +1,6 @@
-"""Usage: grant_race.py URL WORKERS RACES. Prints each [race, worker] in which the tool ran.
+"""Usage: grant_race.py URL WORKERS RACES [LABEL]. Prints each [race, worker] in which the tool ran.
+
+With a label, each worker has a conversation of its own, and the grant is counted for that label.
 
 A script of its own, so that it forks from a process with no threads.
 """
@@ -7,15 +9,16 @@ import asyncio
 import json
 import multiprocessing
 import sys
+from contextlib import nullcontext
 
 from agent_framework import Agent, AgentSession
 from agent_framework.openai import OpenAIChatCompletionClient
 
-from onrecord.plugins.agent_framework import ClientBuilder
+from onrecord.plugins.agent_framework import ClientBuilder, conversation
 from onrecord.plugins.testing import Call, ScriptedModel
 
 
-async def race_all(url, worker, races, start):
+async def race_all(url, worker, races, start, per=None):
     def reply(request):
         if request.last["role"] == "tool":
             return "Done."
@@ -29,15 +32,16 @@ async def race_all(url, worker, races, start):
 
     won = []
     chat_client = OpenAIChatCompletionClient(model="scripted", async_client=ScriptedModel(then=reply).openai_client())
-    permissions = {"default": "ask", "grants": [{"tool": "pay", "uses": 1}]}
+    permissions = {"default": "ask", "grants": [{"tool": "pay", "uses": 1, "per": per}]}
     agent = Agent(ClientBuilder(chat_client).use_record(url).use_permissions(permissions).build(), tools=[pay])
     for race in range(races):
-        await agent.run("Pay.", session=AgentSession(session_id=f"race-{race}"))
+        with conversation(f"race-{race}-{worker}", labels={per: f"holder-{race}"}) if per else nullcontext():
+            await agent.run("Pay.", session=AgentSession(session_id=f"race-{race}"))
     return won
 
 
 def work(worker):
-    return asyncio.run(race_all(sys.argv[1], worker, int(sys.argv[3]), START))
+    return asyncio.run(race_all(sys.argv[1], worker, int(sys.argv[3]), START, *sys.argv[4:]))
 
 
 if __name__ == "__main__":

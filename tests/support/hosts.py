@@ -36,6 +36,7 @@ class Turn:
     grounding: Grounding | None = None
     raw: list = field(default_factory=list)
     """Every object that the caller was handed."""
+    decisions: tuple = ()
 
 
 class Host:
@@ -45,6 +46,7 @@ class Host:
         self.name, self.model, self.url = name, model, url
         self.stream = name.endswith("-stream")
         self.clients = []
+        self.lists_pending = True
         self.on_text = lambda text: None
         """Called with each chunk's text as the caller reads it."""
 

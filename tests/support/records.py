@@ -15,6 +15,8 @@ from onrecord.cli.main import main
 from onrecord.record import events as e
 from onrecord.record.findings import Citation, Claim, Summary, TracedNumber, Vote
 from onrecord.record.messages import Attachment, Message, ToolCall, ToolResult
+from onrecord.record.permissions.events import SharedUse
+from onrecord.record.permissions.labels import holder_of
 from onrecord.record.permissions.rules import Grant, Permissions, Rule
 from onrecord.record.store import Head
 
@@ -90,3 +92,11 @@ def every_event():
         e.GrantGiven(grant=later),
         e.GrantRevoked(grant_id="later", by="lead"),
     ]  # fmt: skip
+
+
+def using_shared(number, user="ada"):
+    """A call that takes a use of the grant "goodwill", which is counted for each user."""
+    use = SharedUse(holder=holder_of("user", user), number=number)
+    return e.GateDecided(
+        call=ToolCall("c", "pay", "{}"), effect="allow", reason="", grant_id="goodwill", shared_use=use
+    )

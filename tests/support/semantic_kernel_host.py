@@ -9,7 +9,7 @@ from semantic_kernel.contents import ChatHistory, ChatMessageContent
 from semantic_kernel.functions import KernelArguments, KernelFunction, KernelPlugin, kernel_function
 
 from onrecord.plugins import BlockedAnswer
-from onrecord.plugins.semantic_kernel import ServiceBuilder, conversation, grounding_of
+from onrecord.plugins.semantic_kernel import ServiceBuilder, conversation, decisions_of, grounding_of
 from onrecord.plugins.semantic_kernel.codec import CODEC
 from support.hosts import Turn
 
@@ -49,7 +49,7 @@ class Chat:
     def __init__(self, host, configure, instructions, tools, conversation):
         self.host, self.id = host, conversation
         self._configure, self._instructions, self._tools = configure, instructions, tools
-        self.history = ChatHistory()
+        self.history, self.labels = ChatHistory(), None
         self._start()
 
     def _start(self):
@@ -73,7 +73,7 @@ class Chat:
 
     async def say(self, text, **options):
         arguments = KernelArguments(OpenAIChatPromptExecutionSettings(**options)) if options else None
-        with conversation(self.id):
+        with conversation(self.id, labels=self.labels):
             if self.host.stream:
                 items = []
                 async for item in self.agent.invoke_stream(text, thread=self.thread, arguments=arguments):
@@ -81,8 +81,10 @@ class Chat:
                     self.host.on_text(item.message.content)
             else:
                 items = [await self.agent.get_response(text, thread=self.thread, arguments=arguments)]
-        pending = await self.client.pending(self.thread) if self._configure else []
-        return Turn("".join(item.message.content for item in items), pending, grounding_of(items), items)
+        pending = await self.client.pending(self.thread) if self._configure and self.host.lists_pending else []
+        return Turn(
+            "".join(item.message.content for item in items), pending, grounding_of(items), items, decisions_of(items)
+        )
 
     async def answer(self, pending, approved):
         for request in pending:

@@ -87,6 +87,7 @@ def hostile_conversation():
     traced = TracedNumber(0, len(number), number, "tool", bad("number-source"), (granted.id,))
     untraced = TracedNumber(len(number), len(number) * 2, number, "unsupported", HOSTILE)
     events = [
+        e.Labelled(labels={"tenant": bad("label")}),
         e.PermissionsSet(permissions=Permissions(rules=(rule,))),
         e.GrantGiven(grant=grant),
         said(bad("system"), "system"),
@@ -96,6 +97,7 @@ def hostile_conversation():
         e.ModelCalled(thread=HOSTILE, stored_tokens=9, sent_tokens=9),
         e.GateDecided(call=granted, effect="allow", reason=bad("allow-reason"), grant_id=grant.id),
         e.GateDecided(call=asked, effect="ask", reason=bad("ask-reason")),
+        e.GateDecided(call=granted, effect="deny", reason=bad("watched"), enforced=False, trace_id=bad("trace")),
         e.ApprovalAnswered(call=asked, approved=False, by=bad("refuser")),
         result(granted.id, bad("result"), bad("result-tool")),
         result("long", bad("long-result") + " filler" * 30),

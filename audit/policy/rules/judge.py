@@ -127,6 +127,6 @@ def _known_tools(record: StatedPolicy, ledger: LedgerState | None, tools: Sequen
     names = [alias for name in known for alias in name_forms(name)]
     if ledger:
         for entry in (*ledger.rules, *ledger.lifted_rules, *(state.grant for state in ledger.grants())):
-            if not entry.names(names):
-                known[entry.tool] = ToolSpec(entry.tool)
+            unknown = (tool for tool in entry.tools if not entry.model_copy(update={"tool": tool}).names(names))
+            known.update((tool, ToolSpec(tool)) for tool in unknown)
     return list(known.values())

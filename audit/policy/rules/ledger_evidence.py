@@ -48,7 +48,8 @@ class LedgerEvidence:
         """Whether it has a word in common with a tool that the ledger restricts."""
         actions = [a for a in self._actions.link(statement.scope) if not self._actions.is_sure(statement.scope, a)]
         return bool(actions or not self._actions.link(statement.scope)) and any(
-            statement.scope.everything & topic(f"{spaced(rule.tool)} {' '.join(map(str, rule.when.values()))}").terms
+            statement.scope.everything
+            & topic(f"{spaced(' '.join(rule.tools))} {' '.join(map(str, rule.when.values()))}").terms
             for rule in self._rules
             if rule.effect != "allow"
         )
