@@ -108,8 +108,8 @@ def _report(trace_id: str, spans: Sequence["FetchedSpan"], texts: Sequence["Rebu
         yield from (f"  | {line}" for line in text.text.replace("\r\n", "\n").split("\n") if text.text)
     yield ""
     verified = sum(text.status == "verified" for text in texts)
-    yield f"{verified} of {len(texts)} texts verified." if texts else "This trace holds no summary."
     yield f"The record holds every text in full: onrecord show --trace {trace_id}"
+    yield f"{verified} of {len(texts)} texts verified." if texts else "This trace holds no summary."
 
 
 def _verdict(text: "RebuiltText") -> str:

@@ -1,4 +1,4 @@
-"""What the host says of a conversation, such as its tenant, user and role. No model can set or read a label."""
+"""What the host says of a conversation, such as its tenant, user and role. No model can set a label."""
 
 from collections.abc import Mapping
 from types import MappingProxyType

@@ -131,8 +131,7 @@ def test_the_newer_layout_of_jaegers_answer_is_read_in_chunks():
 
     with LoopbackServer(respond) as server:
         result = trace(SOME_ID, "--jaeger", server.url, "--header", "Authorization: Bearer abc")
-    assert "2 of 2 texts verified.\n" in result.stdout
-    assert result.stdout.endswith(f"onrecord show --trace {SOME_ID}\n")
+    assert result.stdout.endswith(f"onrecord show --trace {SOME_ID}\n2 of 2 texts verified.\n")
     assert seen_headers == ["Bearer abc"]
 
 
