@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import logging
 import os
 import queue
 import threading
@@ -14,8 +13,7 @@ from functools import partial
 from typing import Any
 
 from .guard_events import GuardEvent
-
-logger = logging.getLogger("onrecord")
+from .warnings import Warnings
 
 OnEvent = Callable[[GuardEvent], Any]
 
@@ -32,7 +30,7 @@ class Subscriber:
 
     def __init__(self, callback: OnEvent) -> None:
         self._callback = callback
-        self._told: set[str] = set()
+        self._warnings = Warnings()
         self._is_slow = False
         self._start_afresh()
         _subscribers.add(self)
@@ -98,10 +96,8 @@ class Subscriber:
             self._tell(f"failed with {type(error).__name__}")
 
     def _tell(self, what: str) -> None:
-        if what not in self._told:
-            self._told.add(what)
-            name = getattr(self._callback, "__qualname__", type(self._callback).__name__)
-            logger.warning("The on_event callback %s %s. Runs go on.", name, what)
+        name = getattr(self._callback, "__qualname__", type(self._callback).__name__)
+        self._warnings.once(f"The on_event callback {name} {what}. Runs go on.")
 
 
 _subscribers = weakref.WeakSet[Subscriber]()

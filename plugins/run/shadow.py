@@ -36,11 +36,11 @@ class Shadow:
     def is_busy(self, queue: Hashable) -> bool:
         return self._latest(queue) is not None
 
-    async def wait(self, *queues: Hashable) -> None:
-        """Give the jobs of these queues some time to end. They go on if they need more."""
-        jobs = list(filter(None, map(self._latest, queues)))
-        if jobs and not any(job.get_loop().is_running() for job in list(self._overdue)):
-            self._overdue |= (await asyncio.wait(jobs, timeout=PATIENCE_SECONDS))[1]
+    async def wait(self, queue: Hashable) -> None:
+        """Give the jobs of a queue some time to end. They go on if they need more."""
+        latest = self._latest(queue)
+        if latest and not any(job.get_loop().is_running() for job in list(self._overdue)):
+            self._overdue |= (await asyncio.wait([latest], timeout=PATIENCE_SECONDS))[1]
 
     async def do(self, queue: Hashable, job: Job) -> None:
         self.start(queue, job)
