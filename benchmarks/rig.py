@@ -15,6 +15,8 @@ from onrecord.record.messages import Message, ToolCall, ToolResult
 INSTRUCTIONS = "You answer questions about orders. Never cancel an order."
 QUESTION = "What is the total of the latest order?"
 QUESTION_FOR_TOOL = "Look the latest order up again."
+LOOK_UP_AND_SAY = "Look the order up, and say: "
+ANSWER = "The latest order comes to $1,249.50."
 
 
 def get_order(order: str) -> str:
@@ -44,7 +46,12 @@ def everything_on(folder: Path) -> Settings:
             "record": {"url": f"sqlite:///{folder / 'record.db'}"},
             "compaction": {},
             "grounding": {},
-            "permissions": {"rules": [{"tool": "cancel_*", "effect": "deny"}, {"tool": "refund", "effect": "ask"}]},
+            "permissions": {
+                "rules": [
+                    {"tool": "get_*", "effect": "deny", "when": {"order": "X-*"}},
+                    {"tool": "get_order", "effect": "ask", "when": {"order": "B-*"}},
+                ]
+            },
         }
     )
 
@@ -62,9 +69,11 @@ class _SpanSink(BaseHTTPRequestHandler):
 def _serve(pipe: Connection) -> None:
     def reply(request: ModelRequest) -> str | Call:
         model.requests.clear()
-        if request.last["content"] == QUESTION_FOR_TOOL:
+        asked = next(message["content"] for message in reversed(request.messages) if message["role"] == "user")
+        _, dictated, answer = asked.rpartition(LOOK_UP_AND_SAY)
+        if request.last["role"] == "user" and (dictated or asked.endswith(QUESTION_FOR_TOOL)):
             return Call(request.body["tools"][0]["function"]["name"], {"order": "A-1"})
-        return "The latest order comes to $1,249.50."
+        return answer if dictated else ANSWER
 
     model = ScriptedModel(then=reply, summary="Orders were looked up one by one. Orders must not be cancelled.")
     sink = HTTPServer(("127.0.0.1", 0), _SpanSink)

@@ -1,6 +1,5 @@
 """The one orchestrator: decides when to compact, runs the strategies, and logs the result before it is sent."""
 
-import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -25,7 +24,7 @@ from .strategies import AuditedSummarizer, ExcerptToolResults, MaskToolResults, 
 from .summary.auditor import Auditor
 from .summary.drafts import Drafting
 from .tokens import correction
-from .view import Coverage, View
+from .view import Coverage, View, measured, off_loop, view_from
 
 logger = logging.getLogger("onrecord.compaction")
 
@@ -76,14 +75,15 @@ class Compactor:
         history, state, budget = request.history, request.log.state, self._budget(request)
         entries, tokens = plans.entries_of(plan, history)
         coverage, is_shown = plans.coverage_of(state.compactions, history, plan)
-        statements = list(statements_in(history, self.auditor.user_tools))
+        statements = await off_loop(history, list, statements_in(history, self.auditor.user_tools))
         drafting = Drafting(request, self._auditor(request, budget), self.reporter, statements, budget.summary)
         context = CompactionContext(budget, forced, drafting)
-        view = self._opening_view(context, entries, coverage, is_handoff=trigger == "handoff")
+        view = await self._opening_view(context, entries, coverage, is_handoff=trigger == "handoff")
         if forced and trigger != "handoff" and not view.older:
             return None
         if self.limits.summary_tokens is None:  # A summary that runs long is cut only where room is really short.
-            spare = budget.target - fitting.essential(view).tokens - text_tokens(SUMMARY_LABEL)
+            essential = await view_from(history, fitting.essential, view)
+            spare = budget.target - essential.tokens - text_tokens(SUMMARY_LABEL)
             drafting.limit = max(budget.summary, spare)
 
         before, ledger_digest, known = request.fixed_tokens + tokens, request.ledger_digest, len(state.compactions)
@@ -91,12 +91,14 @@ class Compactor:
             span.started(trigger=trigger, tokens_before=before)
             try:
                 if trigger != "handoff":
-                    self._require_fit(request, _least(view), budget)  # Before any summarizer is paid for.
+                    # Before any summarizer is paid for.
+                    self._require_fit(request, await view_from(history, _least, view), budget)
                 if coverage and _states_policy(coverage) and not (is_shown and _is_current(plan, request)):
                     summary = await drafting.audit_again(coverage.summary)
-                    view = replace(view, coverage=Coverage(summary, coverage.covered) if summary else None)
+                    coverage = Coverage(summary, coverage.covered) if summary else None
+                    view = await measured(replace(view, coverage=coverage))
                 view, ran = (view, []) if trigger == "ledger" else await self._run_strategies(view, context)
-                view = view.without(view.older) if trigger == "handoff" else self._finished(view, context)
+                view = await self._finished(view, context, is_handoff=trigger == "handoff")
             except Exception:
                 await _commit(request, state, drafting.rejected)
                 raise
@@ -158,7 +160,7 @@ class Compactor:
         backlog = request.history.tokens_from(plan.covered if plan else 0)
         return status == "working" or (status == "unused" and backlog <= 2 * budget.room)
 
-    def _opening_view(
+    async def _opening_view(
         self,
         context: CompactionContext,
         entries: Sequence[ViewEntry | int],
@@ -166,23 +168,27 @@ class Compactor:
         is_handoff: bool,
     ) -> View:
         drafting, budget, limits = context.drafting, context.budget, self.limits
-        request, statements = drafting.request, drafting.statements
+        request, history, statements = drafting.request, drafting.request.history, drafting.statements
         if is_handoff:  # A view keeps its instructions, so only a successor needs their rules quoted.
-            rules = drafting.policy().rules_in_instructions()
+            rules = await drafting.rules_in_instructions()
             statements = [*(Utterance(-1, rule, "system") for rule in rules), *statements]
         writer = NoteWriter(
             statements=statements,
-            calls=list(calls_in(request.history, request.log.state)),
+            calls=await off_loop(
+                history, list, calls_in(history, request.log.state.rulings, request.log.state.ledger.fork())
+            ),
             word_tokens=budget.user_words + FRAME_TOKENS,
             log_tokens=budget.work_log,
             role=limits.note_role,
             keep_all_words=limits.on_rules_overflow == "fail",
             can_recall=any(name_forms(tool.name)[1] == "recall" for tool in request.tools),
         )
-        items = plans.items_of(entries, request.history)
-        view = View(request.history, items, coverage, writer, frozenset(), limits.note_role, self.auditor.user_tools)
+        items = await off_loop(history, plans.items_of, entries, history)
+        view = View(history, items, coverage, writer, frozenset(), limits.note_role, self.auditor.user_tools)
         reserve = budget.summary + text_tokens(SUMMARY_LABEL) if self._needs_model or coverage else 0
-        return view if is_handoff else fitting.protected(view, context, limits.keep_recent, reserve)
+        if is_handoff:
+            return await measured(view)
+        return await view_from(history, fitting.protected, view, context, limits.keep_recent, reserve)
 
     async def _run_strategies(self, view: View, context: CompactionContext) -> tuple[View, list[str]]:
         ran = []
@@ -196,11 +202,15 @@ class Compactor:
                     f"{ran[-1]}.compact returned {type(view).__name__}. Return the view that it was given, "
                     "or one made from it with `without` or `with_results`."
                 )
-            await asyncio.sleep(0)  # A long history makes each pass slow enough to hold up other conversations.
+            view = await measured(view)
         return view, ran
 
-    def _finished(self, view: View, context: CompactionContext) -> View:
-        view = fitting.fitted(fitting.omit_reasoning(view) if self.limits.reasoning == "omit" else view, context)
+    async def _finished(self, view: View, context: CompactionContext, *, is_handoff: bool) -> View:
+        if is_handoff:
+            return await view_from(view.history, view.without, view.older)
+        if self.limits.reasoning == "omit":
+            view = await view_from(view.history, fitting.omit_reasoning, view)
+        view = await view_from(view.history, fitting.fitted, view, context)
         self._require_fit(context.drafting.request, view, context.budget)
         return view
 

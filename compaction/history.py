@@ -1,10 +1,10 @@
 """An index of the host's history, kept up to date at a cost that follows what is new."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 
-from ..record.messages import Message, ToolCall, ToolResult
+from ..record.messages import MARK, Message, ToolCall, ToolResult
 from ..record.permissions.starts import PAUSED
 from ..record.text import digest_of
 from .tokens import message_tokens
@@ -23,6 +23,9 @@ class History:
         """For each message, the earlier ones that it stays or leaves with, such as a result's call."""
         self.followers: dict[int, list[int]] = {}
         """The reverse of `ties`."""
+        self.pauses: list[int] = []
+        """The messages that may be out of turn: the user's while a call is open, a late result, one of the pack's."""
+        self._user_turns = [-1]
         self._reasoning: list[int | None] = []
         self._digests = [""]
         self._totals = [0]
@@ -70,8 +73,11 @@ class History:
 
     def has_result(self, call_id: str) -> bool:
         """Whether a call with this id has been answered by more than a pause."""
-        later = (self.messages[at] for index in self._callers.get(call_id, ()) for at in self.followers.get(index, ()))
-        return any(r.call_id == call_id and not r.text.startswith(PAUSED) for m in later for r in m.results)
+        return any(not result.text.startswith(PAUSED) for result in self.results_for(call_id))
+
+    def results_for(self, call_id: str) -> Iterator[ToolResult]:
+        answering = (at for index in self._callers.get(call_id, ()) for at in (index, *self.followers.get(index, ())))
+        return (result for at in answering for result in self.messages[at].results if result.call_id == call_id)
 
     def result_of(self, index: int, call: ToolCall) -> ToolResult | None:
         """The latest result of one of a message's calls."""
@@ -108,6 +114,11 @@ class History:
         for earlier in ties:
             self.followers.setdefault(earlier, []).append(index)
 
+        if self._may_be_out_of_turn(index):
+            self.pauses.append(index)
+        if message.role == "user":
+            self._user_turns.append(index)
+
         inherited = self._reasoning[-1] if index and not (message.role == "user" and message.has_authority) else None
         self._reasoning.append(index if has_reasoning(message) else inherited)
         self._totals.append(self._totals[-1] + message_tokens(message))
@@ -128,9 +139,19 @@ class History:
             self._callers[call.id].pop()
         for earlier in self.ties.pop():
             self.followers[earlier].pop()
+        for indexes in (self.pauses, self._user_turns):
+            if indexes[-1:] == [len(self.messages)]:
+                indexes.pop()
         self._reasoning.pop()
         self._totals.pop()
         self._digests.pop()
+
+    def _may_be_out_of_turn(self, index: int) -> bool:
+        message, turn = self.messages[index], self._user_turns[-1]
+        if message.role == "user" and any(map(self.awaits_result, range(max(0, turn), index))):
+            return True
+        is_late = bool(self.ties[index]) and self.ties[index][0] < turn
+        return is_late or any(result.origin == "pack" or result.text.startswith(MARK) for result in message.results)
 
     def _with_result_names(self, message: Message, callers: Sequence[int]) -> Message:
         names = {call.id: call.name for caller in set(callers) for call in self.messages[caller].calls}

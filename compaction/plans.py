@@ -73,6 +73,8 @@ def index_of(entry: ViewEntry | int) -> int:
 
 def sendable(entries: Sequence[ViewEntry | int], history: History) -> Sequence[ViewEntry | int]:
     """Services want a call's results right behind it. One that the user spoke past is held back, and sent with them."""
+    if not history.pauses:
+        return entries
     places: dict[int, int | None] = {}
     for index in (index_of(entry) for entry in entries if not is_note(entry)):
         if history.messages[index].calls and history.was_interrupted(index):

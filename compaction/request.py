@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from ..audit.model import TextModel
-from ..audit.numbers import EvidenceIndex
+from ..record.findings import TracedNumber
 from ..record.log import ConversationLog
 from ..record.messages import ToolSpec
 from ..record.text import digest_of
@@ -22,7 +22,7 @@ class PendingRequest:
     tools: Sequence[ToolSpec]
     fixed_tokens: int
     model: TextModel
-    evidence: Callable[[], Awaitable[EvidenceIndex]]
+    trace: Callable[[str], Awaitable[Sequence[TracedNumber]]]
 
     @property
     def ledger_digest(self) -> str:

@@ -2,16 +2,25 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from typing import ParamSpec, TypeVar
+
+from boltons.cacheutils import cachedproperty
 
 from ..record.events import ViewEntry
 from ..record.findings import Summary
 from ..record.messages import Message, Role, ToolResult
+from ..record.pacing import giving_way
+from ..record.pools import pool_for
 from .history import History
 from .notes.excerpts import short_arguments
 from .notes.notes import Notes, NoteWriter
 from .notes.statements import is_users
 from .tokens import message_tokens
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_TOKENS_PER_CHARACTER_READ = 10  # Moving this much of a history costs as much as reading a character for numbers.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +58,14 @@ class Coverage:
 def group_items(history: History, items: Sequence[Item]) -> tuple[Group, ...]:
     """Join items by the history's ties. Groups come in the order of their last message."""
     members: dict[int, list[Item]] = {}
-    for item in items:
+    for item in giving_way(items):
         tied = {id(members[earlier]): members[earlier] for earlier in history.ties[item.index] if earlier in members}
         joined, *others = tied.values() or [[]]
         for moved in (*(member for other in others for member in other), item):
             joined.append(moved)
             members[moved.index] = joined
     distinct = {id(group): group for group in members.values()}.values()
-    groups = (Group(tuple(sorted(group, key=lambda item: item.index))) for group in distinct)
+    groups = (Group(tuple(sorted(group, key=lambda item: item.index))) for group in giving_way(distinct))
     return tuple(sorted(groups, key=lambda group: group.items[-1].index))
 
 
@@ -72,16 +81,16 @@ class View:
     note_role: Role = "assistant"
     user_tools: Sequence[str] = ()
 
-    @cached_property
+    @cachedproperty
     def groups(self) -> tuple[Group, ...]:
         return group_items(self.history, self.items)
 
-    @cached_property
+    @cachedproperty
     def older(self) -> tuple[Group, ...]:
         """The groups that a strategy may shorten or leave out, oldest first."""
         return tuple(group for group in self.groups if not any(item.index in self.protected for item in group.items))
 
-    @cached_property
+    @cachedproperty
     def tokens(self) -> int:
         """The estimated size, notes included."""
         return sum(item.tokens for item in self.items) + sum(map(message_tokens, self.notes.messages))
@@ -145,9 +154,11 @@ class View:
             message = edit(self.history.messages[item.index], item.message)
             return min(item, Item(item.index, message, message_tokens(message)), key=lambda choice: choice.tokens)
 
-        return replace(self, items=tuple(shorter(item) if item.index in chosen else item for item in self.items))
+        return replace(
+            self, items=tuple(shorter(item) if item.index in chosen else item for item in giving_way(self.items))
+        )
 
-    @cached_property
+    @cachedproperty
     def last_hidden(self) -> int:
         """The index of the newest message that is left out, or -1."""
         index = len(self.history) - 1
@@ -157,7 +168,7 @@ class View:
             index -= 1
         return index
 
-    @cached_property
+    @cachedproperty
     def notes(self) -> Notes:
         if self.writer is None or (len(self.items) == len(self.history) and not self.coverage):
             return Notes()
@@ -176,3 +187,23 @@ class View:
             for item in self.items
         )
         return (*(ViewEntry(index=0, kind="note", message=note) for note in self.notes.messages), *shown)
+
+
+async def off_loop(history: History, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Do a step whose cost follows the length of a history in a thread."""
+    return await pool_for(history.tokens_from(0) // _TOKENS_PER_CHARACTER_READ).run(work, *args, **kwargs)
+
+
+async def view_from(history: History, make: Callable[P, View], /, *args: P.args, **kwargs: P.kwargs) -> View:
+    """As `off_loop`, for a step that gives a view."""
+    return await off_loop(history, lambda: _measured(make(*args, **kwargs)))
+
+
+async def measured(view: View) -> View:
+    """The view, with its groups and notes worked out off the loop if they are not yet."""
+    return view if {"older", "tokens"} <= vars(view).keys() else await off_loop(view.history, _measured, view)
+
+
+def _measured(view: View) -> View:
+    _ = view.older, view.tokens
+    return view

@@ -164,8 +164,9 @@ class PackBuilder(ABC):
 
     def _pack(self) -> Pack:
         telemetry = self._telemetry if isinstance(self._telemetry, Telemetry) else Telemetry(self._telemetry)
+        limits = self._record.model_dump(include={"cached_conversations", "cached_megabytes"})
         return Pack(
-            record=Record(self._store or self._record.open(), cached_conversations=self._record.cached_conversations),
+            record=Record(self._store or self._record.open(), **limits),
             telemetry=telemetry,
             auditor=self._auditor,
             compactor=Compactor(self._strategies, self._limits, self._auditor) if self._strategies else None,

@@ -1,6 +1,5 @@
 """Answers approval requests and changes ledgers from any process that can reach the record."""
 
-import asyncio
 import os
 from collections.abc import Mapping
 from typing import Self
@@ -43,8 +42,8 @@ class Desk:
         wanted = checked_labels(labels or {})
         if len(wanted) < len(labels or ()):
             return []  # A caller without a tenant must not be shown every tenant's.
-        store = self._record.store
-        names = [conversation] if conversation else await asyncio.to_thread(survey.with_unanswered_requests, store)
+        store = self._record.async_store
+        names = [conversation] if conversation else await store.read(survey.with_unanswered_requests)
         found = [request for name in names for request in await approvals.open_requests(self._record.open(name))]
         return sorted((r for r in found if wanted.items() <= r.labels.items()), key=lambda r: (r.asked, r.id))
 

@@ -1,6 +1,5 @@
 """The `recall` tool: finds what compaction has hidden. Its docstring and annotations are what the model reads."""
 
-import asyncio
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -9,12 +8,15 @@ from typing import Annotated
 
 from ..audit.text.words import stem
 from ..record.messages import MARK, Message
+from ..record.pacing import giving_way
+from ..record.pools import pool_for
 from .run.scope import required_tool
 
 _PAGE_CHARACTERS = 1500
 _HITS_PER_PAGE = 5
 _CONTEXT_CHARACTERS = 120
 _MOST_WORDS = 20
+_SEARCHED_FOR_ONE_READ = 100  # Searching a text is that much quicker than reading it for numbers or rules.
 # Pairs of characters stand in for words in scripts without spaces.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W_]+(?:[-_./@][^\W_]+)*")
 
@@ -32,9 +34,10 @@ async def recall(
     page: Annotated[int, "Which page, from 1"] = 1,
 ) -> str:
     """Search or read this conversation's earlier tool results and messages, including those now hidden or shortened."""
-    messages = list(required_tool().log.state.messages)
+    state = required_tool().log.state
+    messages, pool = list(state.messages), pool_for(state.estimated_bytes // _SEARCHED_FOR_ONE_READ)
     # The mark keeps this reply from counting as evidence. Only the original results can.
-    return f"{MARK} " + await asyncio.to_thread(_answer, messages, query, call_id, page)
+    return f"{MARK} " + await pool.run(_answer, messages, query, call_id, page)
 
 
 def _answer(messages: Sequence[Message], query: str, wanted: str, page: int) -> str:
@@ -58,7 +61,7 @@ def _passages(messages: Sequence[Message]) -> Iterator[_Recalled]:
     """Results, and what the user and the agent wrote before the current request. Instructions are not among them."""
     request = max((at for at, m in enumerate(messages) if m.role == "user" and not m.origin), default=0)
     calls: dict[str, str] = {}
-    for at, message in enumerate(messages):
+    for at, message in enumerate(giving_way(messages)):
         calls |= {call.id: f"{call.name}({call.arguments[:_CONTEXT_CHARACTERS]})" for call in message.calls}
         if message.text and message.role in ("user", "assistant") and not message.origin and at < request:
             yield _Recalled(
@@ -71,8 +74,8 @@ def _passages(messages: Sequence[Message]) -> Iterator[_Recalled]:
 def _search(passages: Sequence[_Recalled], query: str) -> list[str]:
     """The passages with the most and the rarest of the query's words first, and among equals the newest."""
     words = list(dict.fromkeys(map(_root, _WORD.findall(query.lower()))))[:_MOST_WORDS]
-    texts = [f"{passage.text}\n{passage.about}".lower() for passage in passages]
-    found = [[word for word in words if word in text] for text in texts]
+    texts = [f"{passage.text}\n{passage.about}".lower() for passage in giving_way(passages)]
+    found = [[word for word in words if word in text] for text in giving_way(texts)]
     weights = {word: math.log(1 + len(texts) / max(1, sum(word in each for each in found))) for word in words}
     hits = []
     for at in sorted(range(len(texts)), key=lambda at: (sum(weights[word] for word in found[at]), at), reverse=True):

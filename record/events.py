@@ -1,6 +1,6 @@
 """The events of a conversation: frozen, and stored as JSON under `FORMAT_VERSION`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -151,3 +151,5 @@ class Entry:
     time: datetime
     hash: str
     event: Event
+    size: int = field(default=0, compare=False, repr=False)
+    """About how many bytes its texts take in memory."""

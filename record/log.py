@@ -2,24 +2,32 @@
 
 import asyncio
 import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Hashable, Iterable, Sequence
+from contextlib import asynccontextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
-from cachetools import LRUCache
-
+from .async_store import AsyncStore
+from .cache import CACHED_CONVERSATIONS, CACHED_MEGABYTES, Cache, Weighed
+from .database import base
 from .errors import StoreError
 from .events import ApprovalAnswered, Compacted, Entry, Event, GateDecided, MessageLogged, ModelCalled, WindowLearned
 from .messages import Message, Origin
+from .pacing import in_slices
 from .permissions.labels import Labels
 from .permissions.ledger import LedgerState, resumed_id
 from .permissions.starts import Starts
 from .store import Conflict, Head, Store
 
 _MAX_CONFLICTS = 1000
-_MAX_CACHED_EVENTS = 200_000
+_BYTES_PER_EVENT = 500
+_KEPT_WHOLE = (MessageLogged, Compacted, GateDecided)
+_INDEXES_OF_A_KIND = 16
 _SHORT_REPLY = 15
+
+Index = TypeVar("Index", bound=Weighed)
 
 
 class ConversationState:
@@ -31,6 +39,8 @@ class ConversationState:
         self.messages: list[Message] = []
         self.logged: Counter[tuple[str, Origin | None]] = Counter()
         """How often each message has been logged, by its key and origin."""
+        self.said: Counter[tuple[str, str]] = Counter()
+        """How often each text has been logged in the user's role, by thread."""
         self.call_ids: set[str] = set()
         self.briefings: set[str] = set()
         """What agents wrote in the user's role."""
@@ -48,7 +58,23 @@ class ConversationState:
         self.refused: dict[tuple[str, str], int] = {}
         """For each tool and arguments that a person refused, how many messages there were by then."""
         self.derived: dict[Any, Any] = {}
-        """Indexes that other layers build on this state, so that they are dropped with it."""
+        """What other layers keep with this state, so that it is dropped with it."""
+        self._indexes: dict[type, dict[Hashable, Any]] = {}
+        self._bytes = 0
+
+    @property
+    def estimated_bytes(self) -> int:
+        indexes: Iterable[Weighed] = (index for kind in self._indexes.values() for index in kind.values())
+        return self._bytes + sum(index.estimated_bytes for index in indexes)
+
+    def index_for(self, kind: type[Index], key: Hashable, make: Callable[[], Index]) -> Index:
+        """An index that another layer builds on this state. It counts towards the size, and is dropped with it."""
+        indexes = self._indexes.setdefault(kind, {})
+        index: Index = indexes.pop(key, None) or make()
+        indexes[key] = index
+        if len(indexes) > _INDEXES_OF_A_KIND:
+            del indexes[next(iter(indexes))]
+        return index
 
     def request_id(self, call_id: str) -> str:
         return self.asked[call_id][0][:12]
@@ -56,6 +82,7 @@ class ConversationState:
     def apply(self, entry: Entry) -> None:
         self.head = Head(entry.sequence, entry.hash)
         event = entry.event
+        self._bytes += _BYTES_PER_EVENT + entry.size if isinstance(event, _KEPT_WHOLE) else 0
         if isinstance(event, GateDecided) and not event.enforced:
             self.ledger.apply(event)
             return
@@ -71,6 +98,8 @@ class ConversationState:
                 self.messages.append(message)
                 self.logged[event.key, message.origin] += 1
                 self.call_ids.update(call.id for call in message.calls)
+                if message.role == "user":
+                    self.said[event.thread, message.text] += 1
                 if message.origin == "agent":
                     self.briefings.add(message.text)
                 elif message.role in ("user", "assistant") and len(message.text) > _SHORT_REPLY:
@@ -92,18 +121,34 @@ class ConversationState:
 
 
 class ConversationLog:
-    """One conversation's events. All storage runs in worker threads."""
+    """One conversation's events, for the tasks of one event loop. `grown` is called when it may take more memory."""
 
-    def __init__(self, store: Store, conversation: str) -> None:
+    def __init__(self, store: AsyncStore, conversation: str, grown: Callable[["ConversationLog"], None]) -> None:
         self.id = conversation
         self.state = ConversationState()
         self.loop: asyncio.AbstractEventLoop | None = None
-        self._store = store
+        self._store, self._grown = store, grown
         self._locks: dict[str, asyncio.Lock] = {}
+        self._stall: StoreError | None = None
 
-    def lock(self, purpose: str) -> asyncio.Lock:
-        """A lock that this conversation's tasks in this process share."""
-        return self._locks.setdefault(purpose, asyncio.Lock())
+    @property
+    def estimated_bytes(self) -> int:
+        return self.state.estimated_bytes
+
+    @asynccontextmanager
+    async def lock(self, purpose: str) -> AsyncIterator[None]:
+        """A lock that this conversation's tasks in this process share. The state and its indexes grow only under one.
+
+        If the record times out meanwhile, those who wait fail too, and do not each wait as long again.
+        """
+        known = self._stall
+        async with self._locks.setdefault(purpose, asyncio.Lock()):
+            if self._stall is not known:
+                raise StoreError(str(self._stall))
+            try:
+                yield
+            finally:
+                self._grown(self)
 
     def move_to(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
@@ -114,7 +159,7 @@ class ConversationLog:
 
         If another worker wrote first, `decide` is called again on the newer state, so it must change nothing.
         """
-        async with self.lock("commit"):
+        async with self._using_the_store():
             for _ in range(_MAX_CONFLICTS):
                 events = decide(self.state)
                 if not events:
@@ -122,15 +167,12 @@ class ConversationLog:
                         return events
                     continue
                 try:
-                    entries = await asyncio.to_thread(self._store.append, self.id, events, self.state.head)
+                    await self._append(events, self.state.head)
+                    return events
                 except Conflict:
                     await self._catch_up()
                     uses = (e for e in events if isinstance(e, GateDecided))
                     await self.count_shared({(e.grant_id, e.shared_use.holder) for e in uses if e.shared_use})
-                    continue
-                for entry in entries:
-                    self.state.apply(entry)
-                return events
         raise StoreError(
             f"Other workers wrote to this conversation ahead of {_MAX_CONFLICTS} attempts in a row. "
             "Give unrelated runs their own conversation ids."
@@ -142,23 +184,39 @@ class ConversationLog:
     async def count_shared(self, keys: Collection[tuple[str, str]]) -> None:
         """Bring these of the ledger's `shared_uses` up to date."""
         if keys:
-            counts = await asyncio.to_thread(self._store.shared_uses, keys)
+            counts = await self._store.read(lambda store: store.shared_uses(keys))
             self.state.ledger.shared_uses.update(counts)
 
     async def refresh(self) -> ConversationState:
         """The state, with whatever other workers have logged."""
-        async with self.lock("commit"):
+        async with self._using_the_store():
             await self._catch_up()
         return self.state
 
+    @asynccontextmanager
+    async def _using_the_store(self) -> AsyncIterator[None]:
+        async with self.lock("commit"):
+            began = time.monotonic()
+            try:
+                yield
+            except StoreError as error:
+                if time.monotonic() - began > min(base.TIMEOUT_SECONDS, base.RETRY_SECONDS) / 2:
+                    self._stall = StoreError(str(error))
+                raise
+
+    async def _append(self, events: Sequence[Event], after: Head) -> None:
+        for entry in await self._store.write(lambda store: store.append(self.id, events, after)):
+            self.state.apply(entry)
+
     async def _catch_up(self) -> bool:
+        after = self.state.head
         try:
-            entries = await asyncio.to_thread(self._store.read, self.id, self.state.head)
+            entries = await self._store.read(lambda store: store.read(self.id, after))
         except Conflict:  # The conversation was forgotten.
             self.state = ConversationState()
             await self._catch_up()
             return True
-        for entry in entries:
+        async for entry in in_slices(entries):
             self.state.apply(entry)
         return bool(entries)
 
@@ -166,28 +224,34 @@ class ConversationLog:
 class Record:
     """A store and a bounded cache of its conversations. One that leaves the cache is read again when next used."""
 
-    def __init__(self, store: Store, *, cached_conversations: int = 256) -> None:
+    def __init__(
+        self,
+        store: Store,
+        *,
+        cached_conversations: int = CACHED_CONVERSATIONS,
+        cached_megabytes: int = CACHED_MEGABYTES,
+    ) -> None:
         self.store = store
-        # A conversation weighs its events, but at least one share, so that one limit bounds their number too.
-        share = max(1, _MAX_CACHED_EVENTS // cached_conversations)
-        limit = share * cached_conversations
-        self._logs = LRUCache[str, ConversationLog](limit, lambda log: min(limit, max(share, log.state.head.sequence)))
-        self._guard = threading.Lock()
+        self.async_store = AsyncStore(store)
+        self._logs = Cache[ConversationLog](cached_conversations, cached_megabytes)
+        self._moving = threading.Lock()
 
     def known(self, conversation: str) -> ConversationState | None:
         """What this process has in memory of a conversation."""
-        with self._guard:
-            log = self._logs.get(conversation)
+        log = self._logs.get(conversation)
         return log.state if log else None
 
     def open(self, conversation: str) -> ConversationLog:
-        loop = asyncio.get_running_loop()
-        with self._guard:
-            log = self._logs.get(conversation)
+        loop, log = asyncio.get_running_loop(), self._logs.get(conversation)
+        with self._moving:
             # A log's locks belong to one event loop, so a loop in another thread gets a log of its own.
             if log is None or (log.loop is not loop and log.loop is not None and log.loop.is_running()):
-                log = ConversationLog(self.store, conversation)
+                log = ConversationLog(self.async_store, conversation, self._weigh)
             if log.loop is not loop:
                 log.move_to(loop)
-            self._logs[conversation] = log
-            return log
+        self._logs.keep(conversation, log)
+        return log
+
+    def _weigh(self, log: ConversationLog) -> None:
+        if self._logs.get(log.id) is log:
+            self._logs.keep(log.id, log)

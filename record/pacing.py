@@ -1,19 +1,21 @@
-"""Lets long work in a thread share the interpreter with the host's event loop.
+"""Lets long work share the interpreter with the host's other requests.
 
 Python runs one thread at a time. A busy one keeps the interpreter for 5 ms whenever the loop touches a socket, which
-makes every other request many times slower. So long loops call `give_way`.
+makes every other request many times slower. So a long loop in a thread calls `give_way`, and one on the event loop
+goes through `in_slices`.
 """
 
+import asyncio
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
 
 _HEAD_START = 0.01
-_SLICE = 0.001
+_SLICE, _LOOP_SLICE = 0.001, 0.003
 _REST = 4
 """How many times its own slice the work rests while the host is busy."""
 
@@ -53,6 +55,16 @@ def give_way() -> None:
 def giving_way(items: Iterable[T]) -> Iterator[T]:
     for item in items:
         give_way()
+        yield item
+
+
+async def in_slices(items: Iterable[T]) -> AsyncIterator[T]:
+    """The items, with a turn for the loop's other tasks whenever work on them has taken a few milliseconds."""
+    due = time.perf_counter() + _LOOP_SLICE
+    for item in items:
+        if time.perf_counter() >= due:
+            await asyncio.sleep(0)
+            due = time.perf_counter() + _LOOP_SLICE
         yield item
 
 

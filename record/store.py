@@ -17,6 +17,7 @@ from .database.urls import database_at
 from .database.verification import Problem, Verification, problems_in
 from .errors import InputError, StoreError
 from .events import Entry, Event, GateDecided
+from .pacing import giving_way
 from .permissions.labels import holder_of
 
 DEFAULT_URL = "sqlite:///.onrecord/record.db"
@@ -75,8 +76,8 @@ class Store:
 
         It does so too if another conversation has taken a `shared_use` that one of the events claims.
         """
-        key, now = stored_id(conversation), datetime.now(UTC)
-        rows = chained(key, events, after.sequence, after.hash, now)
+        key = stored_id(conversation)
+        rows = chained(key, events, after.sequence, after.hash, datetime.now(UTC))
 
         def add(connection: Connection) -> bool:
             if not rows:
@@ -92,7 +93,7 @@ class Store:
 
         if not self._database.write(add):
             raise Conflict(f"Conversation {conversation!r} has changed since it was read. Read it and try again.")
-        return [Entry(conversation, row.sequence, now, row.hash, e) for row, e in zip(rows, events, strict=True)]
+        return [row.as_entry(conversation, event) for row, event in zip(rows, events, strict=True)]
 
     def read(self, conversation: str, after: Head = _EMPTY) -> list[Entry]:
         """The entries after a head, their hashes checked. Raises `Conflict` if that head is no longer on record."""
@@ -107,14 +108,14 @@ class Store:
             head, rows = queries.head(connection, key), list(queries.rows(connection, key, after.sequence))
             connection.commit()
             # A lost or edited event could bring back a spent grant, so a damaged conversation is not continued.
-            for problem in problems_in(key, rows, start, head):
+            for problem in problems_in(key, giving_way(rows), start, head):
                 raise StoreError(
                     f"The record of conversation {conversation!r} is damaged: {problem.detail}. "
                     "Run `onrecord verify`, then restore the record from a backup or forget the conversation."
                 )
             return rows
 
-        return [entry_of(conversation, row) for row in self._database.read(newer)]
+        return [entry_of(conversation, row) for row in giving_way(self._database.read(newer))]
 
     def stored_rows(self, conversation: str) -> list[Row]:
         """A conversation exactly as stored and unchecked, so also if it is damaged or of a newer format."""

@@ -8,7 +8,11 @@ from itertools import combinations, islice
 from ...record.findings import NumberSource, TracedNumber
 from .index import EvidenceIndex
 from .match.support import Support
+from .read.claims import AnswerLayout, Mention
+from .read.code import without_code
+from .read.markers import without_markers
 from .read.readings import ARITHMETIC
+from .read.scan import normalise, read_numbers
 from .read.structured import flatten
 from .trace import Tracer
 
@@ -26,11 +30,7 @@ def trace_numbers(text: str, evidence: EvidenceIndex, *, ignore_fields: Sequence
 
     In JSON, the fields whose name or dotted path matches a glob in `ignore_fields` are left out.
     """
-    too_many = next(islice(_DIGIT_RUN.finditer(text), MAX_NUMBERS, None), None)
-    limit = min(MAX_LENGTH, too_many.start() if too_many else len(text))
-    checked = text[:limit]
-    flat = flatten(checked, evidence.store.locale.decimal_comma, ignore_fields)
-    prose, offsets = flat or (checked, range(limit + 1))
+    prose, offsets, limit = _as_prose(text, evidence, ignore_fields)
     traced = []
     with decimal.localcontext(ARITHMETIC):
         for claim, support in Tracer(prose, evidence.store).run():
@@ -42,6 +42,28 @@ def trace_numbers(text: str, evidence: EvidenceIndex, *, ignore_fields: Sequence
         reason = f"{UNCHECKED}: the limit is {MAX_LENGTH:,} characters or {MAX_NUMBERS:,} groups of digits"
         traced.append(TracedNumber(limit, end, text[limit:end], "unsupported", reason))
     return tuple(traced)
+
+
+def has_numbers(text: str, evidence: EvidenceIndex, ignore_fields: Sequence[str]) -> bool:
+    """False if `trace_numbers` would give the same whatever `evidence` held, so that it need not be fed."""
+    with decimal.localcontext(ARITHMETIC):
+        layout = AnswerLayout(normalise(_as_prose(text, evidence, ignore_fields)[0]))
+        readings = read_numbers(layout.text, evidence.store.locale)
+        readings = without_markers(layout.text, without_code(layout.text, readings))
+        return not all(reading.optional and is_mere_word(layout.claim(reading)) for reading in readings)
+
+
+def _as_prose(text: str, evidence: EvidenceIndex, ignore_fields: Sequence[str]) -> tuple[str, Sequence[int], int]:
+    """The part of a text that is checked, the offset in `text` of each of its characters, and where it ends."""
+    too_many = next(islice(_DIGIT_RUN.finditer(text), MAX_NUMBERS, None), None)
+    limit = min(MAX_LENGTH, too_many.start() if too_many else len(text))
+    flat = flatten(text[:limit], evidence.store.locale.decimal_comma, ignore_fields)
+    prose, offsets = flat or (text[:limit], range(limit + 1))
+    return prose, offsets, limit
+
+
+def is_mere_word(claim: Mention) -> bool:
+    return claim.reading.optional and claim.written.isalpha() and not claim.counted
 
 
 def _traced(start: int, end: int, text: str, support: Support) -> TracedNumber:

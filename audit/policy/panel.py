@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from ...record.findings import WORST_FIRST, Claim, ReaderPass, Vote
 from ...record.permissions.ledger import LedgerState
+from ...record.pools import pool_for
 from ..model import OUTPUT_TOKENS, TextModel
-from ..text.layout import segment
+from ..text.layout import SummaryLayout, segment
 from .auditor import SummaryAudit, concluded
 from .history import PolicyRecord
 from .reader.reading import read
-from .reader.request import request_for
+from .reader.request import ReaderRequest, request_for
 from .rules.words import bare
 
 RECORD_TOKENS = 12_000
@@ -39,19 +40,27 @@ async def consult_readers(
     """
     if not readers or not summary.strip():
         return audit
-    layout = await asyncio.to_thread(segment, summary)
-    window = await asyncio.to_thread(record._timeline.window, summary, ledger, record_tokens)
-    request = request_for(summary, layout, *window)
+    pool = pool_for(len(summary))
+
+    def prepared() -> tuple[SummaryLayout, ReaderRequest]:
+        layout = segment(summary)
+        return layout, request_for(summary, layout, *record._timeline.window(summary, ledger, record_tokens))
+
+    layout, request = await pool.run(prepared)
     calls = (read(*reader, request, summary, layout, timeout, max_output_tokens) for reader in readers.items())
     results = await asyncio.gather(*calls)
     readings = tuple(reading for reading, _ in results)
     seats = (list(_seat(reading, found, audit.claims)) for reading, found in results)
-    claims = await asyncio.to_thread(lambda: _agreed(summary, list(seats), readings))
-    audited = await asyncio.to_thread(concluded, summary, layout, claims, withhold_unverified)
-    cited = [bare(citation.quote) for claim in claims if claim.verdict == "supported" for citation in claim.evidence]
-    omitted = tuple(rule for rule in audit.omitted_rules if not any(words in bare(rule) for words in cited))
     warnings = () if any(reading.outcome == "trusted" for reading in readings) else audit.warnings
-    return replace(audited, omitted_rules=omitted, warnings=warnings, readings=readings)
+
+    def weighed() -> SummaryAudit:
+        claims = _agreed(summary, list(seats), readings)
+        cited = [bare(each.quote) for claim in claims if claim.verdict == "supported" for each in claim.evidence]
+        omitted = tuple(rule for rule in audit.omitted_rules if not any(words in bare(rule) for words in cited))
+        audited = concluded(summary, layout, claims, withhold_unverified)
+        return replace(audited, omitted_rules=omitted, warnings=warnings, readings=readings)
+
+    return await pool.run(weighed)
 
 
 def _seat(reading: ReaderPass, found: Sequence[Claim], ruled: Sequence[Claim]) -> Iterator[Claim]:

@@ -9,7 +9,11 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-@lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    """A lower-case English word without its ending. A stemmer holds state, so threads do not share one."""
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    """A lower-case English word without its ending. A figure or an id has none, and most are met only once."""
+    return word if word[-1:].isdigit() and word[0] != "'" else _stem(word)
+
+
+@lru_cache(maxsize=20_000)
+def _stem(word: str) -> str:
+    return str(snowballstemmer.stemmer("english").stemWord(word))  # A stemmer holds state, so threads share none.

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+
+from boltons.cacheutils import cachedproperty
 
 from ...record.messages import Message, ToolResult
+from ...record.pacing import giving_way
 from ...record.permissions.tool_names import is_named, name_forms
 from ...record.text import SENTENCE_END, tail_within, text_tokens
 from ..history import History
@@ -32,7 +34,7 @@ class Utterance:
     def is_bare(self) -> bool:
         return len(self.text) <= _BARE_CHARACTERS
 
-    @cached_property
+    @cachedproperty
     def question(self) -> str:
         """The end of what the agent said, if this may be a reply to it."""
         if self.speaker == "tool":
@@ -45,17 +47,17 @@ class Utterance:
         boundary = None if self.before.startswith(asked) else SENTENCE_END.search(asked[:-1])
         return (asked[boundary.end() :] if boundary else asked).strip()
 
-    @cached_property
+    @cachedproperty
     def is_settled_reply(self) -> bool:
         """Whether it is a bare reply to a question that names a tool, which the agent then ran."""
         verbs = (word for name in self.acted if self.is_bare for word in _WORD.findall(name.casefold())[:1])
         return any(verb in self.question.casefold() for verb in verbs)
 
-    @cached_property
+    @cachedproperty
     def line(self) -> str:
         return self.line_with(self.text)
 
-    @cached_property
+    @cachedproperty
     def tokens(self) -> int:
         return text_tokens(self.line) + 1
 
@@ -77,7 +79,7 @@ def is_users(result: ToolResult, user_tools: Sequence[str]) -> bool:
 def statements_in(history: History, user_tools: Sequence[str]) -> Iterator[Utterance]:
     """Everything said with authority, and any such note that a predecessor handed over."""
     before = ""
-    for index, message in enumerate(history.messages):
+    for index, message in enumerate(giving_way(history.messages)):
         if message.origin == "pack" and message.text:
             yield Utterance(index, message.text, "predecessor")
         elif message.has_authority and (text := _with_media(message)):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, takewhile
 
 from ...record.findings import Citation
+from ...record.pacing import giving_way
 from ...record.text import fair_share, text_tokens
 from .excerpts import ends_of
 from .labels import RECALL_HINT, RULES_LABEL
@@ -62,7 +63,7 @@ def _split(statements: Sequence[Utterance], keep_all: bool) -> tuple[list[Uttera
     seen: set[str] = set()
     needed: list[Utterance] = []
     spare: list[Utterance] = []
-    for statement in reversed(statements):
+    for statement in giving_way(reversed(statements)):
         key = statement.line if keep_all else statement.text
         (spare if key in seen or (statement.is_settled_reply and not keep_all) else needed).append(statement)
         seen.add(key)

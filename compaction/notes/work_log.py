@@ -2,14 +2,15 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+
+from boltons.cacheutils import cachedproperty
 
 from ...record.events import ApprovalAnswered, GateDecided
-from ...record.log import ConversationState
 from ...record.messages import MARK, ToolCall, ToolResult
-from ...record.permissions.ledger import resumed_id
+from ...record.pacing import giving_way
+from ...record.permissions.ledger import LedgerState, resumed_id
 from ...record.permissions.tool_names import name_forms
 from ...record.text import head_within, text_tokens
 from ..history import History
@@ -24,6 +25,8 @@ _MOST_COUNTED = 6
 # Paying twice does more harm than failing twice, so gated calls get more turns than failed ones.
 _GATED_TO_A_TURN = 3
 _FOR_THE_REQUEST = "Already done for the user's latest request:"
+
+Ruling = GateDecided | ApprovalAnswered
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,7 @@ class PastCall:
     def failed(self) -> bool:
         return self.result is None or self.result.is_error
 
-    @cached_property
+    @cachedproperty
     def line(self) -> str:
         arguments = " ".join(unmarked(short_arguments(self.call, _ARGUMENT_TOKENS)).split())
         outcome = "; ".join(filter(None, (self.ruling, self._outcome)))
@@ -60,24 +63,24 @@ class PastCall:
         return f"returned {_gist(text)}"
 
 
-def calls_in(history: History, state: ConversationState) -> Iterator[PastCall]:
-    restricting = [rule for rule in state.ledger.rules if rule.effect != "allow"]
+def calls_in(history: History, ruled: Mapping[str, Sequence[Ruling]], ledger: LedgerState) -> Iterator[PastCall]:
+    restricting = [rule for rule in ledger.rules if rule.effect != "allow"]
     guarded: dict[str, bool] = {}
-    for index, message in enumerate(history.messages):
+    for index, message in enumerate(giving_way(history.messages)):
         if message.origin == "summary" and message.text.startswith(WORK_LOG_LABEL):
             lines = (line for line in message.text.partition("\n\n")[0].splitlines() if line.startswith("- "))
             yield from (
                 PastCall(index, ToolCall("", "of the agent before", line), None, inherited=line) for line in lines
             )
         for call in message.calls:
-            rulings = state.rulings.get(call.id, ())
+            rulings = ruled.get(call.id, ())
             if len(rulings) > 1 and history.times_called(resumed_id(call.id)):
                 continue  # It was paused, and is listed where it was made again.
             if history.times_called(call.id) > 1:  # Some servers give every call the same id.
                 rulings = [each for each in rulings if each.call.parsed_arguments() == call.parsed_arguments()]
             if call.name not in guarded:
                 guarded[call.name] = any(rule.names(name_forms(call.name)) for rule in restricting)
-            yield PastCall(index, call, history.result_of(index, call), _in_words(rulings, state), guarded[call.name])
+            yield PastCall(index, call, history.result_of(index, call), _in_words(rulings, ledger), guarded[call.name])
 
 
 def note_of(calls: Sequence[PastCall], tokens: int, request: int | None, *, can_recall: bool) -> str:
@@ -86,7 +89,7 @@ def note_of(calls: Sequence[PastCall], tokens: int, request: int | None, *, can_
         return ""
     times: Counter[PastCall] = Counter()
     latest: dict[object, PastCall] = {}
-    for past in reversed(calls):
+    for past in giving_way(reversed(calls)):
         key = (past.call.name, past.call.arguments, past.ruling, past.result and past.result.text)
         times[latest.setdefault(key, past)] += 1
 
@@ -128,7 +131,7 @@ def _gap(unlisted: Counter[str], can_recall: bool) -> list[str]:
     return [f"{line} {RECALL_HINT}" if can_recall else line] if unlisted else []
 
 
-def _in_words(rulings: Sequence[GateDecided | ApprovalAnswered], state: ConversationState) -> str:
+def _in_words(rulings: Sequence[Ruling], ledger: LedgerState) -> str:
     answer = next((each for each in reversed(rulings) if isinstance(each, ApprovalAnswered)), None)
     last = next((each for each in reversed(rulings) if isinstance(each, GateDecided)), None)
     person = " ".join(answer.by[:60].split()) if answer and answer.by else "a person"
@@ -142,7 +145,7 @@ def _in_words(rulings: Sequence[GateDecided | ApprovalAnswered], state: Conversa
     if answer:
         return f"approved by {person}" + ("" if last.approved else ", but did not run")
     if last.grant_id:
-        giver = next((each.grant.by for each in state.ledger.grants() if each.grant.id == last.grant_id), "")
+        giver = next((each.grant.by for each in ledger.grants() if each.grant.id == last.grant_id), "")
         return f"approved in advance by {giver}" if giver else "approved in advance"
     return "was put to a person, who has not answered, and did not run" if last.effect == "ask" else ""
 

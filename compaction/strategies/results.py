@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...record.errors import ConfigurationError
+from ...record.pacing import giving_way
 from ..context import CompactionContext
 from ..notes.excerpts import excerpt, mask
-from ..view import Group, View
+from ..view import Group, View, view_from
 
 _MASKED_ARGUMENT_TOKENS = 100
 # An order number, a path or a snake_case name: something that a text names exactly.
@@ -24,7 +25,8 @@ class MaskToolResults:
     """
 
     async def compact(self, view: View, context: CompactionContext) -> View:
-        return masked(view, _finished_with(view), 0 if context.forced else context.target_tokens)
+        tokens = 0 if context.forced else context.target_tokens
+        return await view_from(view.history, lambda: masked(view, _finished_with(view), tokens))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +40,7 @@ class ExcerptToolResults:
             raise ConfigurationError(f"ExcerptToolResults needs max_tokens of 1 or more, not {self.max_tokens}.")
 
     async def compact(self, view: View, context: CompactionContext) -> View:
-        return view.with_results(lambda result: excerpt(result, self.max_tokens))
+        return await view_from(view.history, view.with_results, lambda result: excerpt(result, self.max_tokens))
 
 
 def masked(view: View, groups: Sequence[Group], tokens: int) -> View:
@@ -70,4 +72,4 @@ def _finished_with(view: View) -> list[Group]:
         arguments = (call.arguments[:_CHARACTERS_READ] for message in group.messages for call in message.calls)
         return group.items[-1].index > request or any(named.intersection(_IDENTIFIER.findall(a)) for a in arguments)
 
-    return [group for group in view.older if not is_needed(group)]
+    return [group for group in giving_way(view.older) if not is_needed(group)]

@@ -11,7 +11,7 @@ from ...record.text import text_tokens
 from ..context import CompactionContext
 from ..notes.labels import summary_in
 from ..summary.prompt import INSTRUCTIONS, pieces, prompt_for
-from ..view import View
+from ..view import View, off_loop, view_from
 
 _MIN_PIECE_TOKENS = 200
 _FRAMING_TOKENS = 80
@@ -41,11 +41,12 @@ class AuditedSummarizer:
             )
 
     async def compact(self, view: View, context: CompactionContext) -> View:
-        gain = sum(group.tokens for group in view.older)
+        older = view.older
+        gain = await off_loop(view.history, sum, (group.tokens for group in older))
         if not gain or (not context.forced and view.tokens <= context.max_tokens and gain < context.summary_tokens):
             return view
         start = view.coverage.covered if view.coverage else 0
-        end = max(view.older[-1].items[-1].index, view.last_hidden) + 1
+        end = max(older[-1].items[-1].index, view.last_hidden) + 1
         window = self.max_input_tokens or context.request_tokens
 
         def so_far() -> str:
@@ -54,14 +55,17 @@ class AuditedSummarizer:
         def room() -> int:
             return max(_MIN_PIECE_TOKENS, window - text_tokens(self.instructions + so_far()) - _FRAMING_TOKENS)
 
-        for piece, covered in pieces(view.history, start, end, room, view.user_tools):
+        unread = pieces(view.history, start, end, room, view.user_tools)
+        while following := await off_loop(view.history, next, unread, None):
+            piece, covered = following
             write = partial(self._write, context, so_far(), piece)
             summarized = await context.summarize(view, write, covered=covered, extends=True)
             if summarized is None:
                 break
             view = summarized
         covered = view.coverage.covered if view.coverage else 0
-        return view.without(group for group in view.older if group.items[-1].index < covered)
+        leaving = (group for group in older if group.items[-1].index < covered)
+        return await view_from(view.history, view.without, leaving)
 
     async def _write(self, context: CompactionContext, so_far: str, piece: str, attempt: int) -> Completion:
         # Reasoning models think within the cap, so the summary is asked to take half of it at most.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..context import CompactionContext
-from ..view import View
+from ..view import View, view_from
 
 
 @dataclass(frozen=True)
@@ -11,7 +11,9 @@ class SlidingWindow:
     """Leaves out the oldest message groups until the view fits; on a step or a handoff, all the older ones."""
 
     async def compact(self, view: View, context: CompactionContext) -> View:
-        return view.without(view.older) if context.forced else slide(view, context.target_tokens)
+        if context.forced:
+            return await view_from(view.history, view.without, view.older)
+        return await view_from(view.history, slide, view, context.target_tokens)
 
 
 def slide(view: View, tokens: int) -> View:

@@ -1,6 +1,5 @@
 """Audits a draft summary against the history and the ledger, and decides what of it is delivered."""
 
-import asyncio
 import logging
 import uuid
 from collections.abc import Mapping, Sequence
@@ -8,15 +7,17 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...audit.model import OUTPUT_TOKENS, TextModel
-from ...audit.numbers import EvidenceIndex, failing, trace_numbers
+from ...audit.numbers import failing
 from ...audit.numbers.check import SOURCES
 from ...audit.policy import PolicyRecord, SummaryAudit, audit_summary, consult_readers
 from ...audit.policy.panel import RECORD_TOKENS
 from ...audit.policy.repair import GAP
-from ...record.findings import Citation, Claim, Summary
+from ...record.findings import Citation, Claim, Summary, TracedNumber
 from ...record.messages import Message, ToolSpec
+from ...record.pacing import giving_way
 from ...record.permissions.ledger import LedgerState
 from ...record.permissions.tool_names import is_named, name_forms
+from ...record.pools import LONG_WORK, SHORT_WORK, is_long, pool_for
 from ..history import History
 from ..notes.labels import summary_note
 from ..notes.statements import is_users
@@ -27,6 +28,7 @@ OnUnsupported = Literal["withhold", "regenerate", "report", "fail"]
 
 # A reader's window also holds its instructions, the planted lines, and a draft of about a quarter of it.
 _SPARE, _LEAST_RECORD = 900, 1000
+_BYTES_PER_MESSAGE, _BYTES_PER_CHARACTER = 300, 5
 
 
 class PolicyIndex:
@@ -36,21 +38,30 @@ class PolicyIndex:
     """
 
     def __init__(self) -> None:
-        self.record = PolicyRecord()
+        self.estimated_bytes = 0
+        self._record = PolicyRecord()
         self._instructions: str | None = None
         self._fed = 0
         self._digest: str | None = ""
 
-    def follow(self, instructions: str, history: History, user_tools: Sequence[str]) -> None:
+    async def following(self, instructions: str, history: History, user_tools: Sequence[str]) -> PolicyRecord:
+        """The record of this history. Only one task may follow or read it at a time."""
+        new = history.messages[self._fed :]
         if instructions != self._instructions or history.digest(self._fed) != self._digest:
-            self.record, self._instructions, self._fed = PolicyRecord(), instructions, 0
-            self.record.add(Message("system", instructions))
-        for message in history.messages[self._fed :]:
-            self.record.add(as_dialogue(message, user_tools))
-        self._fed, self._digest = len(history), history.digest(len(history))
+            self._record, self.estimated_bytes = PolicyRecord(), 0
+            new = [Message("system", instructions), *history.messages]
+        record, fed, digest = self._record, len(history), history.digest(len(history))
 
-    def rules_in_instructions(self) -> list[str]:
-        return [rule.text for rule in self.record.stated_rules() if rule.index == 0]
+        def feed() -> None:
+            for message in giving_way(new):
+                record.add(as_dialogue(message, user_tools))
+
+        if new:
+            self._instructions = None  # If this task is cancelled, its thread goes on, and the next one starts anew.
+            await (LONG_WORK if is_long(new) else SHORT_WORK).run(feed)
+            self.estimated_bytes += sum(_BYTES_PER_MESSAGE + _BYTES_PER_CHARACTER * len(m.text) for m in new)
+        self._instructions, self._fed, self._digest = instructions, fed, digest
+        return record
 
 
 def as_dialogue(message: Message, user_tools: Sequence[str]) -> Message:
@@ -98,7 +109,7 @@ class Auditor:
         self, draft: str, record: PolicyRecord, ledger: LedgerState | None, tools: Sequence[ToolSpec]
     ) -> SummaryAudit:
         strict = self.withhold_unverified
-        audit = await asyncio.to_thread(
+        audit = await pool_for(len(draft)).run(
             audit_summary, draft, record, ledger=ledger, tools=tools, withhold_unverified=strict
         )
         return await consult_readers(
@@ -116,13 +127,12 @@ class Auditor:
     async def audit(
         self,
         draft: str,
-        policy: PolicyIndex,
+        record: PolicyRecord,
         ledger: LedgerState,
         tools: Sequence[ToolSpec],
-        evidence: EvidenceIndex,
+        numbers: Sequence[TracedNumber],
     ) -> Summary:
-        numbers = failing(trace_numbers(draft, evidence), SOURCES)
-        audit = await self.judge(draft, policy.record, ledger if ledger.is_configured else None, tools)
+        audit = await self.judge(draft, record, ledger if ledger.is_configured else None, tools)
         for reading in audit.readings:
             if reading.outcome not in ("trusted", "declined"):
                 logger.warning("%s `onrecord score-reader` says whether this model can read.", reading.in_words())
@@ -134,7 +144,7 @@ class Auditor:
             repaired=audit.repaired,
             delivered_id=uuid.uuid4().hex,
             delivered=summary_note(delivered, has_gaps=GAP in delivered),
-            numbers=numbers,
+            numbers=failing(numbers, SOURCES),
             omitted_rules=audit.omitted_rules,
             warnings=audit.warnings,
             readings=audit.readings,

@@ -3,12 +3,12 @@
 import asyncio
 import logging
 import uuid
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 
-from cachetools import LRUCache
-
 from ...audit.model import Completion, failure_kind
+from ...audit.policy import PolicyRecord
 from ...audit.policy.auditor import MAX_SUMMARY_CHARACTERS
 from ...record.errors import AuditError
 from ...record.events import SummaryRejected
@@ -26,7 +26,6 @@ logger = logging.getLogger("onrecord.compaction")
 Write = Callable[[int], Awaitable[Completion | str]]
 """Is given the attempt's number, from 1, and returns a draft."""
 
-_CACHED_THREADS = 16
 _MOST_STANDING = 100
 
 
@@ -82,12 +81,17 @@ class Drafting:
         lenient = replace(self.auditor, on_unsupported="report" if mode == "report" else "withhold")
         return await replace(self, auditor=lenient).summarize(as_delivered, summary, extends=False)
 
-    def policy(self) -> PolicyIndex:
+    async def rules_in_instructions(self) -> list[str]:
+        async with self._policy() as record:
+            return [rule.text for rule in record.stated_rules() if rule.index == 0]
+
+    @asynccontextmanager
+    async def _policy(self) -> AsyncIterator[PolicyRecord]:
         """The audit's index of this history. It is kept with the conversation, and fed only what is new."""
-        indexes = self.request.log.state.derived.setdefault(PolicyIndex, LRUCache(_CACHED_THREADS))
-        index: PolicyIndex = indexes.setdefault(self.request.thread, PolicyIndex())
-        index.follow(self.request.instructions, self.request.history, self.auditor.user_tools)
-        return index
+        request = self.request
+        async with request.log.lock("audit"):  # The index is used in threads, and a background summary may share it.
+            index = request.log.state.index_for(PolicyIndex, request.thread, PolicyIndex)
+            yield await index.following(request.instructions, request.history, self.auditor.user_tools)
 
     async def _attempt(
         self, write: Write, attempt: int, earlier: Summary | None, so_far: str
@@ -125,10 +129,10 @@ class Drafting:
         return outcome
 
     async def _audit(self, draft: str) -> Summary:
-        log = self.request.log
-        async with log.lock("audit"):  # The index is read in a thread, and a background summary may share it.
-            policy, ledger = self.policy(), log.state.ledger.fork()
-            return await self.auditor.audit(draft, policy, ledger, self.request.tools, await self.request.evidence())
+        request = self.request
+        async with self._policy() as record:
+            ledger = request.log.state.ledger.fork()
+            return await self.auditor.audit(draft, record, ledger, request.tools, await request.trace(draft))
 
     def _judge(self, summary: Summary) -> Summary | SummaryRejected:
         mode = self.auditor.on_unsupported

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from ...record.messages import Message
+from ...record.pacing import giving_way
 from ...record.text import fair_share, head_within, text_tokens
 from ..history import History
 from ..notes.excerpts import excerpt, short_arguments
@@ -48,13 +49,13 @@ def pieces(
     indexes = sorted({i for index in range(start, end) for i in (index, *history.ties[index])})
     groups = group_items(history, [Item(index, history.messages[index], 0) for index in indexes])
     first_unread = [end] * (len(groups) + 1)
-    for position in reversed(range(len(groups))):
+    for position in giving_way(reversed(range(len(groups)))):
         first = min(item.index for item in groups[position].items if item.index >= start)
         first_unread[position] = min(first, first_unread[position + 1])
 
     lines: list[str] = []
     used, room = 0, next_room()
-    for position, group in enumerate(groups):
+    for position, group in enumerate(giving_way(groups)):
         text = _transcript(group.messages, room, user_tools)
         if lines and used + text_tokens(text) >= room:
             yield "\n".join(lines), first_unread[position]

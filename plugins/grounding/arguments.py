@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...audit.numbers import EvidenceIndex, failing, trace_numbers
+from ...audit.numbers import failing
 from ...audit.numbers.check import widening
 from ...compaction.notes.labels import quoted
 from ...record.findings import TracedNumber
+from .evidence import Trace
 from .feedback import corrections, listed
 from .settings import GroundingSettings
 
@@ -32,7 +33,7 @@ class Untraced:
         )
 
 
-def untraced_in(arguments: Mapping[str, Any], evidence: EvidenceIndex, settings: GroundingSettings) -> Untraced | None:
+async def untraced_in(arguments: Mapping[str, Any], trace: Trace, settings: GroundingSettings) -> Untraced | None:
     """None if every number traces. `arguments` hold only what JSON can."""
     # One object, so that an amount is bound to the order beside it.
     text = "{"
@@ -40,7 +41,7 @@ def untraced_in(arguments: Mapping[str, Any], evidence: EvidenceIndex, settings:
     for name, value in arguments.items():
         text += (", " if ends else "") + json.dumps({name: value}, ensure_ascii=False)[1:-1]
         ends[name] = len(text)
-    numbers = map(_without_arguments, trace_numbers(text + "}", evidence))
+    numbers = map(_without_arguments, await trace(text + "}"))
     failed = failing(numbers, settings.sources)
     by_name: dict[str, list[TracedNumber]] = {}
     for number in failed:

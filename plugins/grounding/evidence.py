@@ -1,40 +1,62 @@
-"""Keeps a conversation's index of evidence up to date with its record."""
+"""Traces a text's numbers to a conversation's record, off the event loop. The record is indexed only on need."""
 
-import asyncio
-from collections.abc import Sequence
-from dataclasses import dataclass
+import threading
+from collections.abc import Awaitable, Callable, Sequence
 
-from ...audit.numbers import EvidenceIndex
+from ...audit.numbers import trace_numbers
+from ...audit.numbers.check import has_numbers
+from ...record.findings import TracedNumber
 from ...record.log import ConversationLog
 from ...record.messages import Message
+from ...record.pacing import giving_way
+from ...record.pools import LONG_WORK, is_long, pool_for
 from .settings import GroundingSettings
 
-# More new evidence than this is indexed in a worker thread, to keep the event loop responsive.
-_INLINE_CHARACTERS = 50_000
+Trace = Callable[[str], Awaitable[tuple[TracedNumber, ...]]]
 
 
-@dataclass
-class _FedIndex:
-    index: EvidenceIndex
-    fed: int = 0
+class _Evidence:
+    def __init__(self, settings: GroundingSettings) -> None:
+        self._settings = settings
+        self._index = settings.new_index()
+        self.fed = 0
+        self._guard = threading.Lock()  # The thread of a cancelled run may still be at work.
 
-    def feed(self, messages: Sequence[Message]) -> None:
-        for message in messages:
-            self.index.add(message)
-            self.fed += 1
+    @property
+    def estimated_bytes(self) -> int:
+        return getattr(self._index, "estimated_bytes", 0)
+
+    def is_needed_for(self, text: str, ignore_fields: Sequence[str]) -> bool:
+        return has_numbers(text, self._index, ignore_fields)
+
+    def feed(self, messages: Sequence[Message], count: int) -> None:
+        with self._guard:
+            try:
+                for message in giving_way(messages[self.fed : count]):
+                    self._index.add(message)
+                    self.fed += 1
+            except BaseException:  # A half-fed index would give wrong verdicts.
+                self._index, self.fed = self._settings.new_index(), 0
+                raise
+
+    def trace(
+        self, text: str, ignore_fields: Sequence[str], messages: Sequence[Message], count: int
+    ) -> tuple[TracedNumber, ...]:
+        if self.fed < count and self.is_needed_for(text, ignore_fields):
+            self.feed(messages, count)
+        with self._guard:
+            return trace_numbers(text, self._index, ignore_fields=ignore_fields)
 
 
-async def evidence_of(log: ConversationLog, settings: GroundingSettings) -> EvidenceIndex:
-    """The index of everything logged so far, including what compaction has hidden."""
+async def trace_in(
+    log: ConversationLog, settings: GroundingSettings, text: str, *, ignore_fields: Sequence[str] = ()
+) -> tuple[TracedNumber, ...]:
+    """The numbers of a text, traced to everything logged so far, including what compaction has hidden."""
     async with log.lock("evidence"):
-        state = log.state
-        key = (EvidenceIndex, settings.untrusted_tools, settings.calculators, settings.locale)
-        # Taken out while it is fed: if this task is cancelled, a half-fed index is dropped and not reused.
-        fed: _FedIndex = state.derived.pop(key, None) or _FedIndex(settings.new_index())
-        new = state.messages[fed.fed :]
-        if sum(len(m.text) + sum(len(result.text) for result in m.results) for m in new) > _INLINE_CHARACTERS:
-            await asyncio.to_thread(fed.feed, new)
-        else:
-            fed.feed(new)
-        state.derived[key] = fed
-        return fed.index
+        state, pool = log.state, pool_for(len(text))
+        key = (settings.untrusted_tools, settings.calculators, settings.locale)
+        evidence = state.index_for(_Evidence, key, lambda: _Evidence(settings))
+        messages, count = state.messages, len(state.messages)
+        if is_long(messages[evidence.fed :]) and await pool.run(evidence.is_needed_for, text, ignore_fields):
+            await LONG_WORK.run(evidence.feed, messages, count)
+        return await pool.run(evidence.trace, text, ignore_fields, messages, count)

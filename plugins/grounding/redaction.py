@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ...audit.numbers import EvidenceIndex, failing, trace_numbers
+from ...audit.numbers import failing
 from ...audit.numbers.check import UNCHECKED
 from ...record.findings import TracedNumber
 from .answers import MARKER
 from .cuts import Cut, end_of_list, end_of_next_line, is_item, next_cut
+from .evidence import Trace
 from .settings import GroundingSettings
 
 # Each piece is traced with all the text before it. Pieces that grow with a long reply keep the total cost linear.
@@ -25,16 +26,16 @@ class Redactor:
     `draft` is the text so far, and `numbers` are those of its released part, as they were judged then.
     """
 
-    def __init__(self, settings: GroundingSettings) -> None:
+    def __init__(self, settings: GroundingSettings, trace: Trace) -> None:
         self.draft = ""
         self.numbers: list[TracedNumber] = []
-        self._settings = settings
+        self._settings, self._trace_whole = settings, trace
         self._released = 0
         self._searched = 0
         self._waiting: tuple[Cut, Wait] | None = None
         self._part_has_ended = False
 
-    def feed(self, text: str, evidence: EvidenceIndex) -> str:
+    async def feed(self, text: str) -> str:
         """Take in more of the reply, and give what may now reach the caller."""
         if text and self._part_has_ended:  # The end of one part must not be read with the start of the next.
             self.draft += "\n"
@@ -44,23 +45,23 @@ class Redactor:
         if _JSON.match(self.draft):  # Its fields can be read only once it is whole.
             return ""
         pieces = []
-        while (piece := self._resume(evidence) if self._waiting else self._advance(evidence)) is not None:
+        while (piece := await (self._resume() if self._waiting else self._advance())) is not None:
             pieces.append(piece)
         return "".join(pieces)
 
-    def end_part(self, evidence: EvidenceIndex) -> str:
+    async def end_part(self) -> str:
         """Give all that is left, at the end of the reply or of its text before a tool call."""
         self._waiting, self._part_has_ended = None, bool(self.draft)
-        return self._release(self._trace(len(self.draft), evidence), len(self.draft))
+        return self._release(await self._trace(len(self.draft)), len(self.draft))
 
-    def _advance(self, evidence: EvidenceIndex) -> str | None:
+    async def _advance(self) -> str | None:
         least = self._released + int(max(0, self._released - _SINGLE_SENTENCES) * _GROWTH)
         cut = next_cut(self.draft, max(self._searched, least))
         if not isinstance(cut, Cut):
             self._searched = cut
             return None
         self._searched = cut.end
-        numbers = self._trace(cut.seen, evidence)
+        numbers = await self._trace(cut.seen)
         if any(number.start < cut.end < number.end for number in numbers):
             return ""
         failed = [number for number in failing(numbers, self._settings.sources) if number.start < cut.end]
@@ -78,19 +79,19 @@ class Redactor:
             return end_of_next_line if may_count else None  # Only the next row shows that "1" numbers the rows.
         return end_of_list if may_count or line.endswith("\n") else None
 
-    def _resume(self, evidence: EvidenceIndex) -> str | None:
+    async def _resume(self) -> str | None:
         assert self._waiting is not None
         cut, wait = self._waiting
         if (end := wait(self.draft, cut.end)) is None:
             return None
         self._waiting, self._searched = None, end
-        return self._release(self._trace(max(end, cut.seen), evidence), end)
+        return self._release(await self._trace(max(end, cut.seen)), end)
 
-    def _trace(self, end: int, evidence: EvidenceIndex) -> list[TracedNumber]:
+    async def _trace(self, end: int) -> list[TracedNumber]:
         """The numbers that are not yet released, in the draft up to `end`."""
         if not self.draft[self._released : end].strip():
             return []
-        numbers = list(trace_numbers(self.draft[:end], evidence, ignore_fields=self._settings.ignore_fields))
+        numbers = list(await self._trace_whole(self.draft[:end]))
         if numbers and numbers[-1].source.startswith(UNCHECKED):  # It stands for all that lies past the limit.
             numbers[-1] = replace(numbers[-1], end=end)
         return sorted((number for number in numbers if number.end > self._released), key=lambda number: number.start)

@@ -8,7 +8,7 @@ from ...record.errors import ConfigurationError
 from ...record.events import GateDecided
 from ...record.permissions.tool_names import may_be_named
 from ..grounding.arguments import untraced_in
-from ..grounding.evidence import evidence_of
+from ..grounding.evidence import trace_in
 from ..permissions.uses import ToolUse, refusal
 from .run import Run
 
@@ -36,7 +36,7 @@ async def _refusal(run: Run[Any], use: ToolUse, written: Mapping[str, Any]) -> s
     gate, settings, reporter = run.gate, run.pack.grounding_or_default, run.pack.reporter("grounding")
     if gate.is_approved(use):  # Whoever approved it has seen its numbers.
         return None
-    untraced = untraced_in(written, await evidence_of(run.log, settings), settings)
+    untraced = await untraced_in(written, partial(trace_in, run.log, settings), settings)
     if untraced is None:
         return None
     run.pack.warnings.of_sources(untraced.passes_with)

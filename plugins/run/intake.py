@@ -1,12 +1,11 @@
 """Takes a request in: finds its conversation, and logs whatever of it the record lacks."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Generic
 
-from cachetools import LRUCache
-
+from ...compaction.history import History
 from ...record.events import Event, MessageLogged
 from ...record.log import ConversationState
 from ...record.messages import Message
@@ -17,7 +16,7 @@ from .request_parts import RequestParts
 from .run import Run
 from .thread import Thread, keyed_parts
 
-_CACHED_THREADS = 16
+_BATCH = 250
 
 
 @dataclass(frozen=True)
@@ -40,23 +39,31 @@ async def take_in(run: Run[Native], request: Request[Native]) -> AsyncIterator[I
     async with run.log.lock("view"):
         # The record says who wrote what, so it is read before the history is.
         state = run.log.state if run.log.state.head.sequence else await run.log.refresh()
-        threads = state.derived.setdefault(Thread, LRUCache(_CACHED_THREADS))
         in_tool = run.caller is not None and not run.caller.is_step
-        thread = threads.setdefault((run.thread, in_tool), Thread(run.thread, in_tool=in_tool))
-        thread.follow(fingerprints, parts.read, state, request.agent_tools)
+        thread = state.index_for(Thread, (run.thread, in_tool), lambda: Thread(run.thread, in_tool=in_tool))
+        await thread.follow(fingerprints, parts.read, state, request.agent_tools)
         # Instructions and injected messages come again with every call, and are logged once.
-        fixed = {event.key: event for event in logged(parts.fixed_messages, run.thread)}.values()
-        gate = run.gate
-
-        def unlogged(state: ConversationState) -> list[Event]:
-            ledger, events = gate.configured(state)
-            once, new = [e for e in fixed if not state.logged[e.key, e.message.origin]], thread.unlogged(state)
-            return [*events, *once, *new, *_grants_used([e.message for e in new], state, ledger, run.tool_names)]
-
-        await run.log.commit(unlogged)
-        await gate.count_shared_uses()
-        thread.mark_logged(run.log.state)
+        await _log_new(run, thread, {event.key: event for event in logged(parts.fixed_messages, run.thread)}.values())
+        await run.gate.count_shared_uses()
         yield Intake(parts, thread, fingerprints)
+
+
+async def _log_new(run: Run[Native], thread: Thread, fixed: Collection[MessageLogged]) -> None:
+    """A long history goes in batches, so that it holds neither the loop nor the database's write lock for long."""
+    gate, batch = run.gate, range(0)
+
+    def unlogged(state: ConversationState) -> list[Event]:
+        nonlocal batch
+        batch = thread.unchecked(state)[:_BATCH]
+        ledger, events = gate.configured(state)
+        once, new = [e for e in fixed if not state.logged[e.key, e.message.origin]], thread.unlogged(state, batch)
+        return [*events, *once, *new, *_grants_used(new, thread.history, state, ledger, run.tool_names)]
+
+    while True:
+        await run.log.commit(unlogged)
+        thread.mark_logged(run.log.state, batch.stop)
+        if batch.stop == len(thread.history):
+            return
 
 
 def logged(messages: Iterable[Message], thread: str) -> list[MessageLogged]:
@@ -65,16 +72,15 @@ def logged(messages: Iterable[Message], thread: str) -> list[MessageLogged]:
 
 
 def _grants_used(
-    messages: Sequence[Message], state: ConversationState, ledger: LedgerState, names: ToolNames
+    new: Sequence[MessageLogged], history: History, state: ConversationState, ledger: LedgerState, names: ToolNames
 ) -> list[Event]:
     """A call that ran before the pack saw this history has still used its grant."""
     if not any(grant.uses_left for grant in ledger.grants()):
         return []
-    ran = {result.call_id for message in messages for result in message.results if result.origin != "pack"}
     ledger = ledger.fork()
     events: list[Event] = []
-    for call in (call for message in messages for call in message.calls):
-        if call.id in ran and call.id not in state.call_ids:
+    for call in (call for event in new for call in event.message.calls):
+        if call.id not in state.call_ids and any(result.origin != "pack" for result in history.results_for(call.id)):
             decision = ledger.decide(names(call.name), call.parsed_arguments())
             if decision.grant_id:
                 events.append(replace(decision, reason="Ran before this history was taken in.").on(call))

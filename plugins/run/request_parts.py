@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Generic
+
+from boltons.cacheutils import cachedproperty
 
 from ...compaction.tokens import message_tokens, tool_tokens
 from ...record.events import ViewEntry
@@ -44,18 +45,18 @@ class RequestParts(Generic[Native]):
         is_quotation = control and control.quotes_itself and at == len(self.history) - 1 and message.role == "user"
         return replace(message, origin="agent") if is_quotation else message
 
-    @cached_property
+    @cachedproperty
     def fixed_messages(self) -> list[Message]:
         whole, provided = self.request.instructions, self.request.provided
         own = whole.removesuffix(provided).removesuffix("\n") if provided else whole
         instructions = (Message("system", own), Message("system", provided, is_context=True))
         return [*(message for message in instructions if message.text), *(message for _, _, message in self._fixed)]
 
-    @cached_property
+    @cachedproperty
     def operator_text(self) -> str:
         return "\n\n".join(message.text for message in self.fixed_messages if message.has_authority)
 
-    @cached_property
+    @cachedproperty
     def fixed_tokens(self) -> int:
         return sum(map(message_tokens, self.fixed_messages)) + tool_tokens(self.request.tools)
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...audit.numbers import EvidenceIndex, trace_numbers
 from ...record.events import AnswerChecked
+from ...record.findings import TracedNumber
 from ...record.messages import Message, ToolResult
-from ..grounding.evidence import evidence_of
+from ..grounding.evidence import trace_in
 from ..grounding.modes import Verdict, judge
 from ..grounding.redaction import Redactor
 from .host import ModelReply, Outgoing, Request
@@ -22,7 +22,7 @@ class Review:
         self._run, self._request = run, request
         self._settings = run.pack.grounding_or_default
         self._reporter = run.pack.reporter("grounding")
-        self._redactor = Redactor(self._settings)
+        self._redactor = Redactor(self._settings, self._trace)
 
     def directing(self, outgoing: Outgoing[Any]) -> Outgoing[Any]:
         """The call, with what its adapter is to do with a stream."""
@@ -37,10 +37,10 @@ class Review:
             await self._run.log.commit(lambda state: [e for e in events if not state.logged[e.key, None]])
 
     async def feed(self, text: str) -> str:
-        return self._redactor.feed(text, await self._evidence())
+        return await self._redactor.feed(text)
 
     async def end_part(self) -> str:
-        return self._redactor.end_part(await self._evidence())
+        return await self._redactor.end_part()
 
     async def conclude(self, reply: ModelReply[Any]) -> tuple[AnswerChecked | None, Verdict]:
         await self.admit(reply.evidence)
@@ -74,7 +74,7 @@ class Review:
             text, numbers = self._redactor.draft, tuple(self._redactor.numbers)
         else:
             text = reply.text
-            numbers = trace_numbers(text, await self._evidence(), ignore_fields=self._settings.ignore_fields)
+            numbers = await self._trace(text)
         attempt = 1 + sum(check.outcome == "retried" for check in self._run.checks)
         checked, verdict = judge(
             text, numbers, self._settings, attempt=attempt, is_answer=reply.is_answer, structured=structured
@@ -83,5 +83,5 @@ class Review:
             verdict = Verdict("replace", (*(message.text for message in reply.messages[: reply.screened]), *texts))
         return checked, verdict
 
-    async def _evidence(self) -> EvidenceIndex:
-        return await evidence_of(self._run.log, self._settings)
+    async def _trace(self, text: str) -> tuple[TracedNumber, ...]:
+        return await trace_in(self._run.log, self._settings, text, ignore_fields=self._settings.ignore_fields)

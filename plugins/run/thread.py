@@ -10,7 +10,10 @@ from ...compaction.history import History
 from ...record.events import MessageLogged
 from ...record.log import ConversationState
 from ...record.messages import MARK, Message, Origin, ToolResult
+from ...record.pacing import in_slices
 from ...record.text import digest_of
+
+_BYTES_PER_MESSAGE, _BYTES_PER_TOKEN = 1000, 2
 
 
 def keyed_parts(message: Message, follows: str = "") -> Iterator[tuple[str, Message]]:
@@ -42,10 +45,17 @@ class Thread:
         self._parts: list[tuple[tuple[str, int, Message], ...]] = []
         """For each message, what the record keeps of it: a key, the count of that key so far, and the part."""
         self._occurrences: Counter[tuple[str, Origin | None]] = Counter()
+        self._said: Counter[str] = Counter()
+        self._times_said: list[int] = []
+        """For each message, how often the user's role has had its text so far."""
         self._logged = 0
         self._logged_in: ConversationState | None = None
 
-    def follow(
+    @property
+    def estimated_bytes(self) -> int:
+        return _BYTES_PER_MESSAGE * len(self.history) + _BYTES_PER_TOKEN * self.history.tokens_from(0)
+
+    async def follow(
         self,
         fingerprints: list[object],
         read: Callable[[int], Message],
@@ -60,28 +70,44 @@ class Thread:
             same = next((index for index, (old, new) in pairs if old != new), len(fingerprints))
         while len(known) > same:
             known.pop()
+            self._said.subtract([m.text for m in self.history.messages[-1:] if m.role == "user"])
+            self._times_said.pop()
             self.history.pop()
             self._occurrences.subtract((key, part.origin) for key, _, part in self._parts.pop())
         self._logged = min(self._logged, same)
-        new = [read(index) for index in range(same, len(fingerprints))]
+        new = [read(index) async for index in in_slices(range(same, len(fingerprints)))]
         last_reply = max((at for at, message in enumerate(new) if message.role == "assistant"), default=-1)
-        for at, message in enumerate(new):
+        async for at, message in in_slices(enumerate(new)):
             is_agents = self._is_agents(message, state, answered=at < last_reply)
             self._append(replace(message, origin="agent") if is_agents else message, agents)
             known.append(fingerprints[same + at])
 
-    def unlogged(self, state: ConversationState) -> list[MessageLogged]:
-        """Events for the messages that `state` lacks."""
-        start = self._logged if self._logged_in is state else 0
+    def unchecked(self, state: ConversationState) -> range:
+        """The messages that have not yet been held against this state."""
+        return range(self._logged if self._logged_in is state else 0, len(self._parts))
+
+    def unlogged(self, state: ConversationState, indexes: range) -> list[MessageLogged]:
+        """Events for those of the messages that `state` lacks."""
         return [
             MessageLogged(key=key, message=part, thread=self.name)
-            for parts in self._parts[start:]
-            for key, nth, part in parts
-            if nth > state.logged[key, part.origin]
+            for index in indexes
+            for key, nth, part in self._parts[index]
+            if nth > state.logged[key, part.origin] and not (part.role == "user" and self._has_moved(index, state))
         ]
 
-    def mark_logged(self, state: ConversationState) -> None:
-        self._logged, self._logged_in = len(self._parts), state
+    def mark_logged(self, state: ConversationState, count: int) -> None:
+        self._logged, self._logged_in = count, state
+
+    def _has_moved(self, index: int, state: ConversationState) -> bool:
+        """Whether a user's message is on record, with its reply, behind another message than it follows now.
+
+        Two requests at once both follow the last reply, and the host then stores one behind the other.
+        """
+        if self._times_said[index] > state.said[self.name, self.history.messages[index].text]:
+            return False
+        later = (each for at in range(index + 1, len(self._parts)) for each in self._parts[at])
+        replies = (nth <= state.logged[key, part.origin] for key, nth, part in later if part.role == "assistant")
+        return next(replies, False)
 
     @property
     def _last_key(self) -> str:
@@ -108,6 +134,9 @@ class Thread:
         results = tuple(with_origin(result, from_agent=result.name in agents) for result in message.results)
         if results != message.results:
             message = self.history.messages[-1] = replace(message, results=results)
+        if message.role == "user":
+            self._said[message.text] += 1
+        self._times_said.append(self._said[message.text] if message.role == "user" else 0)
         parts = []
         for key, part in keyed_parts(message, self._last_key):
             self._occurrences[key, part.origin] += 1

@@ -15,7 +15,7 @@ from ...record.log import ConversationState
 from ...record.messages import Message
 from ...record.permissions.ledger import LedgerState, resumed_id
 from ...record.permissions.starts import Start
-from ..grounding.evidence import evidence_of
+from ..grounding.evidence import trace_in
 from ..permissions.prompt import uses_clear_sentence
 from .host import Native, Outgoing
 from .intake import Intake
@@ -86,5 +86,5 @@ def pending_request(run: Run[Native], intake: Intake[Native], fixed_tokens: int)
         tools=intake.parts.request.tools,
         fixed_tokens=fixed_tokens,
         model=intake.parts.request.model,
-        evidence=partial(evidence_of, run.log, run.pack.grounding_or_default),
+        trace=partial(trace_in, run.log, run.pack.grounding_or_default),
     )

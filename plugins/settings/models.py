@@ -1,6 +1,5 @@
 """The models named under `[models]`, for summarizers and readers on either framework."""
 
-import asyncio
 import os
 import re
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -11,11 +10,13 @@ from pydantic import SecretStr, field_validator, model_validator
 from ...audit.model import Completion
 from ...record.errors import ConfigurationError
 from ...record.frozen import Frozen
+from ...record.pools import Pool
 from ...telemetry.settings import CredentialKind, azure_credential, checked_url
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
+_SIGN_INS = Pool("sign-in", 2)
 _AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
 _REASONING_MODEL = re.compile(r"(?:^|/)(?:o\d|gpt-[5-9])\b")
 
@@ -67,7 +68,7 @@ class ModelSettings(Frozen):
         credential = azure_credential(self.credential, self.client_id)
 
         async def token() -> str:
-            return str((await asyncio.to_thread(credential.get_token, _AZURE_SCOPE)).token)
+            return str((await _SIGN_INS.run(credential.get_token, _AZURE_SCOPE)).token)
 
         return AsyncOpenAI(base_url=base_url, api_key=token, **options)
 

@@ -8,6 +8,7 @@ from pydantic import Field, SecretStr, model_validator
 from ...audit.model import OUTPUT_TOKENS, TextModel
 from ...compaction.budget import Limits
 from ...compaction.summary.auditor import Auditor, OnUnsupported
+from ...record.cache import CACHED_CONVERSATIONS, CACHED_MEGABYTES
 from ...record.frozen import Frozen
 from ...record.permissions.rules import Permissions
 from ...record.store import DEFAULT_URL, Store
@@ -25,7 +26,8 @@ class RecordSettings(Frozen):
     url: SecretStr = SecretStr(DEFAULT_URL)
     credential: CredentialKind = "none"
     client_id: str | None = None
-    cached_conversations: int = Field(default=256, ge=1)
+    cached_conversations: int = Field(default=CACHED_CONVERSATIONS, ge=1)
+    cached_megabytes: int = Field(default=CACHED_MEGABYTES, ge=1)
 
     def open(self, url: str | None = None, *, create: bool = True) -> Store:
         """The store that this section names, or the one at `url`. An SQLite `url` has no use for the credential."""

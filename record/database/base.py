@@ -5,7 +5,9 @@ import threading
 import time
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -19,13 +21,30 @@ from ..errors import StoreError
 from .schema import SCHEMA_VERSION, VERSION_TABLE
 
 TIMEOUT_SECONDS = 30.0
-"""The longest wait for a lock, a statement or a free connection."""
+"""The longest wait for a lock or a statement, with the wait for a thread before it."""
+CONNECTIONS, _IDLE_CONNECTIONS = 15, 5
 RETRY_SECONDS = 20.0
 """How long an operation is tried again after a failure that may pass. PgBouncer takes 15 s to reconnect."""
 
 T = TypeVar("T")
 
 _in_use: "weakref.WeakSet[Database]" = weakref.WeakSet()
+_waited = ContextVar("onrecord_waited", default=0.0)
+
+
+@contextmanager
+def waiting_since(began: float) -> Iterator[None]:
+    """Count a wait in a queue against the timeout of the operation in this block."""
+    token = _waited.set(_waited.get() + time.monotonic() - began)
+    try:
+        yield
+    finally:
+        _waited.reset(token)
+
+
+def patience() -> float:
+    """How many seconds the present operation may still wait."""
+    return max(0.0, TIMEOUT_SECONDS - _waited.get())
 
 
 class Database(ABC):
@@ -82,6 +101,9 @@ class Database(ABC):
     def _explain(self, error: BaseException) -> tuple[str, str]:
         """The cause and the remedy for an error of the driver."""
 
+    def _limit_waits(self, connection: Connection) -> None:  # noqa: B027
+        """Keep the connection's waits within `patience`, unless each transaction does."""
+
     def _before_fork(self) -> None:  # noqa: B027
         """Close whatever must not be open in a forked process."""
 
@@ -93,6 +115,7 @@ class Database(ABC):
     def _run(self, work: Callable[[Connection], T], verb: str) -> T:
         def attempt() -> T:
             with self._engine.connect() as connection:
+                self._limit_waits(connection)
                 if not self._ready:
                     self._open(connection)
                 return work(connection)
@@ -142,13 +165,15 @@ class Database(ABC):
         return not self._create
 
 
-def pooled_engine(url: Any, **options: Any) -> Engine:
+def pooled_engine(url: Any, connections: int = CONNECTIONS, **options: Any) -> Engine:
     """An engine whose transactions are begun explicitly, so that a read of one statement is one round trip."""
     return create_engine(
         url,
         isolation_level="AUTOCOMMIT",
         hide_parameters=True,
         poolclass=QueuePool,
+        pool_size=min(_IDLE_CONNECTIONS, connections),
+        max_overflow=max(0, connections - _IDLE_CONNECTIONS),
         pool_timeout=TIMEOUT_SECONDS,
         pool_use_lifo=True,
         **options,

@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
+from sys import getsizeof
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -36,6 +37,11 @@ class Row(NamedTuple):
         """The hash that this row must have if it follows a row with the hash `previous`."""
         fields = (previous, self.conversation, self.sequence, self.time, self.format, self.batch, self.body)
         return hashlib.sha256("\0".join(map(str, fields)).encode("utf-8", "surrogatepass")).hexdigest()
+
+    def as_entry(self, conversation: str, event: Event) -> Entry:
+        return Entry(
+            conversation, self.sequence, datetime.fromisoformat(self.time), self.hash, event, getsizeof(self.body)
+        )
 
 
 def stored_id(conversation: str) -> str:
@@ -77,7 +83,7 @@ def entry_of(conversation: str, row: Row) -> Entry:
             f"Event {row.sequence} of conversation {conversation!r} was written by a newer onrecord ({detail}; "
             f"this version reads format {FORMAT_VERSION}). Upgrade onrecord."
         )
-    return Entry(conversation, row.sequence, datetime.fromisoformat(row.time), row.hash, event)
+    return row.as_entry(conversation, event)
 
 
 @cache

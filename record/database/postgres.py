@@ -145,11 +145,11 @@ def _execute_with_settings(cursor: psycopg.Cursor[Any], statement: str, paramete
 
 
 def _transaction_settings() -> str:
-    timeout = int(base.TIMEOUT_SECONDS * 1000)
+    timeout, idle = int(base.patience() * 1000) or 1, int(base.TIMEOUT_SECONDS * 1000) * 2 // 3
     return (
         f"SELECT set_config('statement_timeout', '{timeout}', true), "
         # A writer that vanishes in mid-append must release its lock before those waiting for it give up.
-        f"set_config('idle_in_transaction_session_timeout', '{timeout * 2 // 3}', true), "
+        f"set_config('idle_in_transaction_session_timeout', '{idle}', true), "
         "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
     )
 

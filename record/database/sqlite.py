@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -40,14 +41,14 @@ class SqliteDatabase(base.Database):
         self._path = path
         self._writing = threading.Lock()
         # A database in memory lives in its one connection, which threads take in turn.
-        sizes = {} if path else {"pool_size": 1, "max_overflow": 0}
-        super().__init__(
-            base.pooled_engine("sqlite://", creator=partial(_connect, path, create), **sizes), create=create
-        )
+        connections = base.CONNECTIONS if path else 1
+        engine = base.pooled_engine("sqlite://", connections, creator=partial(_connect, path, create))
+        super().__init__(engine, create=create)
 
     def write(self, work: Callable[[Connection], T]) -> T:
         # Threads queue here, because SQLite's own waiting is by sleeps of up to 100 ms.
-        if not self._writing.acquire(timeout=base.TIMEOUT_SECONDS):
+        queued = time.monotonic()
+        if not self._writing.acquire(timeout=base.patience()):
             raise StoreError(f"The record at {self.location} stayed locked. {_REMEDIES['SQLITE_BUSY']}")
         try:
             if self._path and self._ready and not os.path.exists(self._path):
@@ -55,7 +56,8 @@ class SqliteDatabase(base.Database):
                 raise StoreError(
                     f"The record at {self.location} was moved or deleted while in use. Put it back, or restart."
                 )
-            return super().write(work)
+            with base.waiting_since(queued):
+                return super().write(work)
         finally:
             self._writing.release()
 
@@ -69,6 +71,12 @@ class SqliteDatabase(base.Database):
                 f"The events are deleted, but a process that is reading {self.location} keeps their text in the "
                 "file. Forget them again once it has finished."
             )
+
+    def _limit_waits(self, connection: Connection) -> None:
+        milliseconds = int(round(base.patience(), 1) * 1000) or int(base.patience() * 1000)
+        if connection.info.get("busy_timeout") != milliseconds:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {milliseconds}").close()
+            connection.info["busy_timeout"] = milliseconds
 
     def _begin_migration(self, connection: Connection) -> None:
         connection.exec_driver_sql(self.begin_write)

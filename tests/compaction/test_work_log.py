@@ -25,7 +25,12 @@ def log(*pairs, events=(), tokens=300):
     state = ConversationState()
     for event in events:
         state.apply(Entry("c", 1, None, "", event))
-    text = note_of(list(calls_in(History([m for pair in pairs for m in pair]), state)), tokens, None, can_recall=False)
+    text = note_of(
+        list(calls_in(History([m for pair in pairs for m in pair]), state.rulings, state.ledger)),
+        tokens,
+        None,
+        can_recall=False,
+    )
     assert text_tokens(text) <= tokens
     return text.splitlines()[1:]
 

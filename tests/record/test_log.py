@@ -32,8 +32,10 @@ async def test_the_cache_is_bounded_and_an_evicted_conversation_is_read_again():
     await first.append(call(1))
     assert record.open("a") is first
     record.open("b"), record.open("c")
-    assert record.open("a") is not first
-    assert (await record.open("a").refresh()).head == first.state.head
+    head = first.state.head
+    del first
+    assert record.known("a") is None
+    assert (await record.open("a").refresh()).head == head
 
 
 async def test_storage_never_runs_on_the_event_loop():

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from ....record.findings import Citation, Claim, ClaimKind, ReaderPass, ReadingOutcome, Vote
+from ....record.pools import pool_for
 from ....record.text import well_formed
 from ...model import Completion, TextModel, complete_within, failure_kind
 from ...text.layout import Span, SummaryLayout
@@ -52,7 +53,7 @@ async def read(
         return ReaderPass(name, "failed", f"the call failed ({failure_kind(error)})"), []
     reading = ReaderPass(name, "trusted", "", reply.input_tokens, reply.output_tokens)
     try:
-        return reading, await asyncio.to_thread(lambda: list(_claims(name, reply, request, summary, layout)))
+        return reading, await pool_for(len(summary)).run(lambda: list(_claims(name, reply, request, summary, layout)))
     except _Dropped as dropped:
         return replace(reading, outcome=dropped.outcome, note=dropped.note), []
 

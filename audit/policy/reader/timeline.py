@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 
+from boltons.cacheutils import cachedproperty
+
 from ....record.messages import Message, ToolCall, ToolResult
+from ....record.pacing import giving_way
 from ....record.permissions.ledger import LedgerState, rule_in_words
 from ....record.text import SENTENCE_END, head_within, tail_within, terms_of, text_tokens
 
@@ -39,20 +41,50 @@ class RecordLine:
     def has_authority(self) -> bool:
         return self.source not in ("assistant", "call")
 
-    @cached_property
+    @cachedproperty
     def tokens(self) -> int:
         return text_tokens(self.text) + _FRAME_TOKENS + (self.question.tokens if self.question else 0)
 
-    @cached_property
-    def terms(self) -> tuple[str, ...]:
-        # Kept for every message, and a set takes several times the room.
-        return tuple(terms_of(self.text).union(self.question.terms if self.question else ()))
+
+class _Lines:
+    """Lines in order, with an index of their terms, so that a search visits only those that share one."""
+
+    def __init__(self, lines: Iterable[RecordLine] = ()) -> None:
+        self.lines: list[RecordLine] = []
+        self._places: defaultdict[str, list[int]] = defaultdict(list)
+        self.extend(lines)
+
+    def extend(self, lines: Iterable[RecordLine]) -> None:
+        for line in giving_way(lines):
+            place = len(self.lines)
+            self.lines.append(line)
+            for term in terms_of(line.text) | terms_of(line.question.text if line.question else ""):
+                self._places[term].append(place)
+
+    def nearest_first(self, summary: str) -> list[RecordLine]:
+        """By the rare terms that they share with the summary. The first and the latest get a start: they set terms."""
+        count = len(self.lines)
+        weights = [0.0] * count
+        for places in giving_way(self._places[term] for term in sorted(terms_of(summary)) if term in self._places):
+            weight = math.log(1 + count / len(places))
+            for place in places:
+                weights[place] += weight
+        shared = [weight / math.sqrt(line.tokens) for weight, line in zip(weights, self.lines, strict=True)]
+        # "Actually, no" shares nothing with what it takes back, so it comes with the message before it.
+        scores = [
+            (own if line.offset else max(own, 0.9 * before)) + 2 / min(1 + at, count - at)
+            for at, line, own, before in zip(range(count), self.lines, shared, [0.0, *shared], strict=False)
+        ]
+        return [self.lines[at] for at in sorted(range(count), key=scores.__getitem__, reverse=True)]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _Made:
     index: int
     call: ToolCall
+    order: int
+    nth: int
+    """Its place among all calls, and among those of its tool."""
     result: ToolResult | None = None
 
     @property
@@ -64,8 +96,9 @@ class _Made:
 
 class Timeline:
     def __init__(self) -> None:
-        self._said: list[RecordLine] = []
+        self._said = _Lines()
         self._calls: list[_Made] = []
+        self._by_tool: defaultdict[str, list[_Made]] = defaultdict(list)
         self._by_id: dict[str, _Made] = {}
         self._last_words: RecordLine | None = None
 
@@ -74,13 +107,14 @@ class Timeline:
             pieces = [RecordLine(message.role, text, index, at) for at, text in _pieces(message.text)]
             if message.role == "user":
                 pieces[0].question, self._last_words = self._last_words, None
-            self._said += pieces
+            self._said.extend(pieces)
         elif message.role == "assistant" and not message.origin and message.text.strip():
             ending = tail_within(message.text, _QUESTION_TOKENS)
             self._last_words = RecordLine("assistant", ending, index, len(message.text) - len(ending))
         for call in message.calls:
-            self._by_id[call.id] = _Made(index, call)
-            self._calls.append(self._by_id[call.id])
+            made = self._by_id[call.id] = _Made(index, call, len(self._calls), len(self._by_tool[call.name]))
+            self._calls.append(made)
+            self._by_tool[call.name].append(made)
         for result in message.results:
             if result.call_id in self._by_id:
                 self._by_id[result.call_id].result = result
@@ -88,12 +122,12 @@ class Timeline:
     def window(self, summary: str, ledger: LedgerState | None, tokens: int) -> tuple[list[RecordLine], bool]:
         """The lines that bear most on a summary, in order, and whether they hold all that has authority."""
         written = list(_ledger_lines(ledger)) if ledger else []
-        shown = _within(_nearest_first(written, summary), tokens * _LEDGER_SHARE)
+        shown = _within(_Lines(written).nearest_first(summary), tokens * _LEDGER_SHARE)
         shown = [line for line in written if line in shown]
         calls = [_call_line(made) for made in self._telling_calls(summary, ledger)]
         rest = _within(filter(None, (self._last_words, *calls)), tokens * _CALLS_SHARE)
-        said = _within(_nearest_first(self._said, summary), tokens - sum(line.tokens for line in (*shown, *rest)))
-        is_whole = len(shown) + len(said) == len(written) + len(self._said)
+        said = _within(self._said.nearest_first(summary), tokens - sum(line.tokens for line in (*shown, *rest)))
+        is_whole = len(shown) + len(said) == len(written) + len(self._said.lines)
         rest += [*said, *(line.question for line in said if line.question)]
         rest.sort(key=lambda line: (line.message, line.source == "call", line.offset))
         return [*shown, *_joined(rest)], is_whole
@@ -101,16 +135,13 @@ class Timeline:
     def _telling_calls(self, summary: str, ledger: LedgerState | None) -> list[_Made]:
         """Those that a person decided or whose output the summary quotes. Then tools take turns, latest first."""
         quotes = [quote[:40] for quote in _QUOTED.findall(summary)[:100]]
-        turn: Counter[str] = Counter()
-
-        def rank(made: _Made) -> int:
+        decided = ledger.approvals if ledger else {}
+        ranks = {made: len(calls) - made.nth for calls in self._by_tool.values() for made in calls[-_MOST_CALLS:]}
+        for made in giving_way(self._calls) if quotes or decided else ():
             start = made.result.text[: 4 * _RESULT_TOKENS] if made.result else ""
-            is_telling = (ledger and made.call.id in ledger.approvals) or any(quote in start for quote in quotes)
-            turn[made.call.name] += 1
-            return 0 if is_telling else turn[made.call.name]
-
-        ranks = {made: rank(made) for made in reversed(self._calls)}
-        return sorted(ranks, key=ranks.__getitem__)[:_MOST_CALLS]
+            if made.call.id in decided or any(quote in start for quote in quotes):
+                ranks[made] = 0
+        return sorted(ranks, key=lambda made: (ranks[made], -made.order))[:_MOST_CALLS]
 
 
 def _pieces(text: str) -> Iterator[tuple[int, str]]:
@@ -146,24 +177,11 @@ def _ledger_lines(ledger: LedgerState) -> Iterator[RecordLine]:
         yield RecordLine("ledger", decision, permits=approval.status in ("approved", "spent"))
 
 
-def _nearest_first(lines: list[RecordLine], summary: str) -> list[RecordLine]:
-    """By the rare terms that they share with the summary. The first and the latest get a start, as they set terms."""
-    wanted = terms_of(summary)
-    common = {line: wanted.intersection(line.terms) for line in lines}
-    seen = Counter(term for terms in common.values() for term in terms)
-    scores: dict[RecordLine, float] = {}
-    before = 0.0
-    for position, line in enumerate(lines):
-        shared = sum(math.log(1 + len(lines) / seen[term]) for term in common[line]) / math.sqrt(line.tokens)
-        # "Actually, no" shares nothing with what it takes back, so it comes with the message before it.
-        scores[line] = max(shared, 0.9 * before * (line.offset == 0)) + 2 / min(1 + position, len(lines) - position)
-        before = shared
-    return sorted(lines, key=lambda line: -scores[line])
-
-
 def _within(lines: Iterable[RecordLine], room: float) -> list[RecordLine]:
     kept = []
     for line in lines:
+        if room < _FRAME_TOKENS:
+            break
         if line.tokens <= room:
             kept.append(line)
             room -= line.tokens

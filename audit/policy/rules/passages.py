@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ....record.findings import Citation
+from ....record.pacing import giving_way
 from ...text.layout import Segment, segment
 from .classifier import odds_of
 from .directives import Directive
@@ -41,7 +42,7 @@ class Passage:
 
 def read_message(text: str, role: str, index: int, question: Question | None) -> list[Passage]:
     passages: list[Passage] = []
-    for part in segment(text).segments:
+    for part in giving_way(segment(text).segments):
         if part.setting == "code" or (role == "user" and _is_pasted(part, len(text))):
             continue
         citation = Citation(role, part.text, index)

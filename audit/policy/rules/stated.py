@@ -4,8 +4,11 @@ import heapq
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, replace
 
+from boltons.cacheutils import cachedproperty
+
 from ....record.findings import Citation
 from ....record.messages import Message, ToolCall
+from ....record.pacing import giving_way
 from .directives import Directive
 from .hearsay import Hearsay
 from .language import is_foreign
@@ -37,6 +40,15 @@ class StatedRule:
     question_index: int | None = None
 
 
+@dataclass
+class _Said:
+    text: str
+
+    @cachedproperty
+    def terms(self) -> frozenset[str]:
+        return topic(self.text).everything
+
+
 class StatedPolicy:
     """What a conversation says about permissions, and who said it. The n-th message added has index n."""
 
@@ -52,7 +64,7 @@ class StatedPolicy:
         self.rules: dict[StatedRule, list[Directive]] = {}
         self._spoken: list[str] = []
         self._terms: set[str] = set()
-        self._said: deque[frozenset[str]] = deque(maxlen=_RULES_PER_TERM)
+        self._said: deque[_Said] = deque(maxlen=_RULES_PER_TERM)
         self._by_term: defaultdict[str, deque[Directive]] = defaultdict(lambda: deque(maxlen=_RULES_PER_TERM))
         self._requests: defaultdict[str, deque[Directive]] = defaultdict(lambda: deque(maxlen=_REQUESTS_PER_TERM))
         self._single_use: deque[Directive] = deque(maxlen=_OPEN_QUESTIONS)
@@ -101,21 +113,21 @@ class StatedPolicy:
     def may_have_said(self, statement: Statement) -> bool:
         """Whether a message could not be read, or one has nearly all its terms. To ask for a thing does not gate it."""
         terms = frozenset() if statement.stance.effect == "ask" else statement.scope.terms
-        is_echo = len(terms) > 2 and any(4 * len(terms & said) >= 3 * len(terms) for said in self._said)
+        is_echo = len(terms) > 2 and any(4 * len(terms & said.terms) >= 3 * len(terms) for said in self._said)
         return is_echo or self.is_partly_unread
 
     def _add_authority(self, message: Message, index: int) -> None:
         text = message.text
         self._spoken.append(f" {bare(text)} ")
         self._terms.update(map(term, self._spoken[-1].split()))
-        self._said.append(topic(text).everything)
+        self._said.append(_Said(text))
         self.is_partly_unread |= is_foreign(text[:300])
         question = None
         if message.role == "user":
             question, self._question = self._question, None
         self.hearsay.note_terms(text)
         passages = read_message(text, message.role, index, question)
-        for passage in passages:
+        for passage in giving_way(passages):
             self._file(passage)
             if message.role == "user" and not passage.answers:
                 self._unsettle(passage, index)
@@ -151,8 +163,8 @@ class StatedPolicy:
         corrects, reverses = phrasing("corrects").search(text), phrasing("reverses").search(text)
         if text.endswith("?") or not (corrects or not passage.is_rule):
             return
-        said = topic(text)
         for directive in (d for d in self._recent if d.citation.source == "user" and d.citation.message != index):
+            said = topic(text)
             scope, is_last = directive.scope, directive.citation.message == self._last_authority
             shared = scope.everything & said.everything
             is_named = len(shared) >= min(2, len(scope.terms) or 1) or (

@@ -1,5 +1,6 @@
 """Where a stream is cut, and that the cuts change nothing."""
 
+import asyncio
 import json
 from itertools import accumulate, pairwise
 
@@ -8,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onrecord.audit.numbers import EvidenceIndex, check, trace_numbers
-from onrecord.plugins.grounding import redaction
 from onrecord.plugins.grounding.feedback import corrections
 from onrecord.plugins.grounding.redaction import Redactor
 from onrecord.plugins.grounding.settings import GroundingSettings
@@ -28,8 +28,14 @@ EVIDENCE = evidence_of({"orders": ORDERS[:5], "due": "2025-03-05", "rate": 3.5})
 
 
 def pieces(chunks, evidence=EVIDENCE, **settings):
-    redactor = Redactor(GroundingSettings(mode="redact", **settings))
-    return [piece for piece in (*(redactor.feed(c, evidence) for c in chunks), redactor.end_part(evidence)) if piece]
+    async def trace(text):
+        return trace_numbers(text, evidence, ignore_fields=settings.get("ignore_fields", ()))
+
+    async def redacted():
+        redactor = Redactor(GroundingSettings(mode="redact", **settings), trace)
+        return [*[await redactor.feed(chunk) for chunk in chunks], await redactor.end_part()]
+
+    return [piece for piece in asyncio.run(redacted()) if piece]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +76,7 @@ def test_a_number_is_replaced_whole(draft, sent):
 
 def test_each_sentence_is_traced_with_the_text_before_it(monkeypatch):
     traced, sentences = [], ["### Orders\n", "Nothing is pending. ", "Goodbye."]
-    monkeypatch.setattr(redaction, "trace_numbers", lambda text, *_, **__: traced.append(text) or ())
+    monkeypatch.setitem(globals(), "trace_numbers", lambda text, *_, **__: traced.append(text) or ())
     assert pieces("".join(sentences)) == sentences
     assert traced == list(accumulate(sentences))
 
@@ -111,7 +117,7 @@ def test_the_result_does_not_depend_on_the_chunks(text, places):
 
 def test_the_work_grows_in_step_with_the_reply(monkeypatch):
     traced = []
-    monkeypatch.setattr(redaction, "trace_numbers", lambda text, *_, **__: traced.append(len(text)) or ())
+    monkeypatch.setitem(globals(), "trace_numbers", lambda text, *_, **__: traced.append(len(text)) or ())
     text = "The order was shipped to its buyer.\n" * 3000
     assert "".join(pieces(text.splitlines(keepends=True))) == text
     assert sum(traced) < 12 * len(text)
