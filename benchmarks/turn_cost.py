@@ -12,6 +12,8 @@ import statistics
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +30,28 @@ from onrecord.plugins import conversation
 from onrecord.plugins.agent_framework import ClientBuilder
 from onrecord.plugins.agent_framework.codec import CODEC
 
-# Given a question, an arm loads its history and returns the turn to be timed.
-Arm = Callable[[str], Callable[[], Awaitable[Any]]]
+# Given a question and whether to stream, an arm loads its history and returns the turn to be timed.
+Arm = Callable[[str, bool], Callable[[], Awaitable[Any]]]
 
 # The context-window strategy is quadratic, and takes many minutes a turn past this length.
 QUADRATIC_LIMIT = 2000
+VIEW_MESSAGES = 40
+KINDS = {
+    "answer only": (rig.QUESTION, False),
+    "streamed": (rig.QUESTION, True),
+    "with a tool call": (rig.QUESTION_FOR_TOOL, False),
+}
+ALWAYS = ("bare", "onrecord", "view only")
+ASKED = count(1)
+
+
+@af.chat_middleware
+async def view_only(context: af.ChatContext, call_next: Callable[[], Awaitable[None]]) -> None:
+    """The least that any compaction costs: it sends about as much as the pack, and keeps and checks nothing."""
+    start = max(0, len(context.messages) - VIEW_MESSAGES)
+    start = next(at for at in range(start, len(context.messages)) if context.messages[at].role == "user")
+    context.messages = context.messages[start:]
+    await call_next()
 
 
 def agent_framework_arms(client: AsyncOpenAI, length: int, folder: Path) -> dict[str, Arm]:
@@ -41,9 +60,11 @@ def agent_framework_arms(client: AsyncOpenAI, length: int, folder: Path) -> dict
         session = af.AgentSession()
         session.state["in_memory"] = {"messages": [CODEC.write(message) for message in rig.history(length)]}
 
-        def load(question: str) -> Callable[[], Awaitable[Any]]:
+        def load(question: str, streamed: bool) -> Callable[[], Awaitable[Any]]:
             stored = session.state["in_memory"]
             stored["messages"] = [CODEC.write(CODEC.read(message)) for message in stored["messages"]]
+            if streamed:
+                return lambda: agent.run(question, session=session, stream=True).get_final_response()
             return lambda: agent.run(question, session=session)
 
         return load
@@ -52,6 +73,7 @@ def agent_framework_arms(client: AsyncOpenAI, length: int, folder: Path) -> dict
     arms = {
         "bare": arm(plain),
         "onrecord": arm(ClientBuilder.from_settings(plain, rig.everything_on(folder)).build()),
+        "view only": arm(OpenAIChatCompletionClient(model="scripted", async_client=client, middleware=[view_only])),
         "sliding window": arm(plain, af.SlidingWindowStrategy(keep_last_groups=20)),
         "summarization": arm(plain, af.SummarizationStrategy(client=plain, target_count=20)),
     }
@@ -80,7 +102,7 @@ def semantic_kernel_arms(client: AsyncOpenAI, length: int, folder: Path) -> dict
         agent = ChatCompletionAgent(kernel=kernel, service=service, instructions=rig.INSTRUCTIONS)
         stored = [CODEC.write(message) for message in rig.history(length)]
 
-        def load(question: str) -> Callable[[], Awaitable[Any]]:
+        def load(question: str, streamed: bool) -> Callable[[], Awaitable[Any]]:
             history = kind(messages=[CODEC.write(CODEC.read(message)) for message in stored])
             thread = ChatHistoryAgentThread(history, thread_id="benchmark")
 
@@ -88,8 +110,11 @@ def semantic_kernel_arms(client: AsyncOpenAI, length: int, folder: Path) -> dict
                 # A reducer overwrites its history, so it gets a copy, as it must if the history is to be kept.
                 await thread.reduce()
                 known = len(history.messages)
-                with conversation(f"benchmark-{length}"):
-                    await agent.get_response(question, thread=thread)
+                with conversation(f"benchmark-{length}") if packed else nullcontext():
+                    if streamed:
+                        [_ async for _ in agent.invoke_stream(question, thread=thread)]
+                    else:
+                        await agent.get_response(question, thread=thread)
                 stored.extend(history.messages[known:])
 
             return turn
@@ -104,8 +129,10 @@ def semantic_kernel_arms(client: AsyncOpenAI, length: int, folder: Path) -> dict
     }
 
 
-async def cpu_ms(arm: Arm, question: str, provider: TracerProvider) -> float:
-    turn = arm(question)
+async def cpu_ms(arm: Arm, kind: str, provider: TracerProvider) -> float:
+    question, streamed = KINDS[kind]
+    # Agent Framework does not store a message that its history has already.
+    turn = arm(f"Question {next(ASKED)}. {question}", streamed)
     gc.collect()
     gc.freeze()  # Or each arm would pay for collecting the others' histories.
     start = time.process_time()
@@ -117,18 +144,18 @@ async def cpu_ms(arm: Arm, question: str, provider: TracerProvider) -> float:
 
 
 async def compare(title: str, arms: dict[str, Arm], turns: int, provider: TracerProvider) -> None:
-    first = {name: await cpu_ms(arm, rig.QUESTION, provider) for name, arm in arms.items()}
+    first = {name: await cpu_ms(arm, "answer only", provider) for name, arm in arms.items()}
     times: dict[tuple[str, str], list[float]] = {}
     for turn in range(turns):
-        for question in (rig.QUESTION, rig.QUESTION_FOR_TOOL):
+        for kind in KINDS:
             for name, arm in arms.items():
-                if turn == 0 or first[name] < 5000 or name in ("bare", "onrecord"):
-                    times.setdefault((name, question), []).append(await cpu_ms(arm, question, provider))
-    print(f"\n{title}\n{'':16}{'answer only':>22}{'with a tool call':>22}{'first turn':>14}")
+                if turn == 0 or first[name] < 5000 or name in ALWAYS:
+                    times.setdefault((name, kind), []).append(await cpu_ms(arm, kind, provider))
+    print(f"\n{title}\n{'':16}{''.join(f'{kind:>21}' for kind in KINDS)}{'first turn':>14}")
     for name in arms:
         cells = ""
-        for question in (rig.QUESTION, rig.QUESTION_FOR_TOOL):
-            own, bare = (statistics.mean(times[each, question]) for each in (name, "bare"))
+        for kind in KINDS:
+            own, bare = (statistics.mean(times[each, kind]) for each in (name, "bare"))
             cells += f"{own:11.1f} ms {own / bare:6.2f}x"
         print(f"{name:16}{cells}{first[name]:11.0f} ms", flush=True)
 
@@ -145,7 +172,7 @@ async def main(options: argparse.Namespace, model_url: str, sink_url: str) -> No
             for length in options.messages:
                 with tempfile.TemporaryDirectory() as folder:
                     arms = make_arms(client, length, Path(folder))
-                    arms = {name: arms[name] for name in ("bare", "onrecord")} if options.no_stock else arms
+                    arms = {name: arm for name, arm in arms.items() if name in ALWAYS or not options.no_stock}
                     turns = max(3, min(10, 20_000 // length))
                     await compare(f"{framework}, {length} messages, mean of {turns} turns", arms, turns, provider)
     provider.shutdown()
@@ -154,6 +181,6 @@ async def main(options: argparse.Namespace, model_url: str, sink_url: str) -> No
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, nargs="+", default=[200, 2000, 20_000])
-    parser.add_argument("--no-stock", action="store_true", help="compare only the bare agent and the pack")
+    parser.add_argument("--no-stock", action="store_true", help="leave out the frameworks' own strategies")
     with rig.servers() as urls:
         asyncio.run(main(parser.parse_args(), *urls))

@@ -21,7 +21,7 @@ class History:
         self.messages: list[Message] = []
         self.ties: list[tuple[int, ...]] = []
         """For each message, the earlier ones that it stays or leaves with, such as a result's call."""
-        self.followers: dict[int, list[int]] = {}
+        self.followers: dict[int, tuple[int, ...]] = {}
         """The reverse of `ties`."""
         self.pauses: list[int] = []
         """The messages that may be out of turn: the user's while a call is open, a late result, one of the pack's."""
@@ -29,7 +29,7 @@ class History:
         self._reasoning: list[int | None] = []
         self._digests = [""]
         self._totals = [0]
-        self._callers: dict[str, list[int]] = {}
+        self._callers: dict[str, tuple[int, ...]] = {}
         for message in messages:
             self.append(message)
 
@@ -40,8 +40,6 @@ class History:
         """A copy that stays as it is while the conversation goes on."""
         other = History()
         vars(other).update({name: copy(value) for name, value in vars(self).items()})
-        other.followers = {index: list(later) for index, later in self.followers.items()}
-        other._callers = {call_id: list(callers) for call_id, callers in self._callers.items()}
         return other
 
     def tokens_from(self, index: int) -> int:
@@ -101,7 +99,7 @@ class History:
     def append(self, message: Message) -> None:
         index = len(self.messages)
         for call in message.calls:
-            self._callers.setdefault(call.id, []).append(index)
+            self._callers[call.id] = (*self._callers.get(call.id, ()), index)
         callers = [self._callers[r.call_id][-1] if self._callers.get(r.call_id) else index for r in message.results]
         self.messages.append(message)
         if any(not result.name for result in message.results):
@@ -112,7 +110,7 @@ class History:
             ties.add(index - 1)
         self.ties.append(tuple(sorted(ties)))
         for earlier in ties:
-            self.followers.setdefault(earlier, []).append(index)
+            self.followers[earlier] = (*self.followers.get(earlier, ()), index)
 
         if self._may_be_out_of_turn(index):
             self.pauses.append(index)
@@ -136,9 +134,9 @@ class History:
     def pop(self) -> None:
         """Forget the last message, because the host has rewound or edited it."""
         for call in self.messages.pop().calls:
-            self._callers[call.id].pop()
+            self._callers[call.id] = self._callers[call.id][:-1]
         for earlier in self.ties.pop():
-            self.followers[earlier].pop()
+            self.followers[earlier] = self.followers[earlier][:-1]
         for indexes in (self.pauses, self._user_turns):
             if indexes[-1:] == [len(self.messages)]:
                 indexes.pop()

@@ -15,13 +15,14 @@ _DAMPING = 200
 
 
 def message_tokens(message: Message) -> int:
-    return (
-        _PER_MESSAGE
-        + text_tokens(message.text)
-        + sum(_PER_CALL + text_tokens(call.name + call.arguments) for call in message.calls)
-        + sum(_PER_CALL + text_tokens(result.text) for result in message.results)
-        + sum(max(_ATTACHMENT[item.kind], text_tokens(item.text)) for item in message.attachments)
-    )
+    tokens = _PER_MESSAGE + (text_tokens(message.text) if message.text else 0)
+    for call in message.calls:
+        tokens += _PER_CALL + text_tokens(call.name + call.arguments)
+    for result in message.results:
+        tokens += _PER_CALL + text_tokens(result.text)
+    for item in message.attachments:
+        tokens += max(_ATTACHMENT[item.kind], text_tokens(item.text))
+    return tokens
 
 
 def tool_tokens(tools: Iterable[ToolSpec]) -> int:

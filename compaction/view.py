@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import ParamSpec, TypeVar
 
 from boltons.cacheutils import cachedproperty
@@ -59,13 +60,17 @@ def group_items(history: History, items: Sequence[Item]) -> tuple[Group, ...]:
     """Join items by the history's ties. Groups come in the order of their last message."""
     members: dict[int, list[Item]] = {}
     for item in giving_way(items):
+        if not history.ties[item.index]:
+            members[item.index] = [item]
+            continue
         tied = {id(members[earlier]): members[earlier] for earlier in history.ties[item.index] if earlier in members}
         joined, *others = tied.values() or [[]]
         for moved in (*(member for other in others for member in other), item):
             joined.append(moved)
             members[moved.index] = joined
     distinct = {id(group): group for group in members.values()}.values()
-    groups = (Group(tuple(sorted(group, key=lambda item: item.index))) for group in giving_way(distinct))
+    by_index = attrgetter("index")
+    groups = (Group(tuple(sorted(group, key=by_index))) for group in giving_way(distinct))
     return tuple(sorted(groups, key=lambda group: group.items[-1].index))
 
 

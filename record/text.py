@@ -14,7 +14,7 @@ _DENSE = (string.digits + string.punctuation).encode()
 
 def digest_of(*parts: str) -> str:
     """A short, stable digest of some strings."""
-    joined = "".join(f"{len(part)}:{part}" for part in parts)
+    joined = "".join([f"{len(part)}:{part}" for part in parts])
     return hashlib.blake2b(joined.encode("utf-8", "surrogatepass"), digest_size=16).hexdigest()
 
 

@@ -177,8 +177,9 @@ def injected_positions(messages: Sequence[Native]) -> frozenset[int]:
     has_history = False
     for position, message in enumerate(messages):
         if isinstance(source := message.additional_properties.get("_attribution"), dict):
-            has_history |= source.get("source_type") in history_types
-            if source.get("source_type") not in history_types:
+            if source.get("source_type") in history_types:
+                has_history = True
+            else:
                 by_source.setdefault(source.get("source_id"), []).append(position)
 
     def stands_in_for_history(positions: list[int]) -> bool:
@@ -198,6 +199,8 @@ class Provided:
     """The ids of the providers whose messages hold what a model wrote."""
 
     def note_positions(self, messages: Sequence[Native]) -> frozenset[int]:
+        if not self.note_sources:
+            return frozenset()
         sources = enumerate(message.additional_properties.get("_attribution") for message in messages)
         return frozenset(at for at, by in sources if isinstance(by, dict) and by.get("source_id") in self.note_sources)
 

@@ -18,7 +18,7 @@ class Resumption:
         self, run: Run[Message], messages: Sequence[Message], session: AgentSession | None, tools: Sequence[Any]
     ) -> None:
         self._run, self._messages, self._session, self._tools = run, messages, session, tools
-        fresh = (content for message in messages if internals.is_from_host(message) for content in message.contents)
+        fresh = (content for message in filter(internals.is_from_host, messages) for content in message.contents)
         self.answers: list[ApprovalAnswer] = toolset.answers_in(fresh, internals.always_approved(session))
         self._unanswered = [] if self.answers or run.only_watches else internals.pending_requests(session)
         self.is_due = bool(self.answers or self._unanswered)

@@ -19,6 +19,7 @@ from ..events import FORMAT_VERSION, Entry, Event
 MAX_ID_BYTES = 2000  # PostgreSQL's limit for an index entry is about 2,700 bytes.
 
 _UNSTORABLE = re.compile("[%\x00\ud800-\udfff]")
+_JSON = json.JSONEncoder(default=datetime.isoformat, ensure_ascii=False, separators=(",", ":"))
 
 
 class Row(NamedTuple):
@@ -35,8 +36,7 @@ class Row(NamedTuple):
 
     def hash_after(self, previous: str) -> str:
         """The hash that this row must have if it follows a row with the hash `previous`."""
-        fields = (previous, self.conversation, self.sequence, self.time, self.format, self.batch, self.body)
-        return hashlib.sha256("\0".join(map(str, fields)).encode("utf-8", "surrogatepass")).hexdigest()
+        return _hash_of(previous, self.conversation, self.sequence, self.time, self.format, self.batch, self.body)
 
     def as_entry(self, conversation: str, event: Event) -> Entry:
         return Entry(
@@ -68,9 +68,9 @@ def chained(conversation: str, events: Sequence[Event], sequence: int, previous:
     """The rows that follow the event with this sequence and hash."""
     rows, when, batch = [], stored_time(time), secrets.token_hex(8)
     for number, event in enumerate(events, sequence + 1):
-        row = Row(conversation, number, when, FORMAT_VERSION, batch, "", _body_of(event))
-        previous = row.hash_after(previous)
-        rows.append(row._replace(hash=previous))
+        place, body = (conversation, number, when, FORMAT_VERSION, batch), _body_of(event)
+        previous = _hash_of(previous, *place, body)
+        rows.append(Row(*place, previous, body))
     return rows
 
 
@@ -86,6 +86,10 @@ def entry_of(conversation: str, row: Row) -> Entry:
     return row.as_entry(conversation, event)
 
 
+def _hash_of(*fields: object) -> str:
+    return hashlib.sha256("\0".join(map(str, fields)).encode("utf-8", "surrogatepass")).hexdigest()
+
+
 @cache
 def _adapter() -> TypeAdapter[Event]:
     return TypeAdapter(Event)
@@ -93,9 +97,7 @@ def _adapter() -> TypeAdapter[Event]:
 
 def _body_of(event: Event) -> str:
     try:
-        body = json.dumps(
-            event.model_dump(warnings="error"), default=datetime.isoformat, ensure_ascii=False, separators=(",", ":")
-        )
+        body = _JSON.encode(event.model_dump(warnings="error"))
         return body.encode(errors="backslashreplace").decode()  # A lone surrogate becomes its JSON escape.
     except (TypeError, ValueError):
         pass

@@ -4,10 +4,8 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
-
-from boltons.cacheutils import cachedproperty
 
 from ....record.messages import Message, ToolCall, ToolResult
 from ....record.pacing import giving_way
@@ -25,7 +23,7 @@ _DECISIONS = {
 }
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class RecordLine:
     """A piece of a message, a call or a line of the ledger. `source` is a role, "call" or "ledger"."""
 
@@ -36,14 +34,14 @@ class RecordLine:
     question: "RecordLine | None" = None
     permits: bool = True
     """False for a line of the ledger that allows nothing."""
+    tokens: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.tokens = text_tokens(self.text) + _FRAME_TOKENS + (self.question.tokens if self.question else 0)
 
     @property
     def has_authority(self) -> bool:
         return self.source not in ("assistant", "call")
-
-    @cachedproperty
-    def tokens(self) -> int:
-        return text_tokens(self.text) + _FRAME_TOKENS + (self.question.tokens if self.question else 0)
 
 
 class _Lines:
@@ -104,10 +102,13 @@ class Timeline:
 
     def add(self, message: Message, index: int) -> None:
         if message.has_authority and message.text.strip():
-            pieces = [RecordLine(message.role, text, index, at) for at, text in _pieces(message.text)]
+            question = None
             if message.role == "user":
-                pieces[0].question, self._last_words = self._last_words, None
-            self._said.extend(pieces)
+                question, self._last_words = self._last_words, None
+            pieces = _pieces(message.text)
+            self._said.extend(
+                RecordLine(message.role, text, index, at, None if at else question) for at, text in pieces
+            )
         elif message.role == "assistant" and not message.origin and message.text.strip():
             ending = tail_within(message.text, _QUESTION_TOKENS)
             self._last_words = RecordLine("assistant", ending, index, len(message.text) - len(ending))

@@ -21,6 +21,8 @@ def is_foreign(text: str) -> bool:
         other_script = sum(len(word) for word in words if word[-1] > _LATIN_ENDS)
         if 4 * other_script > sum(map(len, words)):
             return True
+    elif _FOREIGN.isdisjoint(map(str.lower, words)):
+        return False
     foreign = sum(word.lower() in _FOREIGN or (word.islower() and not word.isascii()) for word in words)
     return foreign > sum(word.lower() in _ENGLISH for word in words) and 10 * foreign >= len(words)
 

@@ -49,6 +49,8 @@ def read_statements(segment: Segment) -> list[Statement]:
         clauses = read_clauses(
             (*_label_tokens(segment.labels[0]), Token(":", "COLON"), *tokens)
         )  # "Approval: required"
+    if not any(clause.stance for clause in clauses):
+        return []
     scopes = [read_scope(clause) for clause in clauses]
     statements = []
     for number, (clause, scope) in enumerate(zip(clauses, scopes, strict=True)):

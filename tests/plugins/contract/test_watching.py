@@ -145,7 +145,7 @@ async def test_no_fault_of_a_guard_that_watches_fails_the_run(host, model, monke
             "summarizer": lambda: builder.use_compaction(AuditedSummarizer(Failing()), max_tokens=BUDGET),
             "budget": lambda: builder.use_compaction(max_tokens=5),
             "audit": lambda: builder.use_audit(on_unsupported="fail"),
-            "checker": lambda: monkeypatch.setattr("onrecord.plugins.run.review.trace_numbers", None),
+            "checker": lambda: monkeypatch.setattr("onrecord.plugins.grounding.evidence.trace_numbers", None),
             "rule": lambda: builder.use_permissions({"rules": [{"tool": "pya", "effect": "deny"}], "strict": True}),
         }
         watching(builder)
