@@ -1,6 +1,4 @@
-"""The entry point: registers the commands and turns the pack's errors into exit status 2."""
-
-import sys
+"""The entry point: registers the commands."""
 
 import typer
 
@@ -20,6 +18,7 @@ from .commands import (
     trace,
     verify,
 )
+from .failures import run_or_refuse
 
 app = typer.Typer(
     help="Keep a long-running agent on the record.",
@@ -41,13 +40,4 @@ app.add_typer(_study, name="study")
 
 
 def main() -> None:
-    try:
-        app()
-    except Exception as error:
-        from ..record.errors import OnrecordError
-        from .terminal import plain
-
-        if not isinstance(error, OnrecordError):
-            raise
-        print(f"onrecord: {plain(str(error))}", file=sys.stderr)
-        sys.exit(2)
+    run_or_refuse(app)

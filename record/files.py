@@ -5,6 +5,8 @@ import logging
 import os
 import uuid
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -14,6 +16,7 @@ from charset_normalizer import from_bytes
 from .errors import InputError
 
 MAX_FILE_BYTES = 256 * 2**20
+_PIECE_BYTES = 2**20
 
 
 def read_text(path: Path, *, guess: bool = True) -> str:
@@ -70,9 +73,11 @@ def require_replaceable(path: Path, is_ours: Callable[[bytes], bool], kind: str,
 def _read_bytes(path: Path) -> bytes:
     try:
         with open(path, "rb") as file:
-            # A pipe has no size, so the read is bounded too.
             size = os.stat(path).st_size if os.path.isfile(path) else 0
-            if size <= MAX_FILE_BYTES and len(data := file.read(size or MAX_FILE_BYTES + 1)) <= MAX_FILE_BYTES:
+            # A pipe has no size. It is read in pieces, since one read would reserve memory for the whole limit.
+            count = 1 if size else MAX_FILE_BYTES // _PIECE_BYTES + 1
+            pieces = islice(iter(partial(file.read, size or _PIECE_BYTES), b""), count)
+            if size <= MAX_FILE_BYTES and len(data := b"".join(pieces)) <= MAX_FILE_BYTES:
                 return data
     except FileNotFoundError:
         raise InputError(f"{path}: there is no such file. Check the path.") from None

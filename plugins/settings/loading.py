@@ -16,10 +16,12 @@ from pydantic import create_model
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from ...record.errors import ConfigurationError
+from ...record.nesting import is_deeper
 from ...record.permissions.ledger import rule_in_words
 from ...record.permissions.rules import Permissions
 from .enforcement import PARTS, SWITCH, switch_in
 from .files import filled, read_file, text_of
+from .formats import MAX_DEPTH, TOO_DEEP
 from .sections import Settings
 from .validation import Location, validated
 
@@ -98,9 +100,14 @@ def _overrides(name: str, variables: Mapping[str, str | None]) -> tuple[str, dic
     )
     source.env_vars = ours
     try:
-        return name, source()
+        values = source()
+    except RecursionError:
+        raise ConfigurationError(f"{name}: {TOO_DEEP}") from None
     except SettingsError as error:
         raise ConfigurationError(f'{name}: {error}. Write lists and tables as JSON, such as ["tools"].') from None
+    if is_deeper(values, MAX_DEPTH):
+        raise ConfigurationError(f"{name}: {TOO_DEEP}")
+    return name, values
 
 
 def _spelled_out(variable: str, source: str) -> str | None:

@@ -11,17 +11,20 @@ from ...record.errors import ConfigurationError
 Model = TypeVar("Model", bound=BaseModel)
 Location = Sequence[str | int]
 
+_MOST_LISTED = 50
+
 
 def validated(model: type[Model], value: Any, source: str | Callable[[Location], str]) -> Model:
     """`value` as a `model`. `source` says where it came from, or where the key at some location did."""
     try:
         return model.model_validate(value)
     except ValidationError as error:
+        unlisted = error.error_count() - _MOST_LISTED
         problems = [
             f"{source if isinstance(source, str) else source(problem['loc'])}: {_describe(model, problem)}"
-            for problem in error.errors(include_url=False, include_input=False)
+            for problem in error.errors(include_url=False, include_input=False)[:_MOST_LISTED]
         ]
-    raise ConfigurationError("\n".join(problems))
+    raise ConfigurationError("\n".join([*problems, f"And {unlisted:,} more."] if unlisted > 0 else problems))
 
 
 def nearest(word: str, choices: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..files import line_at
+from ..nesting import is_deeper
 
 MAX_DEPTH = 200
 
@@ -59,7 +60,7 @@ def documents(text: str) -> Iterator[tuple[int, Any]]:
             raise Malformed(_TOO_DEEP, offset=start) from None
         except json.JSONDecodeError as error:
             raise _syntax_fault(text, start, error) from None
-        if _is_too_deep(value):
+        if is_deeper(value, MAX_DEPTH):
             raise Malformed(_TOO_DEEP, offset=start)
         yield start, value
         start = _after(_BETWEEN_VALUES, text, end)
@@ -110,20 +111,6 @@ def kind_of(value: Any) -> str:
 def _after(pattern: re.Pattern[str], text: str, start: int) -> int:
     match = pattern.match(text, start)
     return match.end() if match else start
-
-
-def _is_too_deep(value: Any) -> bool:
-    level = [value] if isinstance(value, (dict, list)) else []
-    for _ in range(MAX_DEPTH):
-        if not level:
-            break
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, (dict, list))
-        ]
-    return bool(level)
 
 
 def _syntax_fault(text: str, start: int, error: json.JSONDecodeError) -> Malformed:
