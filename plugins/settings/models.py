@@ -89,7 +89,8 @@ class EndpointModel:
 
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
-        self._client = settings.client()
+        # An idle connection belongs to one event loop, and forked workers would all inherit it.
+        self._client = settings.client(default_headers={"Connection": "close"})
         self._limit_name = settings.output_limit_name or output_limit_name(settings.base_url, settings.model)
 
     async def complete(self, instructions: str, prompt: str, *, max_tokens: int | None = None) -> Completion:

@@ -13,6 +13,7 @@ from agent_framework.openai import OpenAIChatCompletionClient
 from onrecord.compaction import AuditedSummarizer, Completion
 from onrecord.plugins.agent_framework import ClientBuilder, grounding_of
 from onrecord.plugins.agent_framework.codec import CODEC
+from onrecord.plugins.settings.models import EndpointModel, ModelSettings
 from onrecord.plugins.testing import Call, Reply, ScriptedModel
 from onrecord.record.events import Compacted, SummaryRejected
 from onrecord.record.messages import Message
@@ -116,3 +117,9 @@ async def test_a_run_survives_a_postgresql_restart_between_two_tool_calls(postgr
     response = await Agent(client, tools=[restart_database]).run("Go.", session=AgentSession(session_id="a"))
     assert response.text == "It is 4,750."
     assert sum(entry.event.type == "gate" for entry in Store(url).read("a")) == 2
+
+
+def test_a_model_from_the_settings_keeps_no_connection_for_another_event_loop_or_a_forked_worker():
+    with ScriptedModel(then="Read.").serve() as url:
+        summarizer = EndpointModel(ModelSettings(model="scripted", base_url=url))
+        assert [asyncio.run(summarizer.complete("Read.", "Text.")).text for _ in range(2)] == ["Read."] * 2
