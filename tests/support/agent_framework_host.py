@@ -1,3 +1,4 @@
+import copy
 import json
 import re
 from contextlib import nullcontext
@@ -90,12 +91,22 @@ class Chat:
 
     def stored(self):
         """The saved history as text, with generated ids masked."""
-        return re.sub(r"af-call-\w+|(msg|resp|rs|chatcmpl)[-_]\d+", "ID", json.dumps(self.session.to_dict()))
+        return re.sub(r"af-call-\w+|(msg|resp|rs|chatcmpl)[-_]\d+", "ID", self.saved())
 
     def restart(self):
         """Save the history as JSON, and go on from it with a new client, pack and agent."""
-        self.session = AgentSession.from_dict(json.loads(json.dumps(self.session.to_dict())))
+        self.session = AgentSession.from_dict(json.loads(self.saved()))
         self._start()
+
+    def saved(self):
+        return json.dumps(self.session.to_dict())
+
+    def opened(self, conversation, saved=None):
+        """Another chat with the same agent and pack, from a saved history."""
+        chat = copy.copy(self)
+        chat.id = conversation
+        chat.session = AgentSession.from_dict(json.loads(saved)) if saved else AgentSession(session_id=conversation)
+        return chat
 
     async def handoff(self):
         return await self.client.handoff(self.session, instructions=self._instructions, tools=self._tools)

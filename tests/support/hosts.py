@@ -40,9 +40,12 @@ class Turn:
 
 
 class Host:
-    """Opens chats. A chat has `say`, `answer`, `load`, `stored`, `restart`, `rewind`, `handoff`, `ledger` and `id`."""
+    """Opens chats.
 
-    def __init__(self, name, model, url):
+    A chat has `say`, `answer`, `load`, `stored`, `saved`, `opened`, `restart`, `rewind`, `handoff`, `ledger` and `id`.
+    """
+
+    def __init__(self, name, model, url=None):
         self.name, self.model, self.url = name, model, url
         self.stream = name.endswith("-stream")
         self.clients = []
@@ -65,6 +68,8 @@ class Host:
     def openai_client(self):
         from openai import AsyncOpenAI
 
+        if self.url is None:
+            return self.model.openai_client()
         self.clients.append(AsyncOpenAI(base_url=self.url, api_key="scripted", max_retries=0))
         return self.clients[-1]
 

@@ -1,3 +1,4 @@
+import copy
 import re
 
 from semantic_kernel import Kernel
@@ -114,12 +115,22 @@ class Chat:
 
     def stored(self):
         """The saved history as text, with generated ids masked."""
-        return re.sub(r"chatcmpl-\d+", "ID", self.history.serialize())
+        return re.sub(r"chatcmpl-\d+", "ID", self.saved())
 
     def restart(self):
         """Save the history as JSON, and go on from it with a new kernel, pack and agent."""
-        self.history = ChatHistory.restore_chat_history(self.history.serialize())
+        self.history = ChatHistory.restore_chat_history(self.saved())
         self._start()
+
+    def saved(self):
+        return self.history.serialize()
+
+    def opened(self, conversation, saved=None):
+        """Another chat with the same agent and pack, from a saved history."""
+        chat = copy.copy(self)
+        chat.id, chat.history = conversation, ChatHistory.restore_chat_history(saved) if saved else ChatHistory()
+        chat.thread = ChatHistoryAgentThread(chat.history)
+        return chat
 
     async def handoff(self):
         with conversation(self.id):
