@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -80,7 +79,7 @@ def preloaded(folder, record, hosts, workers):
         # Only gunicorn keeps the socket, so a request fails at once if it could not start.
         with socket.create_server(("127.0.0.1", 0)) as listener:
             options = f"--preload --workers {workers} --worker-class uvicorn_worker.UvicornWorker --no-control-socket"
-            options += f" --bind fd://{listener.fileno()} --keep-alive 3600 --timeout 120"
+            options += f" --bind fd://{listener.fileno()} --keep-alive 3600 --timeout 120 --graceful-timeout 2"
             command = [sys.executable, "-m", "gunicorn", *options.split(), "--pythonpath", ROOT / "tests"]
             master = subprocess.Popen(
                 [*command, "support.shop_service:app"],
@@ -88,7 +87,6 @@ def preloaded(folder, record, hosts, workers):
                 env={**os.environ, "SHOP_SETUP": json.dumps(setup)},
                 stderr=log,
                 pass_fds=[listener.fileno()],
-                start_new_session=True,
             )
             service = Service(listener.getsockname()[1], folder, record, workers, collector)
         try:
@@ -99,5 +97,5 @@ def preloaded(folder, record, hosts, workers):
             yield service
         finally:
             service.hang_up()
-            os.killpg(master.pid, signal.SIGKILL)
+            master.terminate()
             master.wait()
