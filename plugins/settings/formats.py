@@ -14,7 +14,7 @@ from ...record.nesting import is_deeper
 MAX_DEPTH = 50
 TOO_DEEP = f"the values are nested deeper than the limit of {MAX_DEPTH} levels. Flatten them."
 
-_MAX_REPEATED_BYTES = 5_000_000
+MAX_REPEATED_BYTES = 5_000_000
 _BYTES_PER_VALUE = 10
 _CODE_OR_TIME = re.compile(r"[-+]?0\d|.*:")
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
@@ -62,10 +62,10 @@ class _Loader(yaml.SafeLoader):
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
-        self._sizes: dict[yaml.Node | None, int] = {}
+        self._sizes: dict[yaml.Node, int] = {}
         self._written = self._repeated = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         event, before = self.peek_event(), self._written + self._repeated  # type: ignore[no-untyped-call]
         node = super().compose_node(parent, index)
         if isinstance(event, yaml.AliasEvent):
@@ -87,15 +87,15 @@ class _Loader(yaml.SafeLoader):
             problem = f"this is not a valid {node.tag.rpartition(':')[2]}"
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark) from None
 
-    def _count_alias(self, node: yaml.Node | None, place: Any) -> None:
+    def _count_alias(self, node: yaml.Node, place: Any) -> None:
         if node not in self._sizes:
             raise Unreadable(
                 f"line {place.line + 1}: this alias is inside its own anchor, so it never ends. Remove it."
             )
         self._repeated += self._sizes[node]
-        if self._repeated > _MAX_REPEATED_BYTES:
+        if self._repeated > MAX_REPEATED_BYTES:
             raise Unreadable(
-                f"line {place.line + 1}: the aliases repeat more than the limit of {_MAX_REPEATED_BYTES // 10**6} MB. "
+                f"line {place.line + 1}: the aliases repeat more than the limit of {MAX_REPEATED_BYTES // 10**6} MB. "
                 "Use fewer of them, and none inside a value that is itself repeated."
             )
 

@@ -1,7 +1,6 @@
 """Lays `.env` and the environment over a settings file."""
 
 import difflib
-import io
 import logging
 import os
 from collections.abc import Mapping
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from deepmerge import Merger
-from dotenv import dotenv_values
 from pydantic import create_model
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
@@ -20,7 +18,7 @@ from ...record.nesting import is_deeper
 from ...record.permissions.ledger import rule_in_words
 from ...record.permissions.rules import Permissions
 from .enforcement import PARTS, SWITCH, switch_in
-from .files import filled, read_file, text_of
+from .files import filled, read_dotenv, read_file
 from .formats import MAX_DEPTH, TOO_DEEP
 from .sections import Settings
 from .validation import Location, validated
@@ -49,7 +47,7 @@ def load_settings(path: str | os.PathLike[str] | None = None) -> Settings:
 def read_settings(path: str | os.PathLike[str] | None) -> tuple[Settings, str]:
     """The settings, and a warning if a variable has taken a restriction away."""
     file = Path(path) if path is not None else DEFAULT_FILE if DEFAULT_FILE.exists() else None
-    dotenv = dotenv_values(stream=io.StringIO(text_of(Path(".env")))) if Path(".env").is_file() else {}
+    dotenv = read_dotenv(Path(".env"))
     layers = [_overrides(".env", dotenv), _overrides("ONRECORD_* variables", os.environ)]
 
     def variable(name: str, location: Location) -> str:

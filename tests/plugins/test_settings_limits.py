@@ -59,6 +59,12 @@ def test_a_deeply_nested_variable_is_refused(monkeypatch, depth):
         load_settings()
 
 
+def test_variables_in_dotenv_that_double_on_each_line_are_refused():
+    Path(".env").write_text("A=1\n" + "A=${A}${A}\n" * 60)
+    with pytest.raises(ConfigurationError, match="variables repeat more than"):
+        load_settings()
+
+
 def test_anchors_aliases_and_merge_keys_work():
     customers = [f"customer-{at}" for at in range(200)]
     Path("s.yaml").write_text(
