@@ -1,39 +1,50 @@
 """Reads a settings file as people save it."""
 
-import json
+import io
 import re
-import tomllib
-from collections.abc import Callable, Hashable, Iterable
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import yaml
+from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 
 from ...record.errors import ConfigurationError, InputError
 from ...record.files import read_text
+from .formats import MAX_REPEATED_BYTES, PARSERS, Unreadable, parsed
 from .validation import Location
 
 _MAX_BYTES = 1_000_000
+_DOTENV_VARIABLE = re.compile(r"\$\{([^}:]*)")
 _VARIABLE = re.compile(r"(\$)?\$\{(\w+)\}")
-_CODE_OR_TIME = re.compile(r"[-+]?0\d|.*:")
 
 
 def read_file(path: Path) -> dict[str, Any]:
-    parse = _PARSERS.get(path.suffix.lower())
-    if parse is None:
+    if path.suffix.lower() not in PARSERS:
         raise ConfigurationError(f"{path}: settings must be in a .toml, .yaml, .yml or .json file.")
     try:
-        values = parse(text_of(path))
-    except yaml.MarkedYAMLError as error:  # Its own text quotes the line, which may hold a secret.
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ConfigurationError(f"{path}: {line}{error.problem}. Correct the YAML.") from None
-    except (ValueError, RecursionError, yaml.YAMLError) as error:
-        raise ConfigurationError(f"{path}: {error}. Correct the {path.suffix[1:].upper()}.") from None
+        values = parsed(_text_of(path), path.suffix.lower())
+    except Unreadable as error:
+        raise ConfigurationError(f"{path}: {error}") from None
     if not isinstance(values, dict | None):
         raise ConfigurationError(f"{path}: settings must be sections such as [compaction], not a list or a value.")
     # In YAML a section with no keys is null, and it must still switch its part on.
     return {key: {} if section is None else section for key, section in (values or {}).items()}
+
+
+def read_dotenv(path: Path) -> dict[str, str | None]:
+    text = _text_of(path) if path.is_file() else ""
+    sizes: dict[str | None, int] = {}
+    repeated = 0
+    for line in parse_stream(io.StringIO(text)):  # Variables that repeat one another double with each line.
+        added = sum(sizes.get(name, 0) for name in _DOTENV_VARIABLE.findall(line.value or ""))
+        sizes[line.key], repeated = len(line.value or "") + added, repeated + added
+        if repeated > MAX_REPEATED_BYTES:
+            raise ConfigurationError(
+                f"{path}: line {line.original.line}: the variables repeat more than the limit of "
+                f"{MAX_REPEATED_BYTES // 10**6} MB. Use fewer of them inside one another."
+            )
+    return dotenv_values(stream=io.StringIO(text))
 
 
 def filled(value: Any, variable: Callable[[str, Location], str], location: Location = ()) -> Any:
@@ -48,39 +59,10 @@ def filled(value: Any, variable: Callable[[str, Location], str], location: Locat
     return _VARIABLE.sub(lambda found: found[0][1:] if found[1] else variable(found[2], location), value)
 
 
-def text_of(path: Path) -> str:
+def _text_of(path: Path) -> str:
     if path.is_file() and path.stat().st_size > _MAX_BYTES:
         raise ConfigurationError(f"{path}: larger than the 1 MB that settings may take. Is this the right file?")
     try:
         return read_text(path, guess=False).replace("\r\n", "\n").replace("\r", "\n")
     except InputError as error:
         raise ConfigurationError(str(error)) from None
-
-
-def _without_repeats(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
-    # Both parsers would keep the last of two `rules` keys, and a deny rule would vanish unnoticed.
-    table: dict[Any, Any] = {}
-    for key, value in pairs:
-        if not isinstance(key, Hashable) or key in table:
-            raise ValueError(f"the key '{key}' appears twice")
-        table[key] = value
-    return table
-
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        _without_repeats((key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode))
-        return super().construct_mapping(node, deep)
-
-    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
-        # YAML 1.1 reads the postcode 01234 as 668, and the time 12:30 as 750.
-        if node.tag.endswith((":int", ":float")) and _CODE_OR_TIME.match(str(node.value)):
-            return node.value
-        return super().construct_object(node, deep)
-
-
-_PARSERS: dict[str, Callable[[str], Any]] = {
-    ".toml": tomllib.loads,
-    ".json": partial(json.loads, object_pairs_hook=_without_repeats),
-    **dict.fromkeys((".yaml", ".yml"), partial(yaml.load, Loader=_Loader)),
-}

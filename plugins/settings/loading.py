@@ -1,7 +1,6 @@
 """Lays `.env` and the environment over a settings file."""
 
 import difflib
-import io
 import logging
 import os
 from collections.abc import Mapping
@@ -11,15 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from deepmerge import Merger
-from dotenv import dotenv_values
 from pydantic import create_model
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from ...record.errors import ConfigurationError
+from ...record.nesting import is_deeper
 from ...record.permissions.ledger import rule_in_words
 from ...record.permissions.rules import Permissions
 from .enforcement import PARTS, SWITCH, switch_in
-from .files import filled, read_file, text_of
+from .files import filled, read_dotenv, read_file
+from .formats import MAX_DEPTH, TOO_DEEP
 from .sections import Settings
 from .validation import Location, validated
 
@@ -47,7 +47,7 @@ def load_settings(path: str | os.PathLike[str] | None = None) -> Settings:
 def read_settings(path: str | os.PathLike[str] | None) -> tuple[Settings, str]:
     """The settings, and a warning if a variable has taken a restriction away."""
     file = Path(path) if path is not None else DEFAULT_FILE if DEFAULT_FILE.exists() else None
-    dotenv = dotenv_values(stream=io.StringIO(text_of(Path(".env")))) if Path(".env").is_file() else {}
+    dotenv = read_dotenv(Path(".env"))
     layers = [_overrides(".env", dotenv), _overrides("ONRECORD_* variables", os.environ)]
 
     def variable(name: str, location: Location) -> str:
@@ -98,9 +98,14 @@ def _overrides(name: str, variables: Mapping[str, str | None]) -> tuple[str, dic
     )
     source.env_vars = ours
     try:
-        return name, source()
+        values = source()
+    except RecursionError:
+        raise ConfigurationError(f"{name}: {TOO_DEEP}") from None
     except SettingsError as error:
         raise ConfigurationError(f'{name}: {error}. Write lists and tables as JSON, such as ["tools"].') from None
+    if is_deeper(values, MAX_DEPTH):
+        raise ConfigurationError(f"{name}: {TOO_DEEP}")
+    return name, values
 
 
 def _spelled_out(variable: str, source: str) -> str | None:
