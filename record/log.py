@@ -167,7 +167,7 @@ class ConversationLog:
                         return events
                     continue
                 try:
-                    await self._append(events, self.state.head)
+                    await self._append(events)
                     return events
                 except Conflict:
                     await self._catch_up()
@@ -204,14 +204,15 @@ class ConversationLog:
                     self._stall = StoreError(str(error))
                 raise
 
-    async def _append(self, events: Sequence[Event], after: Head) -> None:
-        for entry in await self._store.write(lambda store: store.append(self.id, events, after)):
+    async def _append(self, events: Sequence[Event]) -> None:
+        name, after = self.id, self.state.head
+        for entry in await self._store.write(lambda store: store.append(name, events, after)):
             self.state.apply(entry)
 
     async def _catch_up(self) -> bool:
-        after = self.state.head
+        name, after = self.id, self.state.head
         try:
-            entries = await self._store.read(lambda store: store.read(self.id, after))
+            entries = await self._store.read(lambda store: store.read(name, after))
         except Conflict:  # The conversation was forgotten.
             self.state = ConversationState()
             await self._catch_up()

@@ -8,13 +8,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine, create_engine, inspect
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.pool import QueuePool
-from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
+from tenacity import Retrying, retry_if_exception, wait_exponential
 
 from ..errors import StoreError
 from .schema import SCHEMA_VERSION, VERSION_TABLE
@@ -119,17 +120,14 @@ class Database(ABC):
                     self._open(connection)
                 return work(connection)
 
-        def may_pass(error: BaseException) -> bool:
-            return isinstance(error, DBAPIError) and self._may_pass(error)
-
+        first_failure = cache(time.monotonic)
         try:
-            try:
-                return attempt()  # Setting up the retries costs as much as a read.
-            except DBAPIError as error:
-                if not may_pass(error):
-                    raise
-            pauses, stop = wait_exponential(0.005, max=0.5), stop_after_delay(RETRY_SECONDS)
-            return Retrying(retry=retry_if_exception(may_pass), stop=stop, wait=pauses, reraise=True)(attempt)
+            return Retrying(
+                retry=retry_if_exception(lambda error: isinstance(error, DBAPIError) and self._may_pass(error)),
+                stop=lambda _: first_failure() + RETRY_SECONDS <= time.monotonic(),
+                wait=wait_exponential(0.005, max=0.5),
+                reraise=True,
+            )(attempt)
         except PoolTimeout:
             cause, remedy = "every connection stayed busy", "Check the load on the database."
         except SQLAlchemyError as error:

@@ -12,11 +12,13 @@ from hypothesis import strategies as st
 from onrecord.compaction import AuditedSummarizer, ExcerptToolResults, MaskToolResults, SlidingWindow
 from onrecord.compaction.history import History
 from onrecord.compaction.notes import excerpt
+from onrecord.compaction.plans import sendable
 from onrecord.plugins.agent_framework import ClientBuilder
 from onrecord.plugins.agent_framework.codec import CODEC
 from onrecord.plugins.testing import ScriptedModel
 from onrecord.record import messages as neutral
 from onrecord.record.events import Compacted
+from onrecord.record.permissions.starts import PAUSED
 from onrecord.record.store import Store
 from onrecord.record.text import head_within, text_tokens
 from support.office import filler, letters, size_of
@@ -46,6 +48,30 @@ def history_of(shape):
 @given(turns, st.lists(st.sampled_from(STRATEGIES), min_size=1, max_size=3), st.integers(700, 2000), st.integers(0, 5))
 def test_every_view_keeps_the_invariants(shape, strategies, budget, keep_recent):
     asyncio.run(check_views(history_of(shape), strategies, budget, keep_recent))
+
+
+steps = st.lists(st.tuples(st.sampled_from(["user", "text", "call", "result", "paused", "pop"]), st.sampled_from("ab")))
+
+
+@given(steps)
+def test_a_history_without_pauses_needs_no_reordering(steps):
+    history = History()
+    for step, id in steps:
+        result = neutral.ToolResult(
+            id, PAUSED if step == "paused" else "ok", origin="pack" if step == "paused" else None
+        )
+        if step == "pop" and len(history):
+            history.pop()
+        elif step in ("user", "text"):
+            history.append(neutral.Message("user" if step == "user" else "assistant", "Hello."))
+        elif step == "call":
+            history.append(neutral.Message("assistant", calls=(neutral.ToolCall(id, "read"),)))
+        elif step != "pop":
+            history.append(neutral.Message("tool", results=(result,)))
+    assert history.pauses == History(history.messages).pauses
+    searched = history.snapshot()
+    searched.pauses.append(0)
+    assert list(sendable(range(len(history)), history)) == sendable(range(len(history)), searched)
 
 
 async def check_views(messages, strategies, budget, keep_recent):
