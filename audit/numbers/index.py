@@ -2,20 +2,19 @@
 
 import decimal
 import re
+import sys
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import lru_cache
 
 from ...record.messages import Message, ToolCall, ToolResult
+from ...record.pacing import give_way
 from ...record.permissions.tool_names import is_named, name_forms
-from ...record.text import digest_of
 from .calculator import MAX_LENGTH
-from .evidence.documents import Document
-from .evidence.facts import Node, Source, any_of
-from .evidence.store import FactStore
+from .evidence.facts import Source, any_of
+from .evidence.store import FactStore, values_in
 from .match.support import needs_of_all, weakest
 from .read.literals import Value, parse
 from .read.locales import conventions
-from .read.moments import implied_keys
 from .read.readings import ARITHMETIC
 from .trace import Tracer
 
@@ -26,11 +25,13 @@ _ERROR = re.compile(
     r"""|\A\{[^{\[]{0,120}["']error["']: ?["'{][^"']|text\W{1,6}error\b""",
     re.IGNORECASE,
 )
+_ERROR_WORD = re.compile("error|exception|traceback|fail|false|valid|unknown|unable|no[t ]")
 _PLACES = re.compile(r"(round\(.*), ?[0-9]\)")
 _MAX_QUESTION = 600
 _MAX_ANSWER = 8000
 _MAX_NAME = 120
 _MAX_ARGUMENTS = 4000
+_EMPTY_BYTES = 20_000
 
 
 class EvidenceIndex:
@@ -52,27 +53,32 @@ class EvidenceIndex:
         self._untrusted = tuple(untrusted_tools)
         self._calculators = tuple(calculators)
         self._calls: dict[str, ToolCall] = {}
-        self._seen: dict[str, Node] = {}
+        self._seen: dict[tuple[str, ...], Source] = {}
         self._count = 0
+
+    @property
+    def estimated_bytes(self) -> int:
+        """About how much memory the index holds, apart from the messages that it was given. A check may add to it."""
+        return _EMPTY_BYTES + self.store.size + 30 * len(self._calls) + 110 * len(self._seen)
 
     def add(self, message: Message) -> None:
         """Take in the next message. Adding the same result again changes nothing."""
+        give_way()
         self._count += 1
-        self._calls.update((call.id, call) for call in message.calls)
+        for call in message.calls:
+            self._calls[call.id] = call
         if message.origin is not None and not (message.is_context and message.origin == "notice"):
             return
-        with decimal.localcontext(ARITHMETIC):
-            if (message.has_authority or message.is_context) and message.text:
-                self._add_prompt(message)
-            elif message.role == "assistant" and 0 < len(message.text) <= _MAX_ANSWER:
-                self.store.answers.append(message.text)
-            for call in message.calls if any_of("user") in self.store.prompts else ():
-                carried = self._echoes(call) if len(call.arguments) <= _MAX_ARGUMENTS else ()
-                self.store.arguments.update(
-                    carried, *(implied_keys(each) for each in map(str, carried) if each[:1] == "@")
-                )
-            for result in message.results:
-                if result.origin is None:
+        if message.text and (message.has_authority or message.is_context):
+            self._add_prompt(message)
+        elif message.role == "assistant" and 0 < len(message.text) <= _MAX_ANSWER:
+            self.store.answers.append(message.text)
+        for call in message.calls:
+            if len(call.arguments) <= _MAX_ARGUMENTS:
+                self.store.prompts.add_arguments(call.arguments)
+        for result in message.results:
+            if result.origin is None:
+                with decimal.localcontext(ARITHMETIC):
                     self._add_result(result)
 
     def _add_prompt(self, message: Message) -> None:
@@ -80,48 +86,38 @@ class EvidenceIndex:
         if message.is_context:
             # Context in the operator's role is part of the prompt too.
             place, needs = "context", any_of("context", "prompt") if message.has_authority else any_of("context")
-        elif message.role == "user":
-            self.store.question, self.store.asked_at = message.text[-_MAX_QUESTION:], self._count
-        if (digest := digest_of(place, message.text)) not in self._seen:
-            document = Document(message.text, Source(place, "", self._count, "prompt", needs), self.store.locale)
-            self._seen[digest] = document.root
-            if document.entries:
-                self.store.add(document)
+        source = Source(sys.intern(place), "", self._count, message.text, "prompt", needs)
+        first = self._seen.setdefault((source.call_id, message.text), source)
+        if first is source:
+            self.store.prompts.add(source)
         if place == "user message":
-            self.store.asked = [fact for fact in self._seen[digest].facts_within(2) if not fact.form][:4]
+            self.store.question, self.store.asked_at = message.text[-_MAX_QUESTION:], self._count
+            self.store.last_request = first
 
     def _add_result(self, result: ToolResult) -> None:
         call = self._calls.get(result.call_id) or ToolCall(result.call_id, "")
-        names = [form for name in (result.name, call.name) if name for form in name_forms(name)]
-        if is_named(names, *self._untrusted):
+        tool, is_untrusted, is_calculator = _standing(result.name, call.name, self._untrusted, self._calculators)
+        if is_untrusted:
             return
-        source = Source(result.call_id, names[1] if names else "", self._count)
-        locale = self.store.locale
-        failed = result.is_error or bool(_ERROR.search(result.text[:400]) or _ERROR.search("\n." + result.text[-200:]))
-        digest = digest_of(result.call_id, source.tool, call.arguments, result.text)
-        if is_named(names, *self._calculators):
+        source, locale = Source(result.call_id, tool, self._count, result.text), self.store.locale
+        identity = result.call_id, tool, call.arguments, result.text
+        failed = result.is_error or _reads_as_error(result.text)
+        if is_calculator:
             if failed:
                 return
             self._weigh_operands(call, source)
             locale = conventions(None)
-        elif (known := self._seen.get(digest)) is not None:
+        elif (known := self._seen.get(identity)) is not None:
             if known not in self.store.recent:
                 self.store.recent.append(known)
             return
+        # A result that only repeats the values in its call's arguments does not vouch for them.
         is_echo = not source.formula and (failed or result.text.strip().strip('"') in call.arguments)
-        document = Document(result.text, source, locale, self._echoes(call) if is_echo else frozenset())
+        echoes = values_in(call.arguments, self.store.locale) if is_echo else frozenset()
         # What was asked for says whose a result is, even if the result does not.
-        asked = ((name, value) for name, value in call.parsed_arguments().items() if isinstance(value, (str, int)))
-        document.root.names += tuple((name, str(value)[:_MAX_NAME]) for name, value in islice(asked, 8))
-        self._seen[digest] = document.root
-        self.store.add(document)
-
-    def _echoes(self, call: ToolCall) -> frozenset[object]:
-        """The values in a call's arguments, which a result that only repeats them does not vouch for."""
-        facts = [entry.fact for entry in Document(call.arguments, Source("", "", 0), self.store.locale).entries]
-        forms = {fact.form or str(abs(fact.value)) for fact in facts}
-        values = {abs(fact.value) for fact in facts if not fact.form}
-        return frozenset(forms | values | {decimal.Decimal(form) for form in forms if form.isdecimal()})
+        asked = [(name, value) for name, value in call.parsed_arguments().items() if isinstance(value, (str, int))]
+        self._seen[identity] = source
+        self.store.add_result(source, locale, echoes, [(name, str(value)[:_MAX_NAME]) for name, value in asked[:8]])
 
     def _weigh_operands(self, call: ToolCall, source: Source) -> None:
         expressions = list(_leaves(parse(call.arguments))) if len(call.arguments) <= 2 * MAX_LENGTH else []
@@ -142,6 +138,23 @@ class EvidenceIndex:
             f" (no result has {', '.join(weak[:5])[:80]})" if weak else ""
         )
         source.operand_calls = tuple(dict.fromkeys(each for _, support in operands for each in support.call_ids))[:20]
+
+
+@lru_cache(maxsize=256, typed=True)
+def _standing(
+    result_name: str, call_name: str, untrusted: tuple[str, ...], calculators: tuple[str, ...]
+) -> tuple[str, bool, bool]:
+    """A tool's name without its plugin, whether it is untrusted, and whether it is a calculator."""
+    names = [form for name in (result_name, call_name) if name for form in name_forms(name)]
+    return names[1] if names else "", is_named(names, *untrusted), is_named(names, *calculators)
+
+
+def _reads_as_error(text: str) -> bool:
+    head, tail = text[:400], "\n." + text[-200:]
+    # The pattern is slow, and most results have none of its words.
+    if head.isascii() and tail.isascii() and not _ERROR_WORD.search((head + tail * (len(text) > 400)).lower()):
+        return False
+    return bool(_ERROR.search(head) or _ERROR.search(tail))
 
 
 def _leaves(value: Value) -> Iterator[str]:

@@ -6,7 +6,7 @@ from .derive.counts import listed_lines
 from .evidence.store import FactStore
 from .match.support import Support
 from .read.claims import AnswerLayout, Mention
-from .read.identifiers import is_term, shapes_of
+from .read.identifiers import is_term
 from .read.naming import name_tokens
 from .read.vocabulary import terms
 
@@ -38,7 +38,7 @@ def is_reportable(claim: Mention, support: Support, layout: AnswerLayout, store:
         return True
     if claim.reading.kind == "identifier":
         key = claim.reading.keys[0]
-        return not is_term(key) and (claim.is_introduced_as_name or not store.tools.shapes.isdisjoint(shapes_of(key)))
+        return not is_term(key) and (claim.is_introduced_as_name or store.tools.has_series_of(key))
     if claim.written.isalpha():
         return _can_be_counted(claim, store) and bool(_HAS_ONE.search(claim.before))
     return bool(_RANKED.search(claim.before))
@@ -53,7 +53,7 @@ def _is_in_a_name(claim: Mention, store: FactStore) -> bool:
     is_plain = claim.counted or store.locale.language == "de" or not any(map(str.isalpha, claim.lead[: name.start()]))
     tokens = name_tokens(name[1])
     return not (name[1][1:].islower() and (is_plain or not tokens)) and not (
-        tokens & store.tools.words or tokens & _TALLIES
+        tokens & _TALLIES or tokens & store.tools.words()
     )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...record.pacing import giving_way
 from .derive.answer import AnswerTrace
 from .derive.counts import count, count_cited
 from .derive.elapsed import elapsed, shifted
@@ -45,11 +46,16 @@ class Tracer:
         # An operand may come after its result, and be a result itself.
         if len(answer.supports) > known or self._deriver.search.patterns:
             self._search()
-        traced = ((claim, self._settle(index)) for index, claim in enumerate(answer.claims))
-        return [(claim, found) for claim, found in traced if is_reportable(claim, found, answer.layout, self._store)]
+        traced = ((claim, self._settle(index)) for index, claim in enumerate(giving_way(answer.claims)))
+        reported = [
+            (claim, found) for claim, found in traced if is_reportable(claim, found, answer.layout, self._store)
+        ]
+        if look_back:
+            self._store.release()
+        return reported
 
     def _search(self) -> None:
-        for index, claim in enumerate(self._answer.claims):
+        for index, claim in enumerate(giving_way(self._answer.claims)):
             if index in self._answer.supports or (claim.reading.optional and not claim.counted):
                 continue
             if found := self._equations.support(index) if self._equations.gives(index) else self._derive(index):
@@ -105,7 +111,7 @@ def _match_directly(layout: AnswerLayout, store: FactStore, is_expression: bool)
     readings = read_numbers(layout.text, store.locale)
     if not is_expression:
         readings = without_markers(layout.text, without_code(layout.text, readings))
-    claims = [layout.claim(reading) for reading in readings]
+    claims = [layout.claim(reading) for reading in giving_way(readings)]
     matcher = Matcher(layout, claims, store, is_expression)
     answer = AnswerTrace(layout, matcher)
     for claim in claims:
@@ -119,7 +125,7 @@ def _match_directly(layout: AnswerLayout, store: FactStore, is_expression: bool)
     for index, claim in enumerate(answer.claims if matcher.cited else ()):
         if answer.supports.get(index, UNSUPPORTED).verdict != "tool" and index not in answer.refuted:
             answer.file(index, matcher.match(claim))
-    for index, claim in enumerate(answer.claims[:MAX_SEARCHES]):
+    for index, claim in enumerate(giving_way(answer.claims[:MAX_SEARCHES])):
         if index not in answer.supports and (corrected := matcher.correction(claim)):
             answer.refuted[index] = replace(answer.refuted.get(index, corrected), expected=corrected.expected)
     return answer

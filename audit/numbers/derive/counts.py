@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import islice
 
+from ....record.pacing import giving_way
 from ...text.words import stem
 from ..evidence.facts import Node
 from ..evidence.store import FactStore
@@ -62,8 +63,8 @@ def _outer_lists(node: Node, depth: int) -> Iterator[Node]:
 
 def _sizes(claim: Mention, node: Node, is_named: bool) -> Iterator[tuple[int, str]]:
     assert node.length is not None
-    names = [name for child in node.children[:_MAX_ITEMS] for name in dict.fromkeys(child.names)]
-    tally = Counter(names) if len(node.children) <= _MAX_ITEMS else Counter()
+    items = node.children if len(node.children) <= _MAX_ITEMS else ()
+    tally = Counter(name for child in giving_way(items) for name in dict.fromkeys(child.names))
     said = claim.terms if _OUT_OF.match(claim.after) else claim.near
     kinds = {
         name: size for name, size in tally.items() if name[0] and (words := label_terms(name[1])) and words <= said
@@ -88,7 +89,8 @@ def _count_periods(value: Decimal, unit: Unit, roots: Sequence[Node]) -> Support
     names = {stem(unit.name), stem("date")} if unit is DAY else {stem(unit.name)}
     for node in (node for root in roots[:3] for node in _outer_lists(root, 3) if node.length == value):
         row = node.children[-1] if node.children else node
-        fields = [*(fact.label for fact in row.facts if not fact.in_prose), *dict(row.names)]
+        tree = row.reader.tree
+        fields = {*(tree.fields[at].label for at in row.facts.numbers if not tree.fields[at].slot), *dict(row.names)}
         if unit.dimension == "time" and any(label_terms(field) & names for field in fields):
             return _support(node, int(value), "count")
     return None

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import combinations, product
+from itertools import combinations, islice, product
 
+from ....record.pacing import give_way
 from ..evidence.facts import Fact, Node
 from ..evidence.store import FactStore
 from ..match.support import Support, combined, of_fact
@@ -53,13 +54,13 @@ def _records(node: Node, depth: int) -> Iterator[Node]:
 
 def _moments(record: Node) -> list[Moment]:
     facts = (fact for part in record.parts() for fact in part.facts[:30] if moment_of(fact.form))
-    return [(fact.form, of_fact(fact)) for fact in facts][:8]
+    return [(fact.form, of_fact(fact)) for fact in islice(facts, 8)]
 
 
 def _todays(roots: Sequence[Node], store: FactStore) -> list[Moment]:
     """Dates that hold for everything, as today's does: those outside any list, and those of a prompt."""
     tops = [top for root in roots[:4] for top in (root, *root.children[:1]) if top.length is None]
-    told = [fact for shelf in store.prompts.values() for fact in shelf.moments]
+    told = [fact for shelf in store.prompts.shelves() for fact in shelf.latest_moments()]
     return [*(moment for top in tops for moment in _moments(top)[:3]), *((fact.form, of_fact(fact)) for fact in told)]
 
 
@@ -100,7 +101,7 @@ def shifted(
     tops = [*rows, *(top for root in roots[:3] for top in (root, *root.children[:1]))]
     known = [*(moment for top in tops for moment in _moments(top)), *_todays((), store)]
     facts: list[Fact] = [fact for top in tops for part in top.parts() for fact in part.facts[:30]]
-    facts += [fact for shelf in store.prompts.values() for fact in shelf.durations]
+    facts += [fact for shelf in store.prompts.shelves() for fact in shelf.latest_durations()]
     given = [of_fact(fact) for fact in facts if fact.unit and not fact.unit.vague]
     for moments, durations in (cited[:3], near), (known, near), (cited[:3], given), (known, given):
         candidates = [each for moment, duration in product(moments, durations) for each in _shifts(moment, duration)]
@@ -113,6 +114,7 @@ def shifted(
 
 
 def _shifts(moment: Moment, duration: Support) -> Iterator[tuple[datetime, str, Support]]:
+    give_way()
     (key, support), unit = moment, duration.unit
     start = moment_of(key)
     if not start or not unit or unit.dimension != "time" or not 0 < duration.value * unit.factors[0] < 10**9:

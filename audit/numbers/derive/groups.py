@@ -4,9 +4,14 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..evidence.facts import Fact, Node, telling_terms
+from ....record.pacing import giving_way
+from ..evidence.entries import value_in
+from ..evidence.facts import Fact, Node, Reader, telling_terms
+from ..evidence.packed import Numbers, numbers, paced
 from ..evidence.store import FactStore
+from ..evidence.tree import Tree
 from ..read.vocabulary import label_terms
+from .series import StoredSeries
 
 _MAX_NODES = 200
 """How many rows and lists of one result are searched. A column is always taken whole."""
@@ -30,13 +35,19 @@ def names_of(row: Node) -> tuple[frozenset[str], ...]:
 
 
 def quantities_of(record: Node) -> list[Fact]:
-    return [fact for part in record.parts() for fact in part.facts[:40] if is_quantity(fact)]
+    tree = record.reader.tree
+    return record.reader.facts(at for part in record.parts() for at in _quantities(tree, part.facts.numbers[:40]))
 
 
-def is_quantity(fact: Fact) -> bool:
-    is_year = fact.unit is None and 1990 <= fact.value <= 2040 and (fact.in_prose or fact.label.lower() in ("", "year"))
-    is_in_a_name = fact.in_prose and fact.unit is None and fact.key != ""
-    return not fact.form and not is_year and not is_in_a_name
+def _quantities(tree: Tree, entries: Sequence[int]) -> Iterator[int]:
+    """Those of some entries that can be calculated with: no year, and no number inside a name."""
+    for entry in paced(entries):
+        field = tree.fields[entry]
+        if field.role != "quantity" or not field.is_listed or (field.slot and not field.unit and field.key != ""):
+            continue
+        may_be_year = not field.unit and (field.slot or field.label.lower() in ("", "year"))
+        if not (may_be_year and 1990 <= value_in(tree.texts[entry]) <= 2040):
+            yield entry
 
 
 def groups_of(root: Node, store: FactStore) -> list[FactGroup]:
@@ -48,35 +59,37 @@ def groups_of(root: Node, store: FactStore) -> list[FactGroup]:
 
 def _find_groups(root: Node) -> Iterator[FactGroup]:
     queue = deque([root])
-    for _ in range(_MAX_NODES):
+    for visited in range(_MAX_NODES):
         if not queue:
             return
         node = queue.popleft()
-        queue.extend(node.children[:_MAX_NODES])
-        if len(row := [fact for fact in node.facts if is_quantity(fact)]) > 1:
-            in_table = node.parent is not None and node.parent.is_table
-            yield FactGroup(
-                row, names_of(node) if in_table else (*names_of(node), node.title()), node.length is not None
-            )
+        queue.extend(node.children[: max(0, _MAX_NODES - visited - len(queue))])
+        if len(row := numbers(_quantities(node.reader.tree, node.facts.numbers))) > 1:
+            names = names_of(node) if node.is_row else (*names_of(node), node.title())
+            yield FactGroup(StoredSeries(node.reader, row), names, node.length is not None)
         if len(node.children) > 1:
-            yield from columns_of(node.children)
+            yield from columns_of(node.reader, node.children.numbers)
 
 
-def columns_of(rows: Sequence[Node]) -> Iterator[FactGroup]:
-    columns: dict[tuple[object, ...], list[Fact]] = defaultdict(list)
-    for row in rows:
-        _collect(row, (), columns, 4)
-    for facts in columns.values():
-        if len(facts) > 1:
-            yield FactGroup(facts, (telling_terms(facts[0].label), facts[0].node.title()), is_column=True)
+def columns_of(reader: Reader, rows: Sequence[int]) -> Iterator[FactGroup]:
+    tree = reader.tree
+    columns: dict[tuple[object, ...], Numbers] = defaultdict(numbers)
+    for row in giving_way(rows):
+        _collect(tree, row, (), columns, 4)
+    for entries in giving_way(columns.values()):
+        if len(entries) > 1:
+            first = reader.fact(entries[0])
+            names = telling_terms(first.label), first.node.title()
+            yield FactGroup(StoredSeries(reader, entries), names, is_column=True)
 
 
-def _collect(node: Node, path: tuple[object, ...], columns: dict[tuple[object, ...], list[Fact]], depth: int) -> None:
-    for fact in node.facts:
-        if is_quantity(fact):
-            columns[*path, fact.key or fact.column].append(fact)
-    for child in node.children if depth else ():
-        _collect(child, path if node.length else (*path, child.key), columns, depth - 1)
+def _collect(
+    tree: Tree, node: int, path: tuple[object, ...], columns: dict[tuple[object, ...], Numbers], depth: int
+) -> None:
+    for entry in _quantities(tree, tree.entries(node)):
+        columns[path, tree.fields[entry].key or tree.key(entry) or tree.column(entry)].append(entry)
+    for child in tree.children(node) if depth and tree.has_children(node) else ():
+        _collect(tree, child, path if tree.lengths[node] > 0 else (*path, tree.node_key(child)), columns, depth - 1)
 
 
 def named_part(group: FactGroup, said: frozenset[str]) -> list[Fact]:

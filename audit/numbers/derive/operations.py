@@ -7,11 +7,10 @@ from itertools import combinations
 from typing import Literal, NamedTuple
 
 from ..evidence.facts import Fact
-from ..match.support import Support
 from ..read import vocabulary as cues
 from ..read.units import ONE, PERCENT, Unit, conversions
+from .series import Operand, totals_of
 
-Operand = Fact | Support
 Kind = Literal["sum", "mean", "difference", "change", "share", "product", "quotient"]
 
 _MAX_PAIRED = 16
@@ -81,19 +80,13 @@ def against(ones: Iterable[Operand], others: Sequence[Operand], wants_ratio: boo
 
 def of_series(members: Sequence[Operand], wants_ratio: bool, parts: Sequence[Operand] = ()) -> Iterator[Derivation]:
     """The total and mean of the members in each unit, what is left of the largest, and the shares of `parts`."""
-    for unit in dict.fromkeys(member.unit for member in members):
-        # A table often has a currency sign only in its first and last rows.
-        column = next((each.column for each in members if each.unit is unit and isinstance(each, Fact)), None)
-        alike = [
-            each for each in members if each.unit is unit or (not each.unit and getattr(each, "column", 0) == column)
-        ]
-        total = sum((member.value for member in alike), Decimal(0))
-        if len(alike) < 2:
+    for unit, total, size, alike in totals_of(members):
+        if size < 2:
             continue
         if not wants_ratio or _is_rate(alike[0]):
             yield Derivation("sum", total, unit, "{all}", alike)
-            yield Derivation("mean", total / len(alike), unit, f"({{all}}) / {len(alike)}", alike)
-        if not wants_ratio and 2 < len(alike) <= 8:
+            yield Derivation("mean", total / size, unit, f"({{all}}) / {size}", alike)
+        if not wants_ratio and 2 < size <= 8:
             largest, *others = sorted(alike, key=lambda member: -member.value)
             if (left := 2 * largest.value - total) > 0:
                 yield Derivation("difference", left, unit, "{} - ({all})", (largest, *others))

@@ -15,8 +15,9 @@ from ..read.units import PERCENT
 from ..read.vocabulary import REST, terms
 from .answer import AnswerTrace
 from .groups import FactGroup, best_fit, columns_of, groups_of, named_part, quantities_of
-from .operations import Derivation, Operand, against, called_for, of_pairs, of_series, weighted_total
+from .operations import Derivation, against, called_for, of_pairs, of_series, weighted_total
 from .search import Search, as_operand
+from .series import Operand
 
 NARROW, NEAR, WIDE = 0.16, 0.07, 0.015
 """The highest chance of an accidental hit to accept where the text points to all operands, to some, or to none."""
@@ -36,14 +37,15 @@ class Deriver:
         self._answer, self._store, self.search = answer, store, Search()
         cited = (support.fact for support in answer.supports.values())
         quoted = dict.fromkeys(fact.node.root() for fact in cited if fact and fact.node.source.verdict == "tool")
-        self.roots = list(dict.fromkeys([*islice(quoted, 12), *reversed(store.recent)]))
+        self.roots = list(dict.fromkeys([*islice(quoted, 12), *map(store.root_of, reversed(store.recent))]))
         """The results that are searched: those that the text cites, then the latest."""
         self._question = store.question if len(answer.claims) <= 12 else ""
 
     @cached_property
     def _groups(self) -> list[FactGroup]:
         small = sorted((root for root in self.roots if root.source.size <= 120), key=lambda root: root.source.sequence)
-        across = (group for group in columns_of(small) if len({fact.node.source for fact in group.members}) > 1)
+        columns = columns_of(self._store.tools.reader, [root.number for root in small])
+        across = (group for group in columns if len({fact.node.source for fact in group.members}) > 1)
         return [*(group for root in self.roots for group in groups_of(root, self._store)), *across]
 
     @cached_property
@@ -88,8 +90,9 @@ class Deriver:
         yield of_pairs(_distinct([*before[-8:], *after[:4]]), ratio), NEAR
         yield against([*before[-1:], *after[:1]], _distinct(before), ratio), 2 * WIDE
         # A price for the nights or hours that the user asked about, or what is left of their budget.
-        records = self.records_of(self._answer.claims[index])[:1] if self._store.asked and not ratio else []
-        asked = against(self._store.asked, [*before[-2:], *_each(map(quantities_of, records))], False)
+        given = self._store.asked()
+        records = self.records_of(self._answer.claims[index])[:1] if given and not ratio else []
+        asked = against(given, [*before[-2:], *_each(map(quantities_of, records))], False)
         yield (each for each in asked if each.kind in ("product", "difference") and not ratio), NEAR
 
     def _in_records(self, index: int, before: list[Support], ratio: bool) -> Iterator[Stage]:
@@ -98,7 +101,7 @@ class Deriver:
         close = self._answer.operands_beside(index)[:3] or before[-2:]
         records = [quantities_of(record) for record in self.records_of(claim)]
         yield against(close, list(_each(records[:2])), ratio), NARROW
-        twins = ((a, b) for one, other in combinations(records, 2) for a in one for b in other if a.column == b.column)
+        twins = _each(_in_same_column(one, other) for one, other in combinations(records, 2))
         yield _each(of_pairs(pair, ratio) for pair in twins), NARROW
         anchors = [*(each.fact for each in close if each.fact), *_each(records[:1])]
         columns = [group.members for group in self._groups[:30] if group.is_column]
@@ -129,7 +132,7 @@ class Deriver:
         yield _each(_within(named_part(group, said), group, ratio) for group in columns[:12]), NEAR
         yield _each(of_series(group.members, ratio) for group in columns), 2 * WIDE
         yield _each(weighted_total(a.members, b.members) for a, b in combinations(columns[:8], 2) if not ratio), WIDE
-        sections = (group.members[at:][:size] for group in columns[:3] for size in (3, 4, 5) for at in range(12))
+        sections = (group.members[at : at + size] for group in columns[:3] for size in (3, 4, 5) for at in range(12))
         yield _each(of_series(section, False) for section in sections if not ratio), WIDE / 3
         yield _each(_within(group.members, group, ratio) for group in groups), WIDE
 
@@ -139,6 +142,13 @@ def _within(members: Sequence[Fact], group: FactGroup, ratio: bool) -> Iterator[
     totals = [as_operand(each) for each in of_series(members, False) if ratio and each.kind == "sum"]
     yield from of_series(group.members, ratio, [*totals, *members[:16]]) if ratio else ()
     yield from chain(of_series(members, ratio), of_pairs(members, ratio))
+
+
+def _in_same_column(ones: Sequence[Fact], others: Sequence[Fact]) -> Iterator[tuple[Fact, Fact]]:
+    columns: dict[object, list[Fact]] = {}
+    for other in others:
+        columns.setdefault(other.column, []).append(other)
+    return ((one, other) for one in ones for other in columns.get(one.column, ()))
 
 
 def _distinct(supports: Sequence[Support]) -> list[Support]:

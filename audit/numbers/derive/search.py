@@ -10,6 +10,7 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 
+from ....record.pacing import giving_way
 from ..evidence.facts import Fact
 from ..match.precision import Interval, digits_stated, grain, interval, is_coarse
 from ..match.support import Support, combined, of_fact
@@ -17,7 +18,8 @@ from ..read.claims import Mention
 from ..read.quantities import is_percent
 from ..read.readings import Amount, show
 from ..read.units import COUNT, ONE, conversions, convert
-from .operations import Derivation, Kind, Operand, fact_of
+from .operations import Derivation, Kind, fact_of
+from .series import Operand
 
 _MAX_CANDIDATES = 1500
 _SHOWN_OPERANDS = 12
@@ -42,7 +44,7 @@ class Search:
         budget = min(_MAX_CANDIDATES, 60 * 5 ** (digits_stated(amount, within) - 1))
         hits: list[tuple[bool, Decimal, Derivation, Decimal]] = []
         near: dict[Decimal, bool] = {}
-        for candidate in islice(candidates, budget):
+        for candidate in giving_way(islice(candidates, budget)):
             if candidate.kind == "mean" and "mean" not in cued and (cued or len(candidate.operands) < 3):
                 continue
             for factor in _factors(claim, amount, candidate):
@@ -96,7 +98,7 @@ def _factors(claim: Mention, amount: Amount, candidate: Derivation) -> Iterable[
     if ONE not in factors or not isinstance(first, Fact):
         return factors[:1] if is_percent(amount) else factors
     # A table of figures often leaves its scale to a caption that the tool did not return.
-    is_uncaptioned = amount.scale > 1 and first.node.parent and first.node.parent.is_table
+    is_uncaptioned = amount.scale > 1 and first.node.is_row
     return (*factors, *(first.node.source.scales or ([amount.scale] if is_uncaptioned else ())))
 
 

@@ -1,7 +1,6 @@
-"""What a result's names and wording say about a value: whether it is an identifier, its unit and its scale."""
+"""What a result's names and wording say about a value: whether it is an identifier, its unit and its label."""
 
 import re
-from decimal import Decimal
 from functools import lru_cache
 
 from ...text.words import word_set
@@ -9,36 +8,13 @@ from ..read.literals import Value
 from ..read.readings import Reading
 from ..read.units import COUNT, SPELLINGS, Unit, unit_of_field
 from ..read.vocabulary import IDENTIFIER_CUES, split_words
-from .facts import Fact
 
 _IDENTIFIER_FIELDS = word_set("id ids uuid guid pk zip zipcode postcode sku isbn iban phone version pid number no nr")
 _RATIO_FIELD = re.compile("rat(?:e|io)|growth|margin|share|change", re.IGNORECASE)
 _FIELD_BEFORE = re.compile(r"""([A-Za-z_][\w ()%-]{0,40})["'*]*\s?[:=]\s*["'*]*$""")
 _CUE_BEFORE = re.compile(r"(?:#|([A-Za-z]+) )$")
-_FRACTION = re.compile(r"[0-9]\.[0-9]{1,2}[,}\n]")
 _NOUN_AFTER = re.compile(r" [a-z]")
 _CLAUSE_END = re.compile(r"[,;()|]|\. ")
-_MAY_DECLARE_SCALE = re.compile("illion|thousand|000|mio|mrd|[mb]n|eur|usd|[$€£_][kmb]")
-_DECLARED_SCALES = {
-    Decimal(10) ** power: re.compile(
-        rf"(?<![0-9] )(?<![0-9a-z])(?:in)?(?:{words})(?![a-z0-9])|[$€£](?:{short})\b|_(?:{short})\""
-    )
-    for power, words, short in (
-        (3, r"thousands?|(?<![0-9],)['’]?000s|['‘’$€£]000|teur|keur|kusd", "k"),
-        (6, "millions?|mio|mn|meur|musd", "mm?"),
-        (9, "billions?|bn|mrd", "b"),
-    )
-}
-
-
-def declared_scales(text: str) -> frozenset[Decimal]:
-    """The scales that a result says its figures are in, as with "(in millions)" or `revenue_k`."""
-    lower = text.lower()
-    patterns = _DECLARED_SCALES.items() if _MAY_DECLARE_SCALE.search(lower) else ()
-    scales = [scale for scale, pattern in patterns if pattern.search(lower)]
-    # Payment systems give a currency and whole numbers of its smallest unit.
-    in_cents = "currency" in lower and not _FRACTION.search(text)
-    return frozenset(scales + [Decimal("0.01")] * in_cents + [Decimal("1e-6")] * ("micros" in lower))
 
 
 @lru_cache(maxsize=4096)
@@ -51,7 +27,7 @@ def is_identifier_field(label: str) -> bool:
 
 def stated_unit(fields: dict[str, Value]) -> Unit | None:
     for key in ("unit", "units", "currency", "currency_code"):
-        if isinstance(name := fields.get(key), str) and (units := SPELLINGS.get(name.lower())):
+        if key in fields and isinstance(name := fields[key], str) and (units := SPELLINGS.get(name.lower())):
             return units[-1] if len(units) == 1 or key.startswith("c") or name.istitle() else None
     return None
 
@@ -79,15 +55,16 @@ def surroundings(text: str, reading: Reading) -> tuple[str, str]:
 
 def slot_of(text: str, reading: Reading) -> str:
     """What is the same for a value in each line of one pattern: the plain words next to it."""
-    beside = (text[max(0, reading.start - 24) : reading.start].split()[-1:], text[reading.end :][:24].split()[:1])
-    return " ".join("".join(word for word in side if word.isalpha() and word.islower()) for side in beside)
+    before = "".join(text[max(0, reading.start - 24) : reading.start].split()[-1:])
+    after = "".join(text[reading.end : reading.end + 24].split()[:1])
+    return f"{before * (before.isalpha() and before.islower())} {after * (after.isalpha() and after.islower())}"
 
 
-def is_name(text: str, reading: Reading, place: Fact) -> bool:
+def is_name(text: str, reading: Reading, field: str) -> bool:
     """Whether whole digits name something, as in "#12", "order 1042", "id: 3" or "007"."""
     if text[reading.start] == "0" and reading.end - reading.start > 2:
         return True
-    if not place.in_prose and is_identifier_field(place.label):
+    if is_identifier_field(field):
         return True
     cue = _CUE_BEFORE.search(text[max(0, reading.start - 14) : reading.start])
     return cue is not None and (cue[0] == "#" or cue[1].lower() in ("id", "invoice", "ticket", "pid", "issue"))

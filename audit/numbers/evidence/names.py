@@ -1,24 +1,42 @@
 """The names by which a text can refer to a record."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from ..read.moments import implied_keys
 from ..read.naming import name_tokens
-from .facts import Node
+from .entries import keys_in
+from .facts import Node, RecordName
 
 
-def names_in(node: Node) -> Iterator[tuple[str, str, frozenset[str]]]:
-    """The field, text and tokens of a node's key, text values, dates and identifiers, and of its parts' too."""
-    if isinstance(node.key, str) and node.key and node.parent and not node.key.startswith("line "):
-        yield f"in {node.parent.key}", node.key, name_tokens(node.key) | _date_tokens(f"@{node.key}")
-    for part in node.parts():
-        yield from ((field, text, _value_tokens(field, text)) for field, text in part.names)
-        dated = next((fact for fact in part.facts[:30] if fact.form.startswith("@")), None)
-        for at, fact in enumerate(part.facts[:30] if part.length is None else ()):
-            if fact.form:
-                yield str(fact.key), fact.shown(), _date_tokens(fact.form) if fact is dated else frozenset([fact.form])
-            elif not fact.in_prose and not fact.value % 1 and (at == 0 or fact.label.lower() == "year"):
-                yield fact.label, f"{fact.label} {fact.shown()}", _value_tokens(fact.label, fact.shown())
+def names_in(node: Node) -> Sequence[RecordName]:
+    """The names in a node's key, text values, dates and identifiers, and in its parts' too."""
+    if node.known_as is None:
+        names: list[RecordName] = []
+        if isinstance(node.key, str) and node.key and node.parent and not node.key.startswith("line "):
+            names.append((f"in {node.parent.key}", node.key, name_tokens(node.key) | _date_tokens(f"@{node.key}")))
+        for part in node.parts():
+            names += [(field, text, _value_tokens(field, text)) for field, text in part.names]
+            if part.length is None:
+                names += _names_in_facts(part)
+        node.known_as = names
+    return node.known_as
+
+
+def _names_in_facts(node: Node) -> list[RecordName]:
+    tree, names, is_dated = node.reader.tree, [], False
+    for at, entry in enumerate(node.facts.numbers[:30]):
+        field = tree.fields[entry]
+        if field.role != "quantity":
+            form = keys_in(tree.texts[entry])[0]
+            is_first_date = field.role == "moment" and not is_dated
+            is_dated = is_dated or is_first_date
+            tokens = _date_tokens(form) if is_first_date else frozenset([form])
+            names.append((str(tree.key(entry)), form.lstrip("@T-"), tokens))
+        elif not field.slot and (at == 0 or field.label.lower() == "year"):
+            fact = node.reader.fact(entry)
+            if not fact.value % 1:
+                names.append((fact.label, f"{fact.label} {fact.shown()}", _value_tokens(fact.label, fact.shown())))
+    return names
 
 
 def _value_tokens(field: str, text: str) -> frozenset[str]:

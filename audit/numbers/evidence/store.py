@@ -1,151 +1,161 @@
-"""Holds the facts of a conversation, so that every look-up takes a time that does not grow with its length."""
+"""Holds the evidence of a conversation, on a shelf for each standing that it can have."""
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 from cachetools import LRUCache
-from sortedcontainers import SortedList
 
-from ..read.identifiers import partial_keys, shapes_of
+from ....record.pacing import give_way, giving_way
 from ..read.locales import Conventions
 from ..read.moments import implied_keys
-from ..read.naming import name_tokens
-from ..read.units import Unit
 from .documents import Document
-from .facts import SMALL_RESULT, Fact, Needs, Node, Source
-from .names import names_in
+from .entries import keys_in, value_in
+from .facts import SMALL_RESULT, Fact, Needs, Node, Source, any_of, title_of
+from .shelf import Shelf
+from .tree import Tree
 
-NEWEST_FACTS = 24
-"""How many places with the same value are compared to choose a source."""
 _CACHED_RESULTS = 64
 _RECENT_RESULTS = 12
 _NEWEST_LISTS = 12
-_NEWEST_ROWS = 60
-_CACHED_RECORDS = 512
-_MAX_ROWS = 5000
 
 
-class SortedValues:
-    """Facts by magnitude."""
+class Prompts:
+    """Instructions, context and the user's words. A check that the results satisfy never has them read."""
 
-    def __init__(self) -> None:
-        self.facts: dict[Decimal, list[Fact]] = {}
-        self._magnitudes = SortedList()
+    def __init__(self, locale: Conventions) -> None:
+        self._locale = locale
+        self._unread: deque[Source | str] = deque()
+        self._all: dict[Needs, Shelf] = defaultdict(Shelf)
+        self._filled: dict[Needs, Shelf] = {}
+        self._arguments: set[object] = set()
 
-    def add(self, fact: Fact) -> None:
-        magnitude = fact.value if fact.value >= 0 else -fact.value
-        if magnitude not in self.facts:
-            self._magnitudes.add(magnitude)
-        self.facts.setdefault(magnitude, []).append(fact)
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+        return 120 * len(self._unread) + 130 * len(self._arguments) + sum(shelf.size for shelf in self._all.values())
 
-    def between(self, low: Decimal, high: Decimal, limit: int) -> list[Decimal]:
-        """The first `limit` magnitudes in a closed interval."""
-        return list(islice(self._magnitudes.irange(low, high), limit))
+    def add(self, prompt: Source) -> None:
+        self._unread.append(prompt)
 
+    def mark_filled(self, source: Source) -> None:
+        """Have a source's shelf searched from now on."""
+        self._filled.setdefault(source.needs, self._all[source.needs])
 
-class Shelf:
-    """Facts of one standing, by value, key and column. `words` holds the tokens of their labels and names."""
+    def add_arguments(self, arguments: str) -> None:
+        self._unread.append(arguments)
 
-    def __init__(self) -> None:
-        self.quantities: dict[Unit | None, SortedValues] = {}
-        self.by_key: dict[str, list[Fact]] = {}
-        self.by_part: dict[str, list[Fact]] = {}
-        self.shapes: set[str] = set()
-        self.columns: dict[object, list[Fact]] = {}
-        self.fields: dict[frozenset[str], list[object]] = {}
-        self.words: set[str] = set()
-        self.moments: deque[Fact] = deque(maxlen=3)
-        self.durations: deque[Fact] = deque(maxlen=12)
+    def shelves(self) -> Iterable[Shelf]:
+        """A shelf for each kind of source that has given a value."""
+        self._read()
+        return self._filled.values()
 
-    def add(self, document: Document) -> None:
-        labels = {entry.fact.label for entry in document.entries}.union(text for _, text in document.names)
-        self.words.update(token for label in labels for token in name_tokens(label) if token.isalpha())
-        for fact, keys, written in document.entries:
-            if (column := fact.column) not in self.columns and not fact.in_prose:
-                self.fields.setdefault(name_tokens(fact.label), []).append(column)
-            self.columns.setdefault(column, []).append(fact)
-            if fact.form.startswith("@"):
-                self.moments.append(fact)
-            elif fact.unit and fact.unit.dimension == "time":
-                self.durations.append(fact)
-            if not keys:
-                if (values := self.quantities.get(fact.unit)) is None:
-                    values = self.quantities[fact.unit] = SortedValues()
-                values.add(fact)
-            for key in keys:
-                for implied in implied_keys(key) if key.startswith("@") else (key,):
-                    self.by_key.setdefault(implied, []).append(fact)
-            if written:
-                self.shapes.update(shapes_of(keys[0]))
-                for part in partial_keys(written):
-                    if not part.isdigit() and part.isalnum() and len(written) < 40:
-                        self.shapes.update(shapes_of(part))
-                    if part != keys[0]:
-                        self.by_part.setdefault(part, []).append(fact)
+    def shelf_of(self, prompt: Source) -> Shelf:
+        self._read()
+        return self._all[prompt.needs]
 
-    def column_around(self, column: object, source: Source) -> list[Fact]:
-        """The newest values of a field, and those in one result."""
-        facts = self.columns.get(column, [])
-        first = bisect_left(facts, source.sequence, key=_sequence)
-        last = min(bisect_right(facts, source.sequence, key=_sequence), first + _MAX_ROWS)
-        return facts[first:last] + facts[-_NEWEST_ROWS:]
+    def arguments(self) -> set[object]:
+        """The values that calls carried, since the user first gave one."""
+        self._read()
+        return self._arguments
+
+    def release(self) -> None:
+        for shelf in self._all.values():
+            shelf.reader.release()
+
+    def _read(self) -> None:
+        while self._unread:
+            item = self._unread.popleft()
+            if isinstance(item, Source):
+                shelf = self._all[item.needs]
+                shelf.add(Document(shelf.tree, item.text, self._locale), item)
+                if item.size:
+                    self.mark_filled(item)
+            elif any_of("user") in self._filled:
+                carried = values_in(item, self._locale)
+                self._arguments.update(carried, *(implied_keys(each) for each in map(str, carried) if each[:1] == "@"))
 
 
-def _sequence(fact: Fact) -> int:
-    return fact.node.source.sequence
+def values_in(arguments: str, locale: Conventions) -> frozenset[object]:
+    """The values in a call's arguments, as numbers and as forms."""
+    tree, forms, values = Tree(), set[str](), set[Decimal]()
+    for entry in giving_way(Document(tree, arguments, locale).entries):
+        if (field := tree.fields[entry]).role == "quantity":
+            values.add(value := abs(value_in(tree.texts[entry])))
+            forms.add(str(value))
+        elif field.is_indexed:
+            forms.add(keys_in(tree.texts[entry])[0])
+    return frozenset(forms | values | {Decimal(form) for form in forms if form.isdecimal()})
 
 
 class FactStore:
-    """What a check reads. `doubted` holds calculator results whose operands had no support.
-
-    `prompts` has a shelf for each kind of source other than tools. `arguments` has the values that calls carried.
-    """
+    """What a check reads. `doubted` holds calculator results whose operands had no support."""
 
     def __init__(self, locale: Conventions) -> None:
         self.locale = locale
-        self.tools, self.doubted = Shelf(), Shelf()
-        self.arguments: set[object] = set()
-        self.prompts: dict[Needs, Shelf] = defaultdict(Shelf)
+        self.tools, self.doubted, self.prompts = Shelf(), Shelf(), Prompts(locale)
         self.question = ""
-        self.asked: list[Fact] = []
-        """The first quantities in the question."""
+        self.last_request: Source | None = None
         self.asked_at = self._turn_start = 0
         """Where in the conversation the user last spoke, and where the latest turn with a result began."""
         self.answers: deque[str] = deque(maxlen=4)
-        self.recent: deque[Node] = deque(maxlen=_RECENT_RESULTS)
+        self.recent: deque[Source] = deque(maxlen=_RECENT_RESULTS)
         self.derived = LRUCache[Source, Any](_CACHED_RESULTS)
         """What the search for arithmetic has worked out about the latest results that it looked at."""
-        self.names_in = lru_cache(_CACHED_RECORDS)(lambda node: tuple(names_in(node)))
-        self._lists: dict[str, list[Node]] = {}
+        self._lists: dict[str, list[int]] = {}
 
-    def add(self, document: Document) -> None:
-        source = document.root.source
-        self.shelf_of(source).add(document)
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+        derived = sum(4 * source.size + 150 * min(source.size, 1000) for source in self.derived)
+        return self.tools.size + self.doubted.size + self.prompts.size + 250 * len(self._lists) + derived
+
+    def add_result(
+        self, source: Source, locale: Conventions, echoes: frozenset[object], aliases: Iterable[tuple[str, str]]
+    ) -> None:
+        shelf = self.shelf_of(source)
+        document = Document(shelf.tree, source.text, locale, echoes, aliases)
+        shelf.add(document, source)
+        if source.verdict == "prompt":
+            self.prompts.mark_filled(source)
         if source.verdict != "tool":
             return
-        self.recent.append(document.root)
+        self.recent.append(source)
         self._turn_start = self.asked_at
         for node in reversed(document.lists):
-            for term in node.title():
-                self._lists.setdefault(term, []).append(node)
+            give_way()
+            for term in title_of(shelf.tree, node, source):
+                named = self._lists.setdefault(term, [])
+                named[:] = *named[1 - _NEWEST_LISTS :], node
 
     def shelf_of(self, source: Source) -> Shelf:
         if source.verdict == "prompt":
-            return self.prompts[source.needs]
+            return self.prompts.shelf_of(source)
         return self.doubted if source.verdict == "unsupported" else self.tools
+
+    def root_of(self, source: Source) -> Node:
+        reader = self.shelf_of(source).reader
+        return reader.node(source.root)
+
+    def asked(self) -> list[Fact]:
+        """The first quantities in the question."""
+        facts = self.root_of(self.last_request).facts_within(2) if self.last_request else ()
+        return [fact for fact in facts if not fact.form][:4]
 
     def is_recent(self, source: Source) -> bool:
         """Whether it is a prompt, a result of the latest turn, or so close before it that little lies between."""
         if source.verdict != "tool" or source.sequence >= self._turn_start:
             return True
-        since = [root.source for root in self.recent if root.source.sequence >= source.sequence]
+        since = [each for each in self.recent if each.sequence >= source.sequence]
         return source in since and sum(each.size for each in since) <= SMALL_RESULT
 
     def lists_named(self, term: str) -> Iterator[Node]:
         """The newest lists whose name has a term."""
-        return reversed(self._lists.get(term, [])[-_NEWEST_LISTS:])
+        return map(self.tools.reader.node, reversed(self._lists.get(term, ())))
+
+    def release(self) -> None:
+        """Let go of the objects that a check has made."""
+        self.tools.reader.release()
+        self.doubted.reader.release()
+        self.prompts.release()

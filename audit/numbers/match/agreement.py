@@ -44,7 +44,7 @@ def is_said_to_be_a_quantity(claim: Mention) -> bool:
 
 def sign_agrees(claim: Mention, amount: Amount, hit: Hit) -> bool:
     sign, fact = claim.reading.sign, hit.fact
-    if sign == "?" or fact.sign_unsure or not hit.value or (hit.value < 0) == (amount.value < 0):
+    if sign == "?" or fact.field.sign_unsure or not hit.value or (hit.value < 0) == (amount.value < 0):
         return True
     if sign == "-":
         is_paired = fact.in_prose and "+" in claim.sentence  # as in a diff's "+27 / -64"

@@ -7,8 +7,12 @@ from functools import cache, cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple
 
+from ....record.pacing import give_way, giving_way
+from ..evidence.entries import Column
 from ..evidence.facts import Fact, Node
-from ..evidence.store import FactStore, Shelf
+from ..evidence.names import names_in
+from ..evidence.shelf import Shelf
+from ..evidence.store import FactStore
 from ..read.claims import AnswerLayout, Mention
 from ..read.naming import name_tokens
 from ..read.scopes import AS_NAME, AS_WORD, NameScope, Outline
@@ -64,38 +68,40 @@ class Subjects:
 
     def _names(self, node: Node) -> Names:
         """Those of the names of a node, and of all that it lies in, that were said."""
+        give_way()
         said = self._said
-        own = [(field, text, tokens & said) for field, text, tokens in self._store.names_in(node) if tokens & said]
+        own = [(field, text, tokens & said) for field, text, tokens in names_in(node) if tokens & said]
         above = self.names(node.parent) if node.parent else frozenset()
-        return above.union(Name(len(list(node.lineage())), *name) for name in own) if own else above
+        return above.union(Name(node.depth, *name) for name in own) if own else above
 
     def _find_fields(self, node: Node) -> dict[str, str]:
         """For each field that names a node or what it lies in, the nearest such name, said or not."""
-        names = [name for each in node.lineage() for name in self._store.names_in(each)]
+        names = [name for each in node.lineage() for name in names_in(each)]
         return {field: text for field, text, _ in reversed(names)}
 
     def twins(self, fact: Fact) -> Twins:
         return self._twins(self._store.shelf_of(fact.node.source), fact.column, fact.node.root())
 
-    def _find_cited(self, shelf: Shelf) -> dict[object, list[Fact]]:
+    def _find_cited(self, shelf: Shelf) -> dict[Column, list[Fact]]:
         """The values, by column, of the records whose identifiers the text gives, however old."""
         keys = {key: 0 for claim in self._claims[:200] if claim.reading.kind != "date" for key in claim.reading.keys}
-        rows, columns = (fact.node for key in keys for fact in shelf.by_key.get(key, [])[-3:]), defaultdict(list)
+        rows, columns = (fact.node for key in keys for fact in shelf.with_key(key, 3)), defaultdict(list)
         for fact in (fact for row in rows for fact in row.facts_within(2)):
             columns[fact.column].append(fact)
         return columns
 
-    def _find_twins(self, shelf: Shelf, column: object, root: Node) -> Twins:
+    def _find_twins(self, shelf: Shelf, column: Column, root: Node) -> Twins:
         groups, bearers = defaultdict(list), defaultdict(list)
         for fact in dict.fromkeys([*self._cited(shelf).get(column, ()), *shelf.column_around(column, root.source)]):
             groups[self.names(fact.node)].append(fact)
-        for names in groups:
+        for names in giving_way(groups):
             for token in said_in(names):
                 bearers[token].append(names)
         return Twins(groups, bearers)
 
     def nearness(self, claim: Mention, names: Names, others: Names = frozenset()) -> int:
         """The place of the nearest scope with a token that tells `names` from `others`."""
+        give_way()
         telling = said_in(names - others) - said_in(others - names)
         for at, scope in enumerate(self.outline.scopes(claim) if telling else ()):
             if not scope.tokens.keys().isdisjoint(telling):
@@ -125,7 +131,7 @@ class Subjects:
     def rival(self, claim: Mention, fact: Fact) -> Rival | None:
         """The record that the text names more closely than the fact's own, and gives no value of its own."""
         # A number in a line of text with no unit or word beside it, as in a numbered listing, is no field of a record.
-        is_bare = fact.in_prose and (fact.form or not (fact.unit or any(map(str.isalpha, fact.slot))))
+        is_bare = fact.in_prose and (fact.form or not (fact.unit or any(map(str.isalpha, fact.field.slot))))
         if is_bare or fact is fact.node.identifier():
             return None
         mine, (groups, bearers) = said_in(self.names(fact.node)), self.twins(fact)

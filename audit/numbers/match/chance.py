@@ -5,7 +5,8 @@ from datetime import timedelta
 from itertools import chain, islice
 
 from ....record.findings import MatchStrength
-from ..evidence.store import FactStore, Shelf
+from ..evidence.shelf import Shelf
+from ..evidence.store import FactStore
 from ..read.claims import Mention
 from ..read.moments import moment_keys
 from ..read.units import ONE, conversions
@@ -58,7 +59,7 @@ def _neighbours(claim: Mention, hit: Hit, shelf: Shelf) -> Iterable[bool]:
             return ()
         sort, moment = claim.moment
         gap = timedelta(minutes=5 if moment.minute % 5 == 0 else 1) if sort == "time" else timedelta(days=1)
-        return (moment_keys(moment + at * gap, sort)[-1] in shelf.by_key for at in _NEIGHBOURS if at)
+        return (shelf.has_key(moment_keys(moment + at * gap, sort)[-1]) for at in _NEIGHBOURS if at)
     within, centre = interval(hit.amount, claim.hedge), abs(hit.fact.value)
     scale = centre / abs(hit.value) if hit.value else ONE
     half = (within.high - within.low) * scale / 2
@@ -66,5 +67,5 @@ def _neighbours(claim: Mention, hit: Hit, shelf: Shelf) -> Iterable[bool]:
     steps = {hit.amount.step * scale, grain(hit.amount, within) * scale}
     others = {centre + at * step for step in steps for at in _NEIGHBOURS if at}
     if hit.is_exact:
-        return (any(other in values.facts for values in columns) for other in others)
+        return (any(values.newest(other, 1) for values in columns) for other in others)
     return (any(values.between(other - half, other + half, 1) for values in columns) for other in others)

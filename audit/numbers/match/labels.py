@@ -44,7 +44,7 @@ def other_field(claim: Mention, fact: Fact, subjects: Subjects) -> Fact | None:
 def named_value(claim: Mention, store: FactStore, subjects: Subjects) -> Fact | None:
     """What the results have for the field and the record that the text names for a number, if it names both."""
     for tokens in filter(None, map(name_tokens, _phrases(claim))):
-        newest = (store.tools.columns[column][-1] for column in store.tools.fields.get(tokens, ())[-4:])
+        newest = (store.tools.latest_in(column) for column in store.tools.fields.get(tokens, ())[-4:])
         groups = (each for fact in newest if is_comparable(claim, fact) for each in subjects.twins(fact).groups.items())
         facts = {
             twins[0].node: twins[0] for names, twins in groups if len(twins) == 1 and any(name.field for name in names)

@@ -6,9 +6,9 @@ from decimal import Decimal
 
 from ...text.words import stem
 from ..evidence.facts import Fact
-from ..evidence.store import NEWEST_FACTS, FactStore, Shelf
+from ..evidence.shelf import NEWEST_FACTS, Shelf
+from ..evidence.store import FactStore
 from ..read.claims import Mention
-from ..read.identifiers import shapes_of
 from ..read.readings import Amount, show
 from ..read.units import CELSIUS, FAHRENHEIT, ONE, Unit, conversions, convert
 from .agreement import Hit, is_said_to_be_a_quantity, sign_agrees, type_agrees
@@ -31,31 +31,34 @@ def _by_key(claim: Mention, shelf: Shelf, store: FactStore) -> list[Fact]:
     if reading.kind == "number" and not reading.parts:
         return _by_digits(claim, shelf)
     for key in reading.keys:
-        if facts := shelf.by_key.get(key) or shelf.by_part.get(key):
-            return facts[-NEWEST_FACTS:]
+        if facts := shelf.with_key(key) or (key[0] != "@" and shelf.with_part(key)):
+            return facts
         # "May 20" in a result supports "May 20, 2024" if that year is known too.
-        shelves = (store.tools, *store.prompts.values())
-        if reading.kind == "date" and len(key) == 11 and any(key[:5] in each.by_key for each in shelves):
+        if reading.kind == "date" and len(key) == 11 and _is_known_year(key[:5], store):
             yearless = f"@{key[5:]}"
-            return [fact for fact in shelf.by_key.get(yearless, [])[-NEWEST_FACTS:] if fact.form == yearless]
+            return [fact for fact in shelf.with_key(yearless) if fact.form == yearless]
     return []
+
+
+def _is_known_year(key: str, store: FactStore) -> bool:
+    return store.tools.has_key(key) or any(shelf.has_key(key) for shelf in store.prompts.shelves())
 
 
 def _by_digits(claim: Mention, shelf: Shelf) -> list[Fact]:
     """A bare number may be a year or an identifier, but the digits of an identifier never support a count."""
-    if claim.is_year and (dates := shelf.by_key.get(f"@{claim.written}")):
-        return dates[-NEWEST_FACTS:]
+    if claim.is_year and (dates := shelf.with_key(f"@{claim.written}")):
+        return dates
     if (claim.reading.optional and claim.before.endswith("the")) or claim.after.startswith(("日", "일", "号")):
         days = (f"@-{month:02}-{claim.amounts[0].value:02}" for month in range(1, 13))
-        return [facts[-1] for day in days if (facts := shelf.by_key.get(day))]
+        return [fact for day in days for fact in shelf.with_key(day, 1)]
     if not claim.reading.keys:
         return []
     key = claim.reading.keys[0]
     if claim.counted and not claim.is_introduced_as_name and key.isdigit():
         return []
-    facts = shelf.by_key.get(key, [])[-NEWEST_FACTS:] + shelf.by_part.get(key, [])[-NEWEST_FACTS:]
+    facts = shelf.with_key(key) + shelf.with_part(key)
     if _ENDING.search(claim.before) or claim.after.startswith(")"):
-        return facts + shelf.by_part.get(f"*{key}", [])[-NEWEST_FACTS:]
+        return facts + shelf.with_part(f"*{key}")
     if claim.is_introduced_as_name or (len(key) >= 5 or not key.isdigit()) or key.startswith("0"):
         return facts
     word = stem(claim.word_before)
@@ -66,7 +69,7 @@ def _by_digits(claim: Mention, shelf: Shelf) -> list[Fact]:
 def _amounts(claim: Mention, shelf: Shelf) -> tuple[Amount, ...]:
     """A code such as SCP-173 may be a plain number in a result, unless the results hold codes of that series."""
     found = _ONE_NUMBER.fullmatch(claim.written) if claim.reading.kind == "identifier" else None
-    if found and len(claim.written) < 30 and shelf.shapes.isdisjoint(shapes_of(claim.reading.keys[0])):
+    if found and len(claim.written) < 30 and not shelf.has_series_of(claim.reading.keys[0]):
         return (Amount(Decimal(found[1] or found[2]), Decimal(0)),)
     return claim.amounts
 
@@ -81,7 +84,8 @@ def _by_value(claim: Mention, amount: Amount, shelf: Shelf, store: FactStore) ->
             if len(near) == 16:
                 near = values.between(centre, high, 8) + near[:8]
             for magnitude in near:
-                for fact in values.facts[magnitude][-NEWEST_FACTS // (1 if magnitude == centre else 4) :]:
+                count = NEWEST_FACTS // (1 if magnitude == centre else 4)
+                for fact in shelf.reader.facts(values.newest(magnitude, count)):
                     if scale != 1 and scale not in fact.node.source.scales:
                         continue
                     how = f"in units of {show(scale)}" if scale != 1 else "converted" if factor != 1 else ""

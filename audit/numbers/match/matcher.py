@@ -5,8 +5,10 @@ from dataclasses import replace
 from decimal import Decimal
 from heapq import nlargest
 
+from ....record.pacing import give_way
 from ..evidence.facts import Fact, Node, any_of
-from ..evidence.store import FactStore, Shelf
+from ..evidence.shelf import Shelf
+from ..evidence.store import FactStore
 from ..read.claims import AnswerLayout, Mention
 from ..read.readings import show
 from ..read.vocabulary import label_terms
@@ -48,11 +50,11 @@ class Matcher:
         return None
 
     def _in_prompts(self, claim: Mention) -> Support | None:
-        found = [each for shelf in self._store.prompts.values() if (each := self.on(claim, shelf))]
+        found = [each for shelf in self._store.prompts.shelves() if (each := self.on(claim, shelf))]
         sound = [each for each in found if each.fact]
         needs = frozenset(choice for each in sound for choice in each.needs)
         given = [each.fact.form or abs(each.fact.value) for each in sound if each.fact and each.needs == any_of("user")]
-        if given and not self._store.arguments.isdisjoint((*given, *claim.reading.keys)):
+        if given and not self._store.prompts.arguments().isdisjoint((*given, *claim.reading.keys)):
             needs |= any_of("arguments")
         return replace(sound[-1], needs=needs) if sound else next(iter(found), None)
 
@@ -60,6 +62,7 @@ class Matcher:
         """The support among some facts. If they have the value only for something else, it is `unsupported`."""
         store, subjects = self._store, self.subjects
         objection: tuple[Fact, Support] | None = None
+        give_way()
         hits = hits_of(claim, shelf, store)
         for hit in nlargest(self._tries, hits, key=lambda hit: self._rank(claim, hit)) if len(hits) > 1 else hits:
             fact = hit.fact

@@ -44,6 +44,10 @@ def parse(text: str) -> Value:
         return text
 
 
+def may_be_structured(text: str) -> bool:
+    return bool(_STRUCTURED.match(text.strip().lstrip("\ufeff")))
+
+
 def parse_json_at(text: str, start: int) -> "tuple[Value, int] | None":
     try:
         return _DECODER.raw_decode(text, start)

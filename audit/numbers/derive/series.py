@@ -1,0 +1,67 @@
+"""Adds up a series of operands by unit. A stored column is added up once, without making a fact of each value."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from ..evidence.entries import value_in
+from ..evidence.facts import Fact, OnDemand, Reader
+from ..evidence.packed import numbers, paced
+from ..match.support import Support
+from ..read.units import Unit
+
+Operand = Fact | Support
+
+_CITED = 20
+"""A formula shows fewer of a long column's values than this, and cites the last besides."""
+
+
+class Total(NamedTuple):
+    """The sum of `size` operands. Of many stored values, `operands` has only the first few and the last."""
+
+    unit: Unit | None
+    value: Decimal
+    size: int
+    operands: Sequence[Operand]
+
+
+class StoredSeries(OnDemand[Fact]):
+    """The values of a row or a column."""
+
+    __slots__ = ("_reader", "_totals")
+
+    def __init__(self, reader: Reader, entries: Sequence[int]) -> None:
+        super().__init__(reader.fact, entries)
+        self._reader = reader
+        self._totals: list[Total] | None = None
+
+    def totals(self) -> list[Total]:
+        if self._totals is None:
+            self._totals = list(self._add_up())
+        return self._totals
+
+    def _add_up(self) -> Iterator[Total]:
+        tree, entries = self._reader.tree, self.numbers
+        fields, texts = tree.fields, tree.texts
+        for unit in dict.fromkeys(fields[at].unit for at in paced(entries)):
+            column = tree.column(next(at for at in paced(entries) if fields[at].unit is unit))
+            alike = numbers(
+                at
+                for at in paced(entries)
+                if fields[at].unit is unit or (not fields[at].unit and tree.column(at) == column)
+            )
+            total = sum((value_in(texts[at]) for at in paced(alike)), Decimal(0))
+            yield Total(unit, total, len(alike), OnDemand(self._reader.fact, alike[:_CITED] + alike[_CITED:][-1:]))
+
+
+def totals_of(members: Sequence[Operand]) -> Iterator[Total]:
+    """A table often has a currency sign only in its first and last rows, so a column's bare values count too."""
+    if isinstance(members, StoredSeries):
+        yield from members.totals()
+        return
+    for unit in dict.fromkeys(member.unit for member in members):
+        column = next((each.column for each in members if each.unit is unit and isinstance(each, Fact)), None)
+        alike = [
+            each for each in members if each.unit is unit or (not each.unit and getattr(each, "column", 0) == column)
+        ]
+        yield Total(unit, sum((member.value for member in alike), Decimal(0)), len(alike), alike)
