@@ -11,7 +11,7 @@ from ...record.pacing import give_way
 from ...record.permissions.tool_names import is_named, name_forms
 from .calculator import MAX_LENGTH
 from .evidence.facts import Source, any_of
-from .evidence.store import FactStore, values_in
+from .evidence.store import FactStore, carried_by
 from .match.support import needs_of_all, weakest
 from .read.literals import Value, parse
 from .read.locales import conventions
@@ -113,7 +113,7 @@ class EvidenceIndex:
             return
         # A result that only repeats the values in its call's arguments does not vouch for them.
         is_echo = not source.formula and (failed or result.text.strip().strip('"') in call.arguments)
-        echoes = values_in(call.arguments, self.store.locale) if is_echo else frozenset()
+        echoes = carried_by(call.arguments, self.store.locale) if is_echo else frozenset()
         # What was asked for says whose a result is, even if the result does not.
         asked = [(name, value) for name, value in call.parsed_arguments().items() if isinstance(value, (str, int))]
         self._seen[identity] = source

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from ....record.pacing import giving_way
@@ -13,6 +14,7 @@ from ..evidence.tree import Tree
 from ..read.vocabulary import label_terms
 from .series import StoredSeries
 
+_FIRST_YEAR, _LAST_YEAR = Decimal(1990), Decimal(2040)
 _MAX_NODES = 200
 """How many rows and lists of one result are searched. A column is always taken whole."""
 
@@ -46,7 +48,7 @@ def _quantities(tree: Tree, entries: Sequence[int]) -> Iterator[int]:
         if field.role != "quantity" or not field.is_listed or (field.slot and not field.unit and field.key != ""):
             continue
         may_be_year = not field.unit and (field.slot or field.label.lower() in ("", "year"))
-        if not (may_be_year and 1990 <= value_in(tree.texts[entry]) <= 2040):
+        if not (may_be_year and _FIRST_YEAR <= value_in(tree.texts[entry]) <= _LAST_YEAR):
             yield entry
 
 

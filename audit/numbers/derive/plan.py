@@ -58,7 +58,8 @@ class Deriver:
         answer = self._answer
         facts = (found.fact for at, found in answer.supports.items() if answer.claims[at].line == claim.line)
         rows = (fact.node.record() for group in self._groups[:30] if group.is_column for fact in group.members[:40])
-        named = answer.matcher.subjects.nearest(claim, dict.fromkeys(rows))[:2]
+        nearest = answer.matcher.subjects.nearest(claim, (row.number for row in rows))
+        named = map(self._store.tools.reader.node, nearest[:2])
         return list(dict.fromkeys([*named, *(fact.node.record() for fact in facts if fact)]))[:3]
 
     def derive(self, index: int, before: list[Support], after: list[Support]) -> Support | None:

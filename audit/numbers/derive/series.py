@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from ..evidence.entries import value_in
+from ..evidence.entries import values_in
 from ..evidence.facts import Fact, OnDemand, Reader
-from ..evidence.packed import numbers, paced
+from ..evidence.packed import batches, numbers, paced
 from ..match.support import Support
 from ..read.units import Unit
 
@@ -42,16 +42,16 @@ class StoredSeries(OnDemand[Fact]):
 
     def _add_up(self) -> Iterator[Total]:
         tree, entries = self._reader.tree, self.numbers
-        fields, texts = tree.fields, tree.texts
-        for unit in dict.fromkeys(fields[at].unit for at in paced(entries)):
-            column = tree.column(next(at for at in paced(entries) if fields[at].unit is unit))
-            alike = numbers(
-                at
-                for at in paced(entries)
-                if fields[at].unit is unit or (not fields[at].unit and tree.column(at) == column)
-            )
-            total = sum((value_in(texts[at]) for at in paced(alike)), Decimal(0))
-            yield Total(unit, total, len(alike), OnDemand(self._reader.fact, alike[:_CITED] + alike[_CITED:][-1:]))
+        units = [tree.fields[at].unit for at in paced(entries)]
+        for unit in (distinct := dict.fromkeys(units)):
+            alike, column = entries, tree.column(entries[units.index(unit)])
+            if len(distinct) > 1:
+                pairs = zip(paced(entries), units, strict=True)
+                alike = numbers(at for at, own in pairs if own is unit or (not own and tree.column(at) == column))
+            total = Decimal(0)
+            for batch in batches(alike):
+                total = sum(values_in(tree.texts.take(batch)), total)
+            yield Total(unit, total, len(alike), OnDemand(self._reader.fact, [*alike[:_CITED], *alike[_CITED:][-1:]]))
 
 
 def totals_of(members: Sequence[Operand]) -> Iterator[Total]:

@@ -8,9 +8,9 @@ from functools import lru_cache
 from ....record.pacing import give_way, giving_way
 from ..read.literals import MAX_DEPTH, Numeral, Value, may_be_structured, parse, parse_json_at, unescape
 from ..read.locales import Conventions
-from ..read.long_texts import lines_of
+from ..read.long_texts import STRETCH, lines_of
 from ..read.units import Unit, unit_of_field
-from .entries import Entry, keys_in, shared_field, value_in
+from .entries import Entry, form_in, shared_field, value_in
 from .fields import stated_unit, unit_for
 from .tables import block_names, column_names, table_at
 from .tree import HEADER, NONE, OBJECT, TABLE, TWIN, Tree
@@ -18,7 +18,6 @@ from .values import NUMERAL, Place, of_common_shape, of_flag, of_key, of_line, o
 
 _MAX_NAMES = 16
 _MAX_KEY = 500
-_STRETCH = 1 << 16
 _SHORT_NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]{0,7}+)(?:\.[0-9]{1,20}+)?")
 _EMBEDDED_JSON = re.compile(r'\{\s*+(?:"|\Z)|\[\s*+(?:[{\[]|\Z)')
 _SERIES = ("minutes", "hours", "days", "nights", "weeks", "months", "years")
@@ -101,7 +100,7 @@ class Document:
                     give_way()
                     continue
             elif self._echoes and (field.is_listed or not field.slot):
-                value = abs(value_in(text)) if field.role == "quantity" else keys_in(text)[0]
+                value = abs(value_in(text)) if field.role == "quantity" else form_in(text)
                 if value in self._echoes:
                     continue
             self._tree.add(field, text, position)
@@ -163,7 +162,7 @@ class Document:
         for key, cells in rows:
             self._open(key, HEADER if count < headers else 0)
             named = 0 if count < headers else len(columns)
-            for position, cell in enumerate(cells if isinstance(cells, list) else ()):
+            for position, cell in enumerate(cells if isinstance(cells, (list, tuple)) else ()):
                 self._add(columns[position] if position < named else unnamed, position, cell, depth + 1)
             self._close()
             count += 1
@@ -210,7 +209,7 @@ class Document:
         return "".join(rest) + text[kept:]
 
 
-@lru_cache(maxsize=512, typed=True)
+@lru_cache(maxsize=256, typed=True)
 def _of_short(place: Place, value: str, locale: Conventions) -> list[Entry] | None:
     """The entries of a short value, which often repeats. None if it may have a structure."""
     if entries := of_common_shape(place, value, locale):
@@ -244,11 +243,11 @@ def _json_opening(text: str, start: int) -> re.Match[str] | None:
     """The next place where an object, or a list of lists or objects, starts."""
     while start < len(text):
         give_way()
-        near = _EMBEDDED_JSON.search(text, start, start + _STRETCH)
+        near = _EMBEDDED_JSON.search(text, start, start + STRETCH)
         found = near and _EMBEDDED_JSON.match(text, near.start())
         if found and len(found[0].rstrip()) > 1:
             return found
-        start = near.end() if near else start + _STRETCH
+        start = near.end() if near else start + STRETCH
     return None
 
 

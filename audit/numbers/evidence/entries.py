@@ -1,5 +1,6 @@
 """The stored form of a value or a name: a field, which many entries share, and a short text of its own."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -30,6 +31,8 @@ class Field:
     """Whether it is among its node's facts. A second reading of a value is not, nor is the number in a key."""
     is_indexed: bool = True
     """Whether a look-up finds it."""
+    has_moment: bool = False
+    """Whether a date or time is among its keys, as with the code 3/4."""
 
     def column(self, position: int) -> Column:
         # A table may mark the currency in its first row only, and a small percentage is filed without its unit.
@@ -55,8 +58,16 @@ def value_in(text: str) -> Decimal:
     return Decimal(text.partition("\n")[0])
 
 
+def values_in(texts: Iterable[str]) -> list[Decimal]:
+    return [Decimal(text.partition("\n")[0]) for text in texts]
+
+
+def form_in(text: str) -> str:
+    """The first of the keys."""
+    return text.partition("\n")[0].partition("\t")[0]
+
+
 def keys_in(text: str) -> list[str]:
-    """The first is the value's form."""
     return text.partition("\n")[0].split("\t")
 
 

@@ -10,7 +10,7 @@ from ....record.findings import NumberSource, NumberVerdict
 from ....record.pacing import give_way
 from ..read.readings import show
 from ..read.vocabulary import label_terms, terms
-from .entries import Column, keys_in, label_of, value_in
+from .entries import Column, form_in, label_of, value_in
 from .packed import numbers, paced
 from .scales import declared_scales
 from .tree import HEADER, NONE, OBJECT, TABLE, TWIN, Tree
@@ -31,9 +31,6 @@ SMALL_RESULT = 150
 Needs = frozenset[frozenset[NumberSource]]
 """Each choice of sources, besides tools, with which a value would pass."""
 NO_NEEDS: Needs = frozenset({frozenset()})
-
-RecordName = tuple[str, str, frozenset[str]]
-"""A name of a record: its field, its text and its tokens."""
 
 
 @cache
@@ -80,7 +77,7 @@ class Reader:
     @property
     def size(self) -> int:
         """About how many bytes it holds."""
-        return 300 * len(self.sources) + 1500 * len(self._nodes) + 300 * len(self._facts)
+        return 300 * len(self.sources) + 500 * len(self._nodes) + 300 * len(self._facts)
 
     def node(self, number: int) -> "Node":
         if (node := self._nodes.get(number)) is None:
@@ -129,19 +126,7 @@ class OnDemand(Sequence[_T]):
 class Node:
     """A list, an object, a table row or a line of text. `length` is the number of items, if it is a list of things."""
 
-    __slots__ = (
-        "_children",
-        "_own",
-        "depth",
-        "key",
-        "kind",
-        "known_as",
-        "length",
-        "number",
-        "parent",
-        "reader",
-        "source",
-    )
+    __slots__ = ("_children", "_own", "key", "kind", "length", "number", "parent", "reader", "source")
 
     def __init__(self, reader: Reader, number: int) -> None:
         tree = reader.tree
@@ -149,10 +134,7 @@ class Node:
         self.reader, self.number, self.key, self.kind = reader, number, tree.node_key(number), tree.kinds[number]
         self.parent: Node | None = None if parent == NONE else reader.node(parent)
         self.source: Source = self.parent.source if self.parent else reader.sources[number]
-        self.depth: int = self.parent.depth + 1 if self.parent else 1
         self.length = None if length == NONE else length
-        self.known_as: Sequence[RecordName] | None = None
-        """Kept here by `names_in`."""
         self._children: OnDemand[Node] | None = None
         self._own: tuple[OnDemand[Fact], tuple[tuple[str, str], ...]] | None = None
 
@@ -196,13 +178,7 @@ class Node:
         return self.reader.node(self.source.root)
 
     def parts(self) -> list["Node"]:
-        """Itself and the objects that describe it, such as its `address`. Items of a collection are records apart."""
-        parts = [self]
-        if self.length is None and self.kind & OBJECT and self.reader.tree.has_children(self.number):
-            for child in self.children[:12]:
-                if child.length is None and not child.kind & TWIN:
-                    parts += child.parts()
-        return parts
+        return [self.reader.node(part) for part in self.reader.tree.parts(self.number)]
 
     def record(self) -> "Node":
         """The object that it is a part of, or itself."""
@@ -243,7 +219,7 @@ class Fact:
         field, text = tree.fields[entry], tree.texts[entry]
         self.node, self.entry, self.field, self.unit, self.in_prose = node, entry, field, field.unit, bool(field.slot)
         self.key, self.label = tree.key(entry), label_of(field, text)
-        self.value, self.form = (value_in(text), "") if field.role == "quantity" else (_ZERO, keys_in(text)[0])
+        self.value, self.form = (value_in(text), "") if field.role == "quantity" else (_ZERO, form_in(text))
 
     @property
     def column(self) -> Column:

@@ -14,6 +14,7 @@ _RATIO_FIELD = re.compile("rat(?:e|io)|growth|margin|share|change", re.IGNORECAS
 _FIELD_BEFORE = re.compile(r"""([A-Za-z_][\w ()%-]{0,40})["'*]*\s?[:=]\s*["'*]*$""")
 _CUE_BEFORE = re.compile(r"(?:#|([A-Za-z]+) )$")
 _NOUN_AFTER = re.compile(r" [a-z]")
+_ZEROED = str.maketrans("123456789", "000000000")
 _CLAUSE_END = re.compile(r"[,;()|]|\. ")
 
 
@@ -47,10 +48,17 @@ def surroundings(text: str, reading: Reading) -> tuple[str, str]:
     """The words around a reading, and the name that it follows in `name: value`, if any."""
     before = text[max(0, reading.start - 48) : reading.start]
     after = _CLAUSE_END.split(text[reading.end : reading.end + 32], 1)[0]
-    field = _FIELD_BEFORE.search(before) if before.rstrip(" \"'*").endswith((":", "=")) else None
-    if field and ("=" in after or not _NOUN_AFTER.match(after)):
-        return "", (field[1].split()[-1] if "=" in before[-2:] else field[1]).strip()
+    span = _field_span(before.translate(_ZEROED)) if before.rstrip(" \"'*").endswith((":", "=")) else None
+    if span and ("=" in after or not _NOUN_AFTER.match(after)):
+        return "", (before[span].split()[-1] if "=" in before[-2:] else before[span]).strip()
     return _CLAUSE_END.split(before)[-1] + " " + after, ""
+
+
+@lru_cache(maxsize=512)
+def _field_span(before: str) -> slice | None:
+    """The search is slow, and the lines of a log differ only in their digits."""
+    field = _FIELD_BEFORE.search(before)
+    return slice(*field.span(1)) if field else None
 
 
 def slot_of(text: str, reading: Reading) -> str:

@@ -49,8 +49,8 @@ class Magnitudes:
         texts = self._tree.texts
         for batch in batches(self.waiting):
             keys, entries = [], []
-            for entry in batch:
-                digits = texts[entry].partition("\n")[0]
+            for entry, text in zip(batch, texts.take(batch), strict=True):
+                digits = text.partition("\n")[0]
                 rounded = abs(float(digits))
                 if (len(digits) <= 15 and 1e-300 < rounded < 1e300) or _decimal(rounded) == abs(Decimal(digits)):
                     keys.append(rounded)

@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ from ....record.pacing import give_way
 Numbers: TypeAlias = "array[int]"
 
 _BLOCK = 128
-_BATCH = 256
+_BATCH = 200
 _MAX_RUN = 16_384
 """Sorting this many keys holds the interpreter for a few milliseconds."""
 
@@ -53,10 +53,22 @@ class Strings:
             give_way()
 
     def __getitem__(self, number: int) -> str:
-        if (at := number // _BLOCK) != self._read_at:
+        return self._block(number // _BLOCK)[number % _BLOCK]
+
+    def take(self, wanted: Iterable[int]) -> list[str]:
+        found, start, end, block = [], 0, 0, self._newest
+        for number in wanted:
+            if not start <= number < end:
+                start = number - number % _BLOCK
+                end, block = start + _BLOCK, self._block(number // _BLOCK)
+            found.append(block[number - start])
+        return found
+
+    def _block(self, at: int) -> list[str]:
+        if at != self._read_at:
             block = self._blocks[at] if at < len(self._blocks) else self._newest
             self._read_at, self._read = at, block.split("\0") if isinstance(block, str) else block
-        return self._read[number % _BLOCK]
+        return self._read
 
 
 class SortedRuns:
@@ -73,7 +85,7 @@ class SortedRuns:
         """Add a number for each key. They are found once `sort` has been called."""
         self._keys += keys
         self._numbers += filed
-        self.size += 12 * len(keys)
+        self.size += (4 + array(self._typecode).itemsize) * len(keys)
         if len(self._keys) >= _MAX_RUN:
             self.sort()
 
@@ -113,24 +125,27 @@ class SortedRuns:
 
 
 class KeyIndex:
-    """Finds those of some `members` that have a key. Their keys are only worked out when a look-up needs them.
+    """Finds those of some `members` whose text has a key. Keys are only worked out when a look-up needs them.
 
     Only each key's 64-bit hash is kept.
     """
 
-    def __init__(self, members: Numbers, keys_of: Callable[[int], Iterable[Hashable]]) -> None:
-        self._members, self._keys_of, self._done = members, keys_of, 0
+    def __init__(self, members: Numbers, texts: Strings, keys_of: Callable[[str], Iterable[str]]) -> None:
+        self._members, self._texts, self._keys_of, self._done = members, texts, keys_of, 0
         self.runs = SortedRuns("q")
 
-    def newest(self, key: Hashable, count: int) -> list[int]:
+    def newest(self, key: str, count: int) -> list[int]:
         if self._done < len(self._members):
             for batch in batches(self._members[self._done :]):
-                keys = [tuple(self._keys_of(member)) for member in batch]
-                owners = [member for member, own in zip(batch, keys, strict=True) for _ in own]
-                self.runs.extend([hash(each) for own in keys for each in own], owners)
+                hashes, owners = [], []
+                for member, text in zip(batch, self._texts.take(batch), strict=True):
+                    for each in self._keys_of(text):
+                        hashes.append(hash(each))
+                        owners.append(member)
+                self.runs.extend(hashes, owners)
                 self._done += len(batch)
             self.runs.sort()
         return self.runs.newest(hash(key), count)
 
-    def __contains__(self, key: Hashable) -> bool:
+    def __contains__(self, key: str) -> bool:
         return bool(self.newest(key, 1))

@@ -1,11 +1,13 @@
 """Finds the scales that a result says its figures are in, as with "(in millions)" or `revenue_k`."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 
 from ....record.pacing import giving_way
+from ..read.long_texts import STRETCH
 
-_STRETCH, _MARGIN = 1 << 14, 32
+_MARGIN = 32
 _FRACTION = re.compile(r"[0-9]\.[0-9]{1,2}[,}\n]")
 # The pattern is slow, so it is only tried on a stretch that has one of its cues.
 _SCALES = [
@@ -31,18 +33,23 @@ _CENT, _MICRO = Decimal("0.01"), Decimal("1e-6")
 def declared_scales(text: str) -> frozenset[Decimal]:
     found: set[Decimal] = set()
     has_currency = has_fraction = False
-    for start in giving_way(range(0, len(text), _STRETCH)):
+    for start in giving_way(range(0, len(text), STRETCH)):
         # Stretches overlap, and a match at a cut edge is left to the neighbour that sees it whole.
-        stretch = text[max(0, start - _MARGIN) : start + _STRETCH + _MARGIN].lower()
-        first, is_last = _MARGIN // 2 if start else 0, start + _STRETCH + _MARGIN >= len(text)
+        stretch = text[max(0, start - _MARGIN) : start + STRETCH + _MARGIN].lower()
+        first, is_last = _MARGIN // 2 if start else 0, start + STRETCH + _MARGIN >= len(text)
         for scale, cues, pattern in _SCALES:
-            match = scale not in found and any(cue in stretch for cue in cues) and pattern.search(stretch, first)
+            match = scale not in found and _has_any(stretch, cues) and pattern.search(stretch, first)
             if match and (is_last or match.end() < len(stretch)):
                 found.add(scale)
-        found.update([_MICRO] * ("micros" in stretch))
+        found.update([_MICRO] * (_has_any(stretch, ["micros"])))
         has_fraction = has_fraction or bool(_FRACTION.search(stretch))
-        has_currency = has_currency or "currency" in stretch
+        has_currency = has_currency or _has_any(stretch, ["currency"])
     # Payment systems give a currency and whole numbers of its smallest unit.
     in_cents = has_currency and not has_fraction
     scales = [scale for scale, _, _ in _SCALES if scale in found]
     return frozenset(scales + [_CENT] * in_cents + [_MICRO] * (_MICRO in found))
+
+
+def _has_any(text: str, words: Iterable[str]) -> bool:
+    # Looking for one character is many times faster than looking for a word.
+    return any(word[0] in text and word[-1] in text and word in text for word in words)

@@ -2,24 +2,26 @@
 
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import MutableSequence, Sequence
-from functools import partial
+from collections.abc import Iterator, MutableSequence, Sequence
+from functools import lru_cache, partial
 
 from ..read.identifiers import partial_keys, shapes_of
 from ..read.moments import implied_keys
-from ..read.naming import name_tokens
+from ..read.naming import name_tokens, tokens_of
 from ..read.units import Unit
 from .documents import Document
-from .entries import Column, Field, keys_in, label_of, written_in
+from .entries import Column, Field, form_in, keys_in, label_of, written_in
 from .facts import Fact, Reader, Source
 from .magnitudes import Magnitudes
-from .packed import KeyIndex, Numbers, numbers, paced
+from .names import names_in
+from .packed import KeyIndex, Numbers, SortedRuns, batches, numbers, paced
 from .tree import Tree
 
 NEWEST_FACTS = 24
 """How many places with the same value are compared to choose a source."""
 _NEWEST_ROWS = 60
 _MAX_ROWS = 5000
+_CACHED_RECORDS = 128
 
 
 class Shelf:
@@ -28,30 +30,33 @@ class Shelf:
     def __init__(self) -> None:
         self.tree = tree = Tree()
         self.reader = Reader(tree)
+        self.names_in = lru_cache(_CACHED_RECORDS)(partial(names_in, tree))
         self.quantities: dict[Unit | None, Magnitudes] = {}
         self.fields: dict[frozenset[str], list[Column]] = {}
         self._columns: dict[Column, Numbers] = {}
-        self._keyed, self._unlabelled = numbers(), numbers()
+        self._codes, self._dated, self._unlabelled = numbers(), numbers(), numbers()
         self._moments: deque[int] = deque(maxlen=3)
         self._durations: deque[int] = deque(maxlen=12)
         self._filed_in: dict[Field, Sequence[MutableSequence[int]]] = {}
         self._words: set[str] = set()
         self._worded = 0
 
-        self._by_code = KeyIndex(self._keyed, partial(_codes, tree))
-        self._by_day = KeyIndex(self._keyed, partial(_days, tree))
-        self._by_clock = KeyIndex(self._keyed, partial(_clocks, tree))
-        self._by_part = KeyIndex(self._keyed, partial(_parts, tree))
-        self._by_shape = KeyIndex(self._keyed, partial(_shapes, tree))
-        self._by_position = KeyIndex(self._unlabelled, lambda entry: (tree.column(entry),))
+        self._by_code = KeyIndex(self._codes, tree.texts, _codes)
+        self._by_day = KeyIndex(self._dated, tree.texts, _days)
+        self._by_clock = KeyIndex(self._dated, tree.texts, _clocks)
+        self._by_part = KeyIndex(self._codes, tree.texts, _parts)
+        self._by_shape = KeyIndex(self._codes, tree.texts, _shapes)
+        self._by_position = SortedRuns("i")
 
     @property
     def size(self) -> int:
         """About how many bytes it holds."""
-        keyed = (self._by_code, self._by_day, self._by_clock, self._by_part, self._by_shape, self._by_position)
+        keyed = (self._by_code, self._by_day, self._by_clock, self._by_part, self._by_shape)
         tables = sum(index.runs.size for index in keyed) + sum(values.size for values in self.quantities.values())
+        tables += self._by_position.size
         labels = 350 * len(self._filed_in) + 250 * len(self._columns) + 500 * len(self.fields) + 100 * len(self._words)
-        return self.tree.size + self.reader.size + 4 * len(self.tree.fields) + tables + labels
+        named = 1200 * self.names_in.cache_info().currsize
+        return self.tree.size + self.reader.size + 4 * len(self.tree.fields) + tables + labels + named
 
     def add(self, document: Document, source: Source) -> None:
         """File what was just written into `tree`."""
@@ -73,7 +78,8 @@ class Shelf:
         # Each position in an unlabelled list is a column of its own, which is too many to give a list to each.
         lists: list[MutableSequence[int]] = [self._unlabelled if column[0] == 0 else self._columns[column]]
         if field.role != "quantity":
-            lists += [self._keyed, self._moments] if field.role == "moment" else [self._keyed]
+            lists.append(self._moments if field.role == "moment" else self._codes)
+            lists += [self._dated] if field.has_moment else []
         else:
             if field.unit not in self.quantities:
                 self.quantities[field.unit] = Magnitudes(self.tree)
@@ -109,17 +115,23 @@ class Shelf:
     def latest_in(self, column: Column) -> Fact:
         return self.reader.fact(self._entries_in(column)[-1])
 
-    def column_around(self, column: Column, source: Source) -> list[Fact]:
-        """The newest values of a field, and those in one result."""
+    def column_around(self, column: Column, source: Source) -> list[int]:
+        """The newest entries of a column, and those in one result."""
         entries = self._entries_in(column)
         first = bisect_left(entries, source.sequence, key=self._sequence)
         last = min(bisect_right(entries, source.sequence, first, key=self._sequence), first + _MAX_ROWS)
-        return self.reader.facts([*entries[first:last], *entries[-_NEWEST_ROWS:]])
+        return [*entries[first:last], *entries[-_NEWEST_ROWS:]]
 
     def _entries_in(self, column: Column) -> Sequence[int]:
-        if isinstance(column[0], int):
-            return self._by_position.newest(column, len(self._unlabelled))
-        return self._columns.get(column, ())
+        if isinstance(column[0], str):
+            return self._columns.get(column, ())
+        tree = self.tree
+        for batch in batches(self._unlabelled):
+            self._by_position.extend([tree.positions[entry] for entry in batch], batch)
+        del self._unlabelled[:]
+        self._by_position.sort()
+        at_position = self._by_position.newest(column[0], len(tree.fields))
+        return [entry for entry in paced(at_position) if tree.column(entry) == column]
 
     def _sequence(self, entry: int) -> int:
         node, parents = self.tree.owner(entry), self.tree.parents
@@ -129,46 +141,43 @@ class Shelf:
 
     def words(self) -> set[str]:
         """The tokens of all labels and names."""
-        tree, tokens = self.tree, set[str]()
+        tree, tokens = self.tree, self._words
         for entry in paced(range(self._worded, len(tree.fields))):
             if (field := tree.fields[entry]).role == "name":
-                tokens |= name_tokens(tree.texts[entry].translate(_SAME_DIGITS))
+                tokens.update(filter(str.isalpha, tokens_of(tree.texts[entry])))
             elif field.is_indexed:
-                tokens |= name_tokens(label_of(field, tree.texts[entry]).translate(_SAME_DIGITS))
-        self._words.update(filter(str.isalpha, tokens))
+                tokens.update(filter(str.isalpha, tokens_of(label_of(field, tree.texts[entry]))))
         self._worded = len(tree.fields)
         return self._words
 
 
-_SAME_DIGITS = str.maketrans("123456789", "0" * 9)
-
-
-def _codes(tree: Tree, entry: int) -> list[str]:
-    keys = keys_in(text := tree.texts[entry])
+def _codes(text: str) -> list[str]:
+    keys = keys_in(text)
     if keys[0] == written_in(text):  # A number keeps its form as written, as in 1E5.
         keys[0] = keys[0].lower()
-    return [key for key in keys if key[0] != "@"]
+    return keys
 
 
-def _days(tree: Tree, entry: int) -> list[str]:
-    keys = keys_in(tree.texts[entry])
-    return [day for key in keys if key[0] == "@" for day in implied_keys(key.partition("T")[0])]
+def _days(text: str) -> Iterator[str]:
+    for key in keys_in(text):
+        if key[0] == "@":
+            yield from implied_keys(key.partition("T")[0])
 
 
-def _clocks(tree: Tree, entry: int) -> list[str]:
-    keys = keys_in(tree.texts[entry])
+def _clocks(text: str) -> list[str]:
+    keys = keys_in(text)
     return [clock for key in keys if key[0] == "@" and "T" in key for clock in implied_keys(key) if "T" in clock]
 
 
-def _parts(tree: Tree, entry: int) -> list[str]:
-    if not (written := written_in(text := tree.texts[entry])):
+def _parts(text: str) -> list[str]:
+    if not (written := written_in(text)):
         return []
-    whole = keys_in(text)[0].lower()
+    whole = form_in(text).lower()
     return [part for part in partial_keys(written) if part != whole]
 
 
-def _shapes(tree: Tree, entry: int) -> set[str]:
-    if not (written := written_in(text := tree.texts[entry])):
+def _shapes(text: str) -> set[str]:
+    if not (written := written_in(text)):
         return set()
     parts = (part for part in partial_keys(written) if not part.isdigit() and part.isalnum() and len(written) < 40)
-    return {shape for key in (keys_in(text)[0].lower(), *parts) for shape in shapes_of(key)}
+    return {shape for key in (form_in(text).lower(), *parts) for shape in shapes_of(key)}

@@ -11,7 +11,7 @@ from ....record.pacing import give_way, giving_way
 from ..read.locales import Conventions
 from ..read.moments import implied_keys
 from .documents import Document
-from .entries import keys_in, value_in
+from .entries import form_in, value_in
 from .facts import SMALL_RESULT, Fact, Needs, Node, Source, any_of, title_of
 from .shelf import Shelf
 from .tree import Tree
@@ -73,11 +73,11 @@ class Prompts:
                 if item.size:
                     self.mark_filled(item)
             elif any_of("user") in self._filled:
-                carried = values_in(item, self._locale)
+                carried = carried_by(item, self._locale)
                 self._arguments.update(carried, *(implied_keys(each) for each in map(str, carried) if each[:1] == "@"))
 
 
-def values_in(arguments: str, locale: Conventions) -> frozenset[object]:
+def carried_by(arguments: str, locale: Conventions) -> frozenset[object]:
     """The values in a call's arguments, as numbers and as forms."""
     tree, forms, values = Tree(), set[str](), set[Decimal]()
     for entry in giving_way(Document(tree, arguments, locale).entries):
@@ -85,7 +85,7 @@ def values_in(arguments: str, locale: Conventions) -> frozenset[object]:
             values.add(value := abs(value_in(tree.texts[entry])))
             forms.add(str(value))
         elif field.is_indexed:
-            forms.add(keys_in(tree.texts[entry])[0])
+            forms.add(form_in(tree.texts[entry]))
     return frozenset(forms | values | {Decimal(form) for form in forms if form.isdecimal()})
 
 

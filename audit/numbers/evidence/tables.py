@@ -4,6 +4,8 @@ import csv
 import re
 from collections.abc import Callable, Sequence
 
+from ....record.pacing import giving_way
+
 _RULE = re.compile(r"[-=+|: ─┼│├┤]{3,}")
 _WIDE_GAP = re.compile(r" {2,}")
 _FIGURE = re.compile(r"[^A-Za-z0-9]{0,4}[0-9][0-9.,:/ -]*[^0-9]{0,6}")
@@ -38,7 +40,7 @@ def is_figure(cell: str) -> bool:
     return bool(_FIGURE.fullmatch(cell)) and not _YEAR.match(cell)
 
 
-def table_at(lines: Sequence[str], first: int) -> dict[int, list[str]]:
+def table_at(lines: Sequence[str], first: int) -> dict[int, Sequence[str]]:
     """The cells of each line of the table whose header is line `first`. Empty if none starts there."""
     header = lines[first]
     if first + 1 == len(lines) or len(header) > _MAX_LINE or not lines[first + 1] or _RULE.fullmatch(header):
@@ -50,8 +52,8 @@ def table_at(lines: Sequence[str], first: int) -> dict[int, list[str]]:
             continue
         if split is str.split and len(lines[first + 1].split()) == len(names) - 1:
             names[-2:] = [" ".join(names[-2:])]  # a last header of two words, such as "Mounted on"
-        rows = {first: names}
-        for number in range(first + 1, len(lines)):
+        rows: dict[int, Sequence[str]] = {first: tuple(names)}
+        for number in giving_way(range(first + 1, len(lines))):
             if _RULE.fullmatch(lines[number]):
                 continue
             cells = split(lines[number]) if len(lines[number]) <= _MAX_LINE else []
@@ -59,7 +61,7 @@ def table_at(lines: Sequence[str], first: int) -> dict[int, list[str]]:
                 cells = cells[1:]  # the index of a data frame
             if len(cells) != len(names):
                 break
-            rows[number] = [cell.strip() for cell in cells]
+            rows[number] = tuple(map(str.strip, cells))
         if len(rows) > 1:
             return rows
     return {}
@@ -75,10 +77,12 @@ def _is_header(line: str, names: list[str], split: Callable[[str], list[str]]) -
 
 def block_names(lines: Sequence[str]) -> dict[int, tuple[tuple[str, str], ...]]:
     """For each `name: value` line, the title and first values of its block, which say what it is about."""
+    if not any(": " in line for line in giving_way(lines)):
+        return {}
     blocks: list[dict[str, tuple[int, str]]] = [{}]
-    depths = [len(line) - len(line.lstrip("-*• \t")) for line in lines]
-    for number, line in enumerate(lines):
-        pair = _PAIR.fullmatch(line.strip())
+    depths = [len(line) - len(line.lstrip("-*• \t")) for line in giving_way(lines)]
+    for number, line in enumerate(giving_way(lines)):
+        pair = _PAIR.fullmatch(line.strip()) if ": " in line else None
         is_title = depths[number] < sum(depths[number + 1 : number + 2])
         if not pair or pair[1] in blocks[-1] or is_title:
             pair = None if is_title else pair
@@ -86,7 +90,7 @@ def block_names(lines: Sequence[str]) -> dict[int, tuple[tuple[str, str], ...]]:
         if pair or 0 < len(line.strip()) < 200:
             blocks[-1][pair[1] if pair else "title"] = number, pair[2] if pair else line.strip()
     names: dict[int, tuple[tuple[str, str], ...]] = {}
-    for block in (block for block in blocks if len(block) > 1):
+    for block in (block for block in giving_way(blocks) if len(block) > 1):
         said = tuple((field, text) for field, (_, text) in list(block.items())[:2] if not _QUANTITY.match(text))
         names |= {number: said for number, _ in block.values()}
     return names

@@ -2,11 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import chain
 
 from ....record.pacing import give_way
 from .entries import Column, Field
-from .packed import Numbers, Strings, numbers
+from .packed import Numbers, Strings, numbers, paced
 
 OBJECT, TABLE, HEADER, TWIN = 1, 2, 4, 8
 """What a node may be. A twin is an object whose parent has another with the same fields, as with `home` and `away`."""
@@ -63,17 +62,36 @@ class Tree:
         while child < end:
             found.append(child)
             child = self._next_nodes[child]
-            give_way()
+            if not len(found) % 1024:
+                give_way()
         return found
+
+    def depth(self, node: int) -> int:
+        depth = 1
+        while (node := self.parents[node]) != NONE:
+            depth += 1
+        return depth
+
+    def parts(self, node: int) -> list[int]:
+        """A node and the objects that describe it, such as its `address`. Items of a collection are records apart."""
+        parts = [node]
+        if self.has_children(node) and self.lengths[node] == NONE and self.kinds[node] & OBJECT:
+            for child in self.children(node)[:12]:
+                if self.lengths[child] == NONE and not self.kinds[child] & TWIN:
+                    parts += self.parts(child)
+        return parts
 
     def entries(self, node: int) -> Sequence[int]:
         """A node's own entries: those between its children's."""
         if not self.has_children(node):
             return range(self._starts[node], self._ends[node])
-        children = self.children(node)
-        starts = chain([self._starts[node]], (self._ends[child] for child in children))
-        ends = chain((self._starts[child] for child in children), [self._ends[node]])
-        return numbers(chain.from_iterable(map(range, starts, ends)))
+        found, start = numbers(), self._starts[node]
+        for child in paced(self.children(node)):
+            if start < self._starts[child]:
+                found.extend(range(start, self._starts[child]))
+            start = self._ends[child]
+        found.extend(range(start, self._ends[node]))
+        return found
 
     def owner(self, entry: int) -> int:
         node = bisect_right(self._starts, entry) - 1

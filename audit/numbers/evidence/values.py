@@ -140,13 +140,17 @@ def _quantity(place: Place, text: str, unit: Unit | None, unsure: bool = False) 
 
 
 def _keyed(place: Place, keys: tuple[str, ...], words: str = "", written: str = "") -> Entry:
-    return _keyed_field(place, keys[0][0] == "@", len(written) <= MAX_LENGTH), keyed_text(keys, words, written)
+    field = _keyed_field(
+        place, "moment" if keys[0][0] == "@" else "code", keys[-1][0] == "@", len(written) <= MAX_LENGTH
+    )
+    return field, keyed_text(keys, words, written)
 
 
 @lru_cache(maxsize=4096)
-def _keyed_field(place: Place, is_moment: bool, is_indexed: bool) -> Field:
-    role: Role = "moment" if is_moment else "code"
-    return Field(role, place.key, place.label, None, place.in_table, place.slot, is_indexed=is_indexed)
+def _keyed_field(place: Place, role: Role, has_moment: bool, is_indexed: bool) -> Field:
+    return Field(
+        role, place.key, place.label, None, place.in_table, place.slot, is_indexed=is_indexed, has_moment=has_moment
+    )
 
 
 def _read(text: str, locale: Conventions) -> list[Reading]:

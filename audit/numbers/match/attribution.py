@@ -3,20 +3,21 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
 from ....record.pacing import give_way, giving_way
 from ..evidence.entries import Column
-from ..evidence.facts import Fact, Node
-from ..evidence.names import names_in
+from ..evidence.facts import Fact, Node, OnDemand, Source
+from ..evidence.packed import paced
 from ..evidence.shelf import Shelf
 from ..evidence.store import FactStore
 from ..read.claims import AnswerLayout, Mention
 from ..read.naming import name_tokens
 from ..read.scopes import AS_NAME, AS_WORD, NameScope, Outline
 from .precision import states
+from .said import Grouping, Name, Names, SaidNames, said_in
 
 _PROPER_NAME = re.compile(r"[A-ZÀ-Þ][a-zß-ÿ]+(?: [A-ZÀ-Þ][a-zß-ÿ]+){1,3}")
 _CODE = re.compile(r"[#A-Za-z_-]*[0-9]{3,}")
@@ -24,18 +25,6 @@ _MAX_BEARERS = 30
 """A name that more records bear picks none of them out."""
 _EARLIER, _UNNAMED = 100, 101
 """Further off than any scope: named elsewhere in the last turns, and not named at all."""
-
-
-class Name(NamedTuple):
-    """One name of a record, with those of its tokens that were said in the last turns."""
-
-    depth: int
-    field: str
-    text: str
-    said: frozenset[str]
-
-
-Names = frozenset[Name]
 
 
 class Rival(NamedTuple):
@@ -46,10 +35,13 @@ class Rival(NamedTuple):
 
 
 class Twins(NamedTuple):
-    """The values of one field in all records, by how the text names the record. `bearers` finds names by token."""
+    """The values of one column in all records, with those records grouped by how the text names them."""
 
-    groups: dict[Names, list[Fact]]
-    bearers: dict[str, list[Names]]
+    values: OnDemand[Fact]
+    records: Grouping
+
+    def facts(self, names: Names) -> Sequence[Fact]:
+        return OnDemand(self.values.__getitem__, self.records.groups[names])
 
 
 class Subjects:
@@ -58,51 +50,60 @@ class Subjects:
     def __init__(self, layout: AnswerLayout, claims: Sequence[Mention], store: FactStore) -> None:
         self._layout, self._claims, self._store = layout, claims, store
         self.outline = Outline(layout, claims, store.locale)
-        self.names, self._twins, self._cited = cache(self._names), cache(self._find_twins), cache(self._find_cited)
-        self.fields = cache(self._find_fields)
+        self._named: dict[Shelf, SaidNames] = {}
+        self._cited: dict[Shelf, dict[Column, list[int]]] = {}
+        self._fields: dict[Node, dict[str, str]] = {}
+        self._twins: dict[tuple[Column, Source], Twins] = {}
 
     @cached_property
     def _said(self) -> frozenset[str]:
         earlier = [self._store.question, *(text[-2000:] for text in list(self._store.answers)[-2:])]
         return self.outline.tokens.union(*map(name_tokens, earlier))
 
-    def _names(self, node: Node) -> Names:
-        """Those of the names of a node, and of all that it lies in, that were said."""
-        give_way()
-        said = self._said
-        own = [(field, text, tokens & said) for field, text, tokens in names_in(node) if tokens & said]
-        above = self.names(node.parent) if node.parent else frozenset()
-        return above.union(Name(node.depth, *name) for name in own) if own else above
+    def _named_on(self, shelf: Shelf) -> SaidNames:
+        if shelf not in self._named:
+            self._named[shelf] = SaidNames(shelf, self._said)
+        return self._named[shelf]
 
-    def _find_fields(self, node: Node) -> dict[str, str]:
+    def names(self, node: Node) -> Names:
+        """Those of the names of a node, and of all that it lies in, that were said."""
+        return self._named_on(self._store.shelf_of(node.source))[node.number]
+
+    def fields(self, node: Node) -> dict[str, str]:
         """For each field that names a node or what it lies in, the nearest such name, said or not."""
-        names = [name for each in node.lineage() for name in names_in(each)]
-        return {field: text for field, text, _ in reversed(names)}
+        if node not in self._fields:
+            shelf = self._store.shelf_of(node.source)
+            names = [name for each in node.lineage() for name in shelf.names_in(each.number)]
+            self._fields[node] = {field: text for field, text, _ in reversed(names)}
+        return self._fields[node]
 
     def twins(self, fact: Fact) -> Twins:
-        return self._twins(self._store.shelf_of(fact.node.source), fact.column, fact.node.root())
+        column, source = fact.column, fact.node.source
+        if (column, source) not in self._twins:
+            shelf = self._store.shelf_of(source)
+            cited = self._cited_on(shelf).get(column, ())
+            entries = list(dict.fromkeys([*cited, *shelf.column_around(column, source)]))
+            records = self._named_on(shelf).grouping(tuple(map(shelf.tree.owner, paced(entries))))
+            self._twins[column, source] = Twins(OnDemand(shelf.reader.fact, entries), records)
+        return self._twins[column, source]
 
-    def _find_cited(self, shelf: Shelf) -> dict[Column, list[Fact]]:
-        """The values, by column, of the records whose identifiers the text gives, however old."""
-        keys = {key: 0 for claim in self._claims[:200] if claim.reading.kind != "date" for key in claim.reading.keys}
-        rows, columns = (fact.node for key in keys for fact in shelf.with_key(key, 3)), defaultdict(list)
-        for fact in (fact for row in rows for fact in row.facts_within(2)):
-            columns[fact.column].append(fact)
-        return columns
-
-    def _find_twins(self, shelf: Shelf, column: Column, root: Node) -> Twins:
-        groups, bearers = defaultdict(list), defaultdict(list)
-        for fact in dict.fromkeys([*self._cited(shelf).get(column, ()), *shelf.column_around(column, root.source)]):
-            groups[self.names(fact.node)].append(fact)
-        for names in giving_way(groups):
-            for token in said_in(names):
-                bearers[token].append(names)
-        return Twins(groups, bearers)
+    def _cited_on(self, shelf: Shelf) -> dict[Column, list[int]]:
+        """The entries, by column, of the records whose identifiers the text gives, however old."""
+        if shelf not in self._cited:
+            readings = (claim.reading for claim in self._claims[:200] if claim.reading.kind != "date")
+            keys = dict.fromkeys(key for reading in readings for key in reading.keys)
+            self._cited[shelf] = columns = defaultdict(list)
+            for row in (fact.node for key in keys for fact in shelf.with_key(key, 3)):
+                for fact in row.facts_within(2):
+                    columns[fact.column].append(fact.entry)
+        return self._cited[shelf]
 
     def nearness(self, claim: Mention, names: Names, others: Names = frozenset()) -> int:
         """The place of the nearest scope with a token that tells `names` from `others`."""
         give_way()
-        telling = said_in(names - others) - said_in(others - names)
+        return self._place_of(claim, said_in(names - others) - said_in(others - names))
+
+    def _place_of(self, claim: Mention, telling: frozenset[str]) -> int:
         for at, scope in enumerate(self.outline.scopes(claim) if telling else ()):
             if not scope.tokens.keys().isdisjoint(telling):
                 return at
@@ -113,20 +114,23 @@ class Subjects:
         own = frozenset(name for name in self.names(fact.node) if name.field != str(fact.key))  # not by itself
         is_item = bool(fact.node.parent and fact.node.parent.length)
         is_named = any(is_item or not name.field.startswith("in ") for name in own if name.field)
-        groups, bearers = self.twins(fact)
-        near = (token for scope in self.outline.scopes(claim) for token in said_in(own) if token in scope.tokens)
-        others = min((bearers[token] for token in near), key=len, default=None) or groups
+        twins, mine = self.twins(fact), said_in(own)
+        near = (token for scope in self.outline.scopes(claim) for token in mine if token in scope.tokens)
+        others = min((twins.records.bearers[token] for token in near), key=len, default=None) or twins.records.groups
         fit = (names for names in others if self.nearness(claim, names, own) <= self.nearness(claim, own, names))
-        return is_named, chain.from_iterable(groups[names] for names in fit)
+        return is_named, chain.from_iterable(map(twins.facts, fit))
 
-    def nearest(self, claim: Mention, records: Iterable[Node]) -> list[Node]:
-        """Those of some records that the text around a claim names most closely, by a name of their own."""
-        named = {record: self.names(record) for record in records}
-        bearers = Counter(name for names in named.values() for name in names)
-        common = frozenset(name for name, count in bearers.items() if 2 * count > max(2, len(named)))
-        ranks = {record: self.nearness(claim, names - common) for record, names in named.items()}
-        best = min(ranks.values(), default=0)
-        return [record for record, rank in ranks.items() if rank == best < _EARLIER]
+    def nearest(self, claim: Mention, records: Iterable[int]) -> list[int]:
+        """Those of some nodes of the tools' results that the text around a claim names most closely, by own names."""
+        said = self._named_on(self._store.tools)
+        named = {record: said[record] for record in records}
+        bearers = Counter(chain.from_iterable(giving_way(named.values())))
+        rank, most = cache(partial(self._place_of, claim)), max(2, len(named)) // 2
+        ranks = {name: rank(name.said) for name, count in bearers.items() if count <= most}
+        if (best := min(ranks.values(), default=_UNNAMED)) >= _EARLIER:
+            return []
+        closest = {name for name, at in ranks.items() if at == best}
+        return [record for record, names in named.items() if not closest.isdisjoint(names)]
 
     def rival(self, claim: Mention, fact: Fact) -> Rival | None:
         """The record that the text names more closely than the fact's own, and gives no value of its own."""
@@ -134,7 +138,8 @@ class Subjects:
         is_bare = fact.in_prose and (fact.form or not (fact.unit or any(map(str.isalpha, fact.field.slot))))
         if is_bare or fact is fact.node.identifier():
             return None
-        mine, (groups, bearers) = said_in(self.names(fact.node)), self.twins(fact)
+        mine, twins = said_in(self.names(fact.node)), self.twins(fact)
+        bearers = twins.records.bearers
         for at, scope in enumerate(self.outline.scopes(claim)):
             # Lines of prose are only loosely alike, so a name must stand in the number's own line to count for them.
             is_near = scope.extent and not (fact.in_prose and scope.extent[0] < self._layout.line_span(claim.line)[0])
@@ -142,15 +147,15 @@ class Subjects:
             named = {names: 0 for token in tokens if len(bearers[token]) <= _MAX_BEARERS for names in bearers[token]}
             for names in sorted(named, key=lambda names: -len(said_in(names)))[:_MAX_BEARERS]:
                 if name := self._outnames(claim, fact, names, at):
-                    return Rival(name, groups[names])
+                    return Rival(name, twins.facts(names))
             if any(len(bearers[token]) == 1 for token in mine if token in scope.tokens):
                 break
         return None
 
     def _outnames(self, claim: Mention, fact: Fact, names: Names, at: int) -> Name | None:
         """The name by which one scope points to another record, if that record is still without its number."""
-        own, scope, (groups, bearers) = self.names(fact.node), self.outline.scopes(claim)[at], self.twins(fact)
-        nearness, twins = self.nearness(claim, own, names), groups[names]
+        own, scope, column = self.names(fact.node), self.outline.scopes(claim)[at], self.twins(fact)
+        nearness, twins = self.nearness(claim, own, names), column.facts(names)
         fields = self.fields(fact.node).keys() - {fact.label}
         is_kin = not fact.form and twins[-1].node.source.tool == fact.node.source.tool
         for name in sorted(names - own) if scope.extent and at <= nearness else ():
@@ -160,8 +165,10 @@ class Subjects:
             is_proper = name.field in fields and (not fact.form or (len(twins) == 1 and name.text[0].isalpha()))
             if is_proper and (at < nearness or is_code) and _is_named(name, scope, own, is_kin):
                 # A name further off is spent once any record that bears it has got its number.
-                alike = (each for token in name.said - said_in(own) for each in bearers[token][-_MAX_BEARERS:])
-                spent = [twin for each in alike for twin in groups[each][-3:]] if at else twins
+                alike = (
+                    each for token in name.said - said_in(own) for each in column.records.bearers[token][-_MAX_BEARERS:]
+                )
+                spent = [twin for each in alike for twin in column.facts(each)[-3:]] if at else twins
                 # In "Leeds and Cardiff hold 1,730 and 412", a name's number may follow in the next clause.
                 start, end = scope.extent or (0, 0)
                 end = max(end, 0 if at or nearness == 1 else claim.sentence_end)
@@ -183,11 +190,6 @@ class Subjects:
             other for other in self.outline.claims_in(extent)[-200:] if other.reading.start != claim.reading.start
         ]
         return any(states(other, fact) for fact in facts[-30:] for other in others)
-
-
-@lru_cache(maxsize=256)
-def said_in(names: Names) -> frozenset[str]:
-    return frozenset(token for name in names for token in name.said)
 
 
 def _is_named(name: Name, scope: NameScope, own: Names, is_kin: bool) -> bool:

@@ -10,8 +10,9 @@ from ..read.naming import name_tokens
 from ..read.scopes import AS_NAME
 from ..read.units import conversions
 from ..read.vocabulary import FUNCTION_WORDS
-from .attribution import Subjects, said_in
+from .attribution import Subjects
 from .precision import is_comparable
+from .said import said_in
 
 _WORD = re.compile(r"[^\W_]+|[,;:()]")
 _MAX_FIELDS = 60
@@ -45,12 +46,11 @@ def named_value(claim: Mention, store: FactStore, subjects: Subjects) -> Fact | 
     """What the results have for the field and the record that the text names for a number, if it names both."""
     for tokens in filter(None, map(name_tokens, _phrases(claim))):
         newest = (store.tools.latest_in(column) for column in store.tools.fields.get(tokens, ())[-4:])
-        groups = (each for fact in newest if is_comparable(claim, fact) for each in subjects.twins(fact).groups.items())
-        facts = {
-            twins[0].node: twins[0] for names, twins in groups if len(twins) == 1 and any(name.field for name in names)
-        }
-        if len(nearest := subjects.nearest(claim, facts)) == 1:
-            return facts[nearest[0]]
+        columns = [subjects.twins(fact) for fact in newest if is_comparable(claim, fact)]
+        lone = {record: column for column in columns for record in column.records.lone}
+        if len(nearest := subjects.nearest(claim, lone)) == 1:
+            values, records = lone[nearest[0]]
+            return values[records.lone[nearest[0]]]
     return None
 
 

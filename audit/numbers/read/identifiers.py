@@ -30,7 +30,9 @@ _TERM = re.compile(
 
 def key_of(identifier: str) -> str:
     """The same for INV-0042, inv_0042 and #INV0042, and for v1.2.3 and 1.2.3."""
-    return _VERSION_MARK.sub("", identifier.lower().translate(_PUNCTUATION))
+    key = identifier.lower().replace("-", "")
+    key = key if key.isalnum() else key.translate(_PUNCTUATION)
+    return _VERSION_MARK.sub("", key) if key[:1] == "v" else key
 
 
 def shapes_of(key: str) -> tuple[str, ...]:

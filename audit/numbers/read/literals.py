@@ -2,7 +2,10 @@
 
 import json
 import re
+from functools import partial
 from typing import TypeAlias
+
+from ....record.pacing import give_way
 
 MAX_DEPTH = 100
 
@@ -15,7 +18,22 @@ class Numeral(str):
 
 Value: TypeAlias = "str | bool | list[Value] | dict[str, Value] | None"
 
-_DECODER = json.JSONDecoder(parse_float=Numeral, parse_int=Numeral, parse_constant=lambda _: None, strict=False)
+
+def _paced_numeral(written: str) -> Numeral:
+    give_way()
+    return Numeral(written)
+
+
+def _paced_object(fields: dict[str, Value]) -> Value:
+    give_way()
+    return fields
+
+
+_LONG = 1_500_000
+_decoder = partial(json.JSONDecoder, parse_constant=lambda _: None, object_hook=_paced_object, strict=False)
+_DECODER = _decoder(parse_float=Numeral, parse_int=Numeral)
+_PACED_DECODER = _decoder(parse_float=_paced_numeral, parse_int=_paced_numeral)
+"""Slower, but lets other threads run during a long list of numbers too."""
 _STRUCTURED = re.compile(r"[\[{\"]|\((?:['\"{(\[]|-?[0-9.]+, )|[A-Za-z_][\w.]{0,60}[(=]")
 _TOKEN = re.compile(
     r"""\s*+(?:[bu]?(?P<string>'(?:[^'\\]++|\\.)*+(?:'|\\?\Z)|"(?:[^"\\]++|\\.)*+(?:"|\\?\Z))"""
@@ -50,17 +68,19 @@ def may_be_structured(text: str) -> bool:
 
 def parse_json_at(text: str, start: int) -> "tuple[Value, int] | None":
     try:
-        return _DECODER.raw_decode(text, start)
+        return (_DECODER if len(text) < _LONG else _PACED_DECODER).raw_decode(text, start)
     except (ValueError, RecursionError):
         return None
 
 
 def unescape(text: str) -> str:
-    def character(found: re.Match[str]) -> str:
-        code = found[1] or found[2]
-        return chr(int(code, 16)) if code else {"n": "\n", "t": "\t", "r": "\r"}.get(found[3], found[3])
+    return _ESCAPE.sub(_escaped, text) if "\\" in text else text
 
-    return _ESCAPE.sub(character, text)
+
+def _escaped(found: re.Match[str]) -> str:
+    give_way()
+    code = found[1] or found[2]
+    return chr(int(code, 16)) if code else {"n": "\n", "t": "\t", "r": "\r"}.get(found[3], found[3])
 
 
 class _ReprParser:
@@ -84,12 +104,12 @@ class _ReprParser:
                 break
             if token is None:
                 raise ValueError("not a repr")
-            self._position = token.end()
-            if token["mark"] == closer:
+            self._position, kind, mark = token.end(), token.lastgroup, token["mark"]
+            if mark == closer:
                 break
-            if token["keyword"] or (token["mark"] == ":" and listed and closer == "}"):
+            if kind == "keyword" or (mark == ":" and listed and closer == "}"):
                 key = token["keyword"] or str(listed.pop())
-            elif token["mark"] != ",":
+            elif mark != ",":
                 value = self._value(token, depth)
                 if key is None or key in named:
                     listed.append(value if key is None else {key: value})
@@ -101,8 +121,9 @@ class _ReprParser:
         return listed[0] if len(listed) == 1 and not closer else listed
 
     def _value(self, token: re.Match[str], depth: int) -> Value:
-        if token["string"]:
-            return unescape(token["string"][1:].removesuffix(token["string"][0]))
+        give_way()
+        if quoted := token["string"]:
+            return unescape(quoted[1:].removesuffix(quoted[0]))
         if token["number"]:
             return Numeral(token["number"])
         if token["constant"]:

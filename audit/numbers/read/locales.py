@@ -1,6 +1,7 @@
 """What a locale decides about reading, taken from Babel: the decimal mark, date order, month names and scale words."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -40,7 +41,12 @@ class Conventions:
 
 def any_of(spellings: Iterable[str]) -> str:
     """A regular expression for the longest of some spellings."""
-    return "|".join(map(re.escape, sorted(spellings, key=lambda spelling: (-len(spelling), spelling))))
+    by_initial = defaultdict(list)
+    for spelling in sorted(spellings):
+        by_initial[spelling[:1]].append(spelling[1:])
+    # The engine tries alternatives one by one, so those that start alike share their start. The empty one goes last.
+    branches = [f"{re.escape(initial)}(?:{any_of(rests)})" for initial, rests in by_initial.items() if initial]
+    return "|".join(branches + [""] * ("" in by_initial))
 
 
 @lru_cache(maxsize=32)

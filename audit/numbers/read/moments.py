@@ -35,6 +35,9 @@ _LOCAL_CLOCK = re.compile(
 )
 _LATER_MERIDIEM = re.compile(rf"{_TO}[0-9]{{1,2}}(?::[0-5][0-9])?{_MERIDIEM}", re.IGNORECASE)
 _SMALL = re.compile("[0-9]{1,2}")
+# Most numbers are no date or time. Every pattern above starts like one of these, which spares trying each.
+_DATE_START = re.compile(r"[0-9]{1,4}+(?:[-/]|\.[0-9]{1,2}\.| ?[年년月월])")
+_TIME_START = re.compile(r"[0-9]{1,2}+(?:\.[0-5][0-9])?(?: ?[-:&hap点點時시]| [obut])", re.IGNORECASE)
 _COMPACT_DURATION = re.compile(
     r"(?:([0-9]{1,4})dT?)?(?:([0-9]{1,4})h)?(?:([0-9]{1,4})m(?:in)?)?(?:([0-9]{1,4}(?:\.[0-9]{1,9})?)s)?(?![a-z0-9])",
     re.IGNORECASE,
@@ -68,16 +71,21 @@ def time_key(hour: int, minute: int | str | None, second: str | None = None) -> 
     return f"@T{hour % 24:02}:{int(minute or 0):02}" + (f":{second}" if second and second != "00" else "")
 
 
-@lru_cache(maxsize=4096)
 def implied_keys(key: str) -> tuple[str, ...]:
     """A key and the coarser ones that it vouches for: a timestamp gives its date, month, year and time."""
-    day, _, clock = key[1:].partition("T")
-    keys = [key]
-    if clock:
-        keys += [f"@T{clock}", f"@T{clock[:5]}", f"@{day}T{clock[:5]}"]
-    if day[:1].isdigit():
-        keys += [f"@{day}", f"@{day[:7]}", f"@{day[:4]}"] + ([f"@{day[4:]}"] if len(day) == 10 else [])
-    return tuple(dict.fromkeys(keys))
+    day, _, clock = key.partition("T")
+    if not clock:
+        return _implied_by_day(key) or (key,)
+    clocks = ("T" + clock, "T" + clock[:5]) if len(clock) > 5 else ("T" + clock,)
+    if day == "@":
+        return tuple(day + each for each in clocks)
+    return *[start + each for start in (day, "@") for each in clocks], *_implied_by_day(day)
+
+
+@lru_cache(maxsize=1024)
+def _implied_by_day(key: str) -> tuple[str, ...]:
+    keys = (key, key[:8], key[:5], f"@{key[5:]}" if len(key) == 11 else key)
+    return tuple(dict.fromkeys(keys)) if key[1:2].isdigit() else ()
 
 
 def moment_of(key: str) -> tuple[str, datetime] | None:
@@ -110,7 +118,9 @@ def epoch_key(value: Decimal) -> str | None:
 
 def read_moment(text: str, at: int, floor: int, locale: Conventions) -> list[Reading]:
     """The date or time whose first digit is at `at`. A range of days gives two readings."""
-    return _numeric_date(text, at, locale) or _time(text, at, floor) or _named_date(text, at, floor, locale)
+    found = _numeric_date(text, at, locale) if _DATE_START.match(text, at) else []
+    found = found or (_time(text, at, floor) if _TIME_START.match(text, at) else [])
+    return found or _named_date(text, at, floor, locale)
 
 
 def _valid(month: str | int, day: str | None) -> bool:

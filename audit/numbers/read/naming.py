@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
+from itertools import accumulate
 
 from ...text.words import stem
 from .vocabulary import FUNCTION_WORDS
@@ -13,6 +14,9 @@ _PIECE = re.compile(
     r"|[^\W\d_][^\W\d_A-Z\u3040-\ud7af]*"
 )
 _GLUE = ("", " ", "-", "_", ".", " #")
+_GLUE_BYTES = "".join(_GLUE).encode()
+_ZEROED = bytes.maketrans(b"123456789", b"000000000")
+_LOWERED = bytes(range(256)).lower()
 
 
 def tokens_at(text: str) -> Iterator[tuple[int, int, str, bool]]:
@@ -47,6 +51,27 @@ def _root(word: str) -> str:
     return "".join(char for char in unicodedata.normalize("NFKD", stem(word)) if not unicodedata.combining(char))[:5]
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=4096)
 def name_tokens(name: str) -> frozenset[str]:
-    return frozenset(token for _, _, token, _ in tokens_at(name))
+    return frozenset(tokens_of(name))
+
+
+def tokens_of(name: str) -> Collection[str]:
+    """Names that differ only in their digits, as those in a column do, have their tokens in the same places."""
+    if not name.isascii():
+        return [token for _, _, token, _ in tokens_at(name)]
+    plain = name.encode()
+    words, places = _layout(plain.translate(_ZEROED))
+    if not places:
+        return words
+    squeezed = plain.translate(_LOWERED, _GLUE_BYTES).decode()
+    return [*words, *map(squeezed.__getitem__, places)]
+
+
+@lru_cache(maxsize=1024)
+def _layout(zeroed: bytes) -> tuple[tuple[str, ...], tuple[slice, ...]]:
+    """The tokens without digits, and where the others are in the name once its glue is taken out."""
+    found = list(tokens_at(zeroed.decode()))
+    kept = [0, *accumulate(byte not in _GLUE_BYTES for byte in zeroed)]
+    places = tuple(slice(kept[start], kept[end]) for start, end, token, _ in found if "0" in token)
+    return tuple(token for _, _, token, _ in found if "0" not in token), places

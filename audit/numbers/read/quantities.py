@@ -40,11 +40,11 @@ _UNIT = re.compile(rf"{_BEFORE_UNIT}({any_of(SPELLINGS)}){_NOT_LETTER}(?![²³])
 _CURRENCY_REVERSED = re.compile(
     " {{0,2}}({})(?:(?<![a-z])|(?![a-z]))".format(
         any_of(
-            spelling[::-1] if spelling != "rs" else spelling
+            spelling[::-1]
             for spelling, units in SPELLINGS.items()
             if units[-1].family and (spelling == units[-1].name.lower() or "$" in spelling or spelling == "rmb")
             if spelling != "francs"
-        ).replace("rs", r"\.?sr")
+        )
     ),
     re.IGNORECASE,
 )
@@ -65,7 +65,7 @@ def _scale_pattern(locale: Conventions) -> re.Pattern[str]:
 def currency_before(text: str, at: int, floor: int) -> tuple[int, Unit | None]:
     """The currency written before the digits at `at`, and where it starts."""
     if found := _CURRENCY_REVERSED.match(text[max(floor, at - 6) : at][::-1]):
-        return at - found.end(), SPELLINGS[found[1][::-1].casefold().rstrip(".")][-1]
+        return at - found.end(), SPELLINGS[found[1][::-1].casefold()][-1]
     return at, None
 
 
@@ -76,7 +76,7 @@ def read_quantity(text: str, at: int, floor: int, locale: Conventions) -> Readin
     if len(mantissa) > MAX_DIGITS or len(exponent.lstrip("+-")) > 3:
         return None
     value = Decimal(digits)
-    step = step_of(value)
+    step = step_of(value) if exponent else _power_of_ten(-len(mantissa.partition(".")[2]))
     if step == 1 and (fraction := _MIXED_FRACTION.match(text, end)):
         above, below = VULGAR[fraction[3]] if fraction[3] else (int(fraction[1]), int(fraction[2]))
         value, step, end = value + Decimal(above) / below, FRACTION_STEP, fraction.end()
@@ -120,7 +120,7 @@ def _digits(text: str, at: int, floor: int, locale: Conventions) -> tuple[int, i
         if at > floor and plain[0].isdigit() and before[:-1] in ("", " ", "$", "(", "-", "\n", "="):
             return at - 1, plain.end(), "0." + plain[0]
     written = found[1].replace(".", "").replace(",", ".") if found[1] else found[2]
-    return at, found.end(), written.translate(_SEPARATORS)
+    return at, found.end(), written if written.replace(".", "").isdigit() else written.translate(_SEPARATORS)
 
 
 def _prefix(text: str, start: int, floor: int) -> tuple[int, Sign, Unit | None]:
@@ -159,7 +159,8 @@ def read_suffix(text: str, end: int, amount: Amount, locale: Conventions) -> tup
         if amounts != (amount,):
             end = letter.end()
     if (unit := _UNIT.match(text, end)) and (units := _units_of(unit, amount.unit)):
-        return unit.end(), tuple(amounts[0]._replace(unit=each) for each in units)
+        value, step, _, scale = amounts[0]
+        return unit.end(), tuple(Amount(value, step, each, scale) for each in units)
     if times := _TIMES.match(text, end):
         end = times.end()
     return end, amounts
