@@ -11,9 +11,10 @@ from ...record.pacing import give_way
 from ...record.permissions.tool_names import is_named, name_forms
 from .calculator import MAX_LENGTH
 from .evidence.facts import Source, any_of
-from .evidence.store import FactStore, carried_by
+from .evidence.prompts import carried_by
+from .evidence.store import FactStore
 from .match.support import needs_of_all, weakest
-from .read.literals import Value, parse
+from .read.literals import Numeral, Value, parse, text_of
 from .read.locales import conventions
 from .read.readings import ARITHMETIC
 from .trace import Tracer
@@ -58,7 +59,10 @@ class EvidenceIndex:
 
     @property
     def estimated_bytes(self) -> int:
-        """About how much memory the index holds, apart from the messages that it was given. A check may add to it."""
+        """About how much memory the index holds, apart from the messages that it was given.
+
+        A check may add to it. It may be read while another thread uses the index.
+        """
         return _EMPTY_BYTES + self.store.size + 30 * len(self._calls) + 110 * len(self._seen)
 
     def add(self, message: Message) -> None:
@@ -161,7 +165,7 @@ def _leaves(value: Value) -> Iterator[str]:
     stack = [value]
     while stack:
         item = stack.pop()
-        if isinstance(item, str):
-            yield item
+        if isinstance(item, (str, Numeral)):
+            yield text_of(item)
         elif isinstance(item, (list, dict)):
             stack += reversed(list(item.values()) if isinstance(item, dict) else item)

@@ -67,7 +67,9 @@ def _sizes(claim: Mention, node: Node, is_named: bool) -> Iterator[tuple[int, st
     tally = Counter(name for child in giving_way(items) for name in dict.fromkeys(child.names))
     said = claim.terms if _OUT_OF.match(claim.after) else claim.near
     kinds = {
-        name: size for name, size in tally.items() if name[0] and (words := label_terms(name[1])) and words <= said
+        name: size
+        for name, size in giving_way(tally.items())
+        if name[0] and (words := label_terms(name[1])) and words <= said
     }
     # "3 overdue invoices" is not the whole list if only some of its items are overdue.
     own_words = terms(_NEXT_CLAIM.split(claim.after, 1)[0] + " " + claim.label) - node.title()

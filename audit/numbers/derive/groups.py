@@ -8,9 +8,10 @@ from typing import NamedTuple
 from ....record.pacing import giving_way
 from ..evidence.entries import value_in
 from ..evidence.facts import Fact, Node, Reader, telling_terms
-from ..evidence.packed import Numbers, numbers, paced
+from ..evidence.packed import Numbers, numbers
 from ..evidence.store import FactStore
 from ..evidence.tree import Tree
+from ..read.stretches import in_batches
 from ..read.vocabulary import label_terms
 from .series import StoredSeries
 
@@ -43,7 +44,7 @@ def quantities_of(record: Node) -> list[Fact]:
 
 def _quantities(tree: Tree, entries: Sequence[int]) -> Iterator[int]:
     """Those of some entries that can be calculated with: no year, and no number inside a name."""
-    for entry in paced(entries):
+    for entry in in_batches(entries):
         field = tree.fields[entry]
         if field.role != "quantity" or not field.is_listed or (field.slot and not field.unit and field.key != ""):
             continue

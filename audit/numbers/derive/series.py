@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from ..evidence.entries import values_in
 from ..evidence.facts import Fact, OnDemand, Reader
-from ..evidence.packed import batches, numbers, paced
+from ..evidence.packed import numbers
 from ..match.support import Support
+from ..read.stretches import batches, in_batches
 from ..read.units import Unit
 
 Operand = Fact | Support
@@ -42,11 +43,11 @@ class StoredSeries(OnDemand[Fact]):
 
     def _add_up(self) -> Iterator[Total]:
         tree, entries = self._reader.tree, self.numbers
-        units = [tree.fields[at].unit for at in paced(entries)]
+        units = [tree.fields[at].unit for at in in_batches(entries)]
         for unit in (distinct := dict.fromkeys(units)):
             alike, column = entries, tree.column(entries[units.index(unit)])
             if len(distinct) > 1:
-                pairs = zip(paced(entries), units, strict=True)
+                pairs = zip(in_batches(entries), units, strict=True)
                 alike = numbers(at for at, own in pairs if own is unit or (not own and tree.column(at) == column))
             total = Decimal(0)
             for batch in batches(alike):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from ....record.errors import InputError
+from ....record.pacing import giving_way
 from ..calculator import evaluate
 from ..match.precision import interval
 from ..read.claims import Mention
@@ -64,7 +65,7 @@ def find_workings(text: str, claims: Sequence[Mention]) -> Iterator[Working]:
     """Every expression in the text, each with the lone number that it is equated to, if any."""
     chain: list[int] = []
     joints: list[str] = []
-    for index, claim in enumerate(claims):
+    for index, claim in enumerate(giving_way(claims)):
         if claim.reading.kind != "number" or (claim.reading.optional and chain):
             continue
         joint = _joint(text, claims[chain[-1]], claim) if chain and len(chain) < _MAX_TERMS else None

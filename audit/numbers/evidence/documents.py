@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ....record.pacing import give_way, giving_way
-from ..read.literals import MAX_DEPTH, Numeral, Value, may_be_structured, parse, parse_json_at, unescape
+from ..read.literals import MAX_DEPTH, Numeral, Value, may_be_structured, parse, parse_json_at, text_of, unescape
 from ..read.locales import Conventions
-from ..read.long_texts import STRETCH, lines_of
+from ..read.stretches import lines_of, search
 from ..read.units import Unit, unit_of_field
 from .entries import Entry, form_in, shared_field, value_in
 from .fields import stated_unit, unit_for
@@ -19,7 +19,7 @@ from .values import NUMERAL, Place, of_common_shape, of_flag, of_key, of_line, o
 _MAX_NAMES = 16
 _MAX_KEY = 500
 _SHORT_NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]{0,7}+)(?:\.[0-9]{1,20}+)?")
-_EMBEDDED_JSON = re.compile(r'\{\s*+(?:"|\Z)|\[\s*+(?:[{\[]|\Z)')
+_EMBEDDED_JSON = re.compile(r'\{\s*+"|\[\s*+[{\[]')
 _SERIES = ("minutes", "hours", "days", "nights", "weeks", "months", "years")
 _BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) ")
 _NOWHERE = Place("", "", None, False)
@@ -66,13 +66,16 @@ class Document:
     def _add(self, place: Place, position: int, value: Value, depth: int) -> None:
         if depth > 2 * MAX_DEPTH or value is None:
             give_way()
-        elif isinstance(value, str):
-            if place.is_plain and not self._echoes and _SHORT_NUMERAL.fullmatch(value):
-                self._tree.add(place.quantity, value, position)
+        elif isinstance(value, (str, Numeral)):
+            text = value if isinstance(value, str) else value.decode()
+            if place.is_plain and not self._echoes and _SHORT_NUMERAL.fullmatch(text):
+                self._tree.add(place.quantity, text, position)
             elif len(value) < 40 and (entries := _of_short(place, value, self._locale)):
                 self._file(entries, position)
+            elif text is not value:
+                self._file(of_numeral(place, text), position)
             else:
-                self._add_string(place, position, value, depth)
+                self._add_string(place, position, text, depth)
         elif isinstance(value, dict):
             self._add_object(position if place.key is None else place.key, place, value, depth + 1)
         elif isinstance(value, list):
@@ -81,13 +84,13 @@ class Document:
             self._file(of_flag(place, value), position)
 
     def _add_string(self, place: Place, position: int, value: str, depth: int) -> None:
-        if isinstance(value, Numeral) or NUMERAL.fullmatch(value.strip()):
+        if NUMERAL.fullmatch(value.strip()):
             self._file(of_numeral(place, value.strip()), position)
         elif (parsed := parse(value)) is not value:
             self._add(place, position, parsed, depth + 1)
         elif "\n" not in value and value.count("\\n") > 1 and ":\\" not in value:  # The text was JSON-escaped twice.
             self._add(place, position, unescape(value), depth + 1)
-        elif "\n" in value.strip() or _json_opening(value, 0):
+        elif "\n" in value.strip() or search(_EMBEDDED_JSON, value, 0):
             self._add_text(position if place.key is None else place.key, value, depth + 1)
         else:
             self._file(of_line(place, value, self._locale), position)
@@ -112,7 +115,7 @@ class Document:
     def _add_object(self, key: str | int, place: Place, fields: dict[str, Value], depth: int) -> None:
         node, stated = self._open(key, OBJECT), stated_unit(fields)
         header = fields.get("columns") or fields.get("headers")
-        columns = _columns(map(str, header), in_text=False) if isinstance(header, list) else None
+        columns = _columns(map(text_of, header), in_text=False) if isinstance(header, list) else None
         shapes = {}
         for name, value in fields.items():
             within = _place_in(place, name, stated)
@@ -132,7 +135,7 @@ class Document:
         self._close(len(fields) if is_counted else NONE)
 
     def _mark_twins(self, shapes: dict[int, dict[str, Value]]) -> None:
-        shared = Counter(name for names in shapes.values() for name in names)
+        shared = Counter(name for names in giving_way(shapes.values()) for name in names)
         for child, names in shapes.items():
             give_way()
             if sum(shared[name] > 1 for name in names) >= max(len(names) / 2, min(len(names), 2), 1):
@@ -140,11 +143,10 @@ class Document:
 
     def _add_list(self, key: str | int, place: Place, items: list[Value], depth: int) -> None:
         if len(items) > 1 and _is_grid(items):
-            cells = [
-                [cell if isinstance(cell, str) else "" for cell in row] for row in items[:6] if isinstance(row, list)
-            ]
-            has_header = not any(isinstance(cell, Numeral) for cell in cells[0])
-            count, names = column_names(cells) if has_header else (0, [])
+            top = [row for row in items[:6] if isinstance(row, list)]
+            cells = ([text_of(cell) if isinstance(cell, (str, Numeral)) else "" for cell in row] for row in top)
+            has_header = not any(isinstance(cell, Numeral) for cell in top[0])
+            count, names = column_names(list(cells)) if has_header else (0, [])
             self._open(key, TABLE)
             self._add_rows(enumerate(items), _columns(names, in_text=False), count, depth)
             return
@@ -197,7 +199,7 @@ class Document:
         values: list[Value] = []
         rest: list[str] = []
         kept = position = failures = 0
-        while failures < 20 and (opening := _json_opening(text, position)):
+        while failures < 20 and (opening := search(_EMBEDDED_JSON, text, position)):
             if found := parse_json_at(text, opening.start()):
                 values.append(found[0])
                 rest += (text[kept : opening.start()], "\n" * text.count("\n", opening.start(), found[1]) or " ")
@@ -210,11 +212,13 @@ class Document:
 
 
 @lru_cache(maxsize=256, typed=True)
-def _of_short(place: Place, value: str, locale: Conventions) -> list[Entry] | None:
+def _of_short(place: Place, value: str | Numeral, locale: Conventions) -> list[Entry] | None:
     """The entries of a short value, which often repeats. None if it may have a structure."""
+    if isinstance(value, Numeral):
+        return of_numeral(place, value.decode())
     if entries := of_common_shape(place, value, locale):
         return entries
-    if isinstance(value, Numeral) or NUMERAL.fullmatch(value.strip()):
+    if NUMERAL.fullmatch(value.strip()):
         return of_numeral(place, value.strip())
     if may_be_structured(value) or any(mark in value for mark in "\n\\{["):
         return None
@@ -237,18 +241,6 @@ def _columns(names: Iterable[str], *, in_text: bool) -> list[Place]:
 def _shortened(key: str) -> str:
     """A key is worked on for each of its values, so only the two ends of a very long one are kept."""
     return key if len(key) <= _MAX_KEY else key[: _MAX_KEY // 2] + key[-_MAX_KEY // 2 :]
-
-
-def _json_opening(text: str, start: int) -> re.Match[str] | None:
-    """The next place where an object, or a list of lists or objects, starts."""
-    while start < len(text):
-        give_way()
-        near = _EMBEDDED_JSON.search(text, start, start + STRETCH)
-        found = near and _EMBEDDED_JSON.match(text, near.start())
-        if found and len(found[0].rstrip()) > 1:
-            return found
-        start = near.end() if near else start + STRETCH
-    return None
 
 
 def _is_grid(items: list[Value]) -> bool:

@@ -9,9 +9,10 @@ from typing import TypeVar, overload
 from ....record.findings import NumberSource, NumberVerdict
 from ....record.pacing import give_way
 from ..read.readings import show
+from ..read.stretches import in_batches
 from ..read.vocabulary import label_terms, terms
 from .entries import Column, form_in, label_of, value_in
-from .packed import numbers, paced
+from .packed import numbers
 from .scales import declared_scales
 from .tree import HEADER, NONE, OBJECT, TABLE, TWIN, Tree
 
@@ -155,7 +156,7 @@ class Node:
 
     def _read_own(self) -> tuple[OnDemand["Fact"], tuple[tuple[str, str], ...]]:
         tree, facts, names = self.reader.tree, numbers(), []
-        for entry in paced(tree.entries(self.number)):
+        for entry in in_batches(tree.entries(self.number)):
             field = tree.fields[entry]
             if field.is_listed:
                 facts.append(entry)

@@ -5,7 +5,8 @@ from itertools import islice
 
 from sortedcontainers import SortedDict
 
-from .packed import SortedRuns, batches, numbers
+from ..read.stretches import batches
+from .packed import SortedRuns, numbers
 from .tree import Tree
 
 

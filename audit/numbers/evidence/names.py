@@ -5,8 +5,8 @@ from collections.abc import Collection
 from ..read.moments import implied_keys
 from ..read.naming import name_tokens, tokens_of
 from ..read.readings import show
+from ..read.stretches import in_batches
 from .entries import form_in, value_in
-from .packed import paced
 from .tree import HEADER, NONE, Tree
 
 _LEADING_FACTS = 30
@@ -30,7 +30,7 @@ def _own_names(tree: Tree, node: int) -> list[RecordName]:
     in_text: list[RecordName] = []
     in_facts: list[RecordName] = []
     seen, is_dated = 0 if tree.lengths[node] == NONE else _LEADING_FACTS, False
-    for entry in paced(tree.entries(node)):
+    for entry in in_batches(tree.entries(node)):
         field = tree.fields[entry]
         if not field.is_listed:
             if field.role != "quantity" and not tree.kinds[node] & HEADER:

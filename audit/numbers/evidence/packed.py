@@ -2,34 +2,21 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from ....record.pacing import give_way
+from ..read.stretches import batches
 
 Numbers: TypeAlias = "array[int]"
 
 _BLOCK = 128
-_BATCH = 200
 _MAX_RUN = 16_384
 """Sorting this many keys holds the interpreter for a few milliseconds."""
 
 
 def numbers(initial: Iterable[int] = ()) -> Numbers:
     return array("i", initial)
-
-
-def batches(items: Sequence[int]) -> Iterator[Sequence[int]]:
-    """Stretches short enough to work through without giving way."""
-    for start in range(0, len(items), _BATCH):
-        give_way()
-        yield items[start : start + _BATCH]
-
-
-def paced(items: Sequence[int]) -> Iterable[int]:
-    """Like `giving_way`, for items that each take very little time."""
-    return items if len(items) <= _BATCH else chain.from_iterable(batches(items))
 
 
 class Strings:

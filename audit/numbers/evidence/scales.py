@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from ....record.pacing import giving_way
-from ..read.long_texts import STRETCH
+from ..read.stretches import STRETCH
 
 _MARGIN = 32
 _FRACTION = re.compile(r"[0-9]\.[0-9]{1,2}[,}\n]")

@@ -5,16 +5,18 @@ from collections import deque
 from collections.abc import Iterator, MutableSequence, Sequence
 from functools import lru_cache, partial
 
+from ....record.pacing import give_way
 from ..read.identifiers import partial_keys, shapes_of
 from ..read.moments import implied_keys
 from ..read.naming import name_tokens, tokens_of
+from ..read.stretches import batches, in_batches
 from ..read.units import Unit
 from .documents import Document
 from .entries import Column, Field, form_in, keys_in, label_of, written_in
 from .facts import Fact, Reader, Source
 from .magnitudes import Magnitudes
 from .names import names_in
-from .packed import KeyIndex, Numbers, SortedRuns, batches, numbers, paced
+from .packed import KeyIndex, Numbers, SortedRuns, numbers
 from .tree import Tree
 
 NEWEST_FACTS = 24
@@ -52,8 +54,8 @@ class Shelf:
     def size(self) -> int:
         """About how many bytes it holds."""
         keyed = (self._by_code, self._by_day, self._by_clock, self._by_part, self._by_shape)
-        tables = sum(index.runs.size for index in keyed) + sum(values.size for values in self.quantities.values())
-        tables += self._by_position.size
+        tables = sum(index.runs.size for index in keyed) + self._by_position.size
+        tables += sum(values.size for values in list(self.quantities.values()))
         labels = 350 * len(self._filed_in) + 250 * len(self._columns) + 500 * len(self.fields) + 100 * len(self._words)
         named = 1200 * self.names_in.cache_info().currsize
         return self.tree.size + self.reader.size + 4 * len(self.tree.fields) + tables + labels + named
@@ -62,7 +64,7 @@ class Shelf:
         """File what was just written into `tree`."""
         source.root, self.reader.sources[document.root] = document.root, source
         fields, filed_in = self.tree.fields, self._filed_in
-        for entry in paced(document.entries):
+        for entry in in_batches(document.entries):
             if (field := fields[entry]).is_indexed:
                 source.size += 1
                 for entries in filed_in.get(field) or self._admit(field):
@@ -70,6 +72,7 @@ class Shelf:
 
     def _admit(self, field: Field) -> Sequence[MutableSequence[int]]:
         """The lists that a field's entries go into."""
+        give_way()
         column = field.column(0)
         if column not in self._columns:
             self._columns[column] = numbers()
@@ -131,7 +134,7 @@ class Shelf:
         del self._unlabelled[:]
         self._by_position.sort()
         at_position = self._by_position.newest(column[0], len(tree.fields))
-        return [entry for entry in paced(at_position) if tree.column(entry) == column]
+        return [entry for entry in in_batches(at_position) if tree.column(entry) == column]
 
     def _sequence(self, entry: int) -> int:
         node, parents = self.tree.owner(entry), self.tree.parents
@@ -142,7 +145,7 @@ class Shelf:
     def words(self) -> set[str]:
         """The tokens of all labels and names."""
         tree, tokens = self.tree, self._words
-        for entry in paced(range(self._worded, len(tree.fields))):
+        for entry in in_batches(range(self._worded, len(tree.fields))):
             if (field := tree.fields[entry]).role == "name":
                 tokens.update(filter(str.isalpha, tokens_of(tree.texts[entry])))
             elif field.is_indexed:

@@ -4,8 +4,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 from ....record.pacing import give_way
+from ..read.stretches import in_batches
 from .entries import Column, Field
-from .packed import Numbers, Strings, numbers, paced
+from .packed import Numbers, Strings, numbers
 
 OBJECT, TABLE, HEADER, TWIN = 1, 2, 4, 8
 """What a node may be. A twin is an object whose parent has another with the same fields, as with `home` and `away`."""
@@ -86,7 +87,7 @@ class Tree:
         if not self.has_children(node):
             return range(self._starts[node], self._ends[node])
         found, start = numbers(), self._starts[node]
-        for child in paced(self.children(node)):
+        for child in in_batches(self.children(node)):
             if start < self._starts[child]:
                 found.extend(range(start, self._starts[child]))
             start = self._ends[child]

@@ -12,6 +12,7 @@ from ..read.moments import epoch_key
 from ..read.quantities import MAX_DIGITS
 from ..read.readings import Reading
 from ..read.scan import normalise, read_numbers
+from ..read.stretches import in_batches
 from ..read.units import PERCENT, Unit, hinted_unit, unit_of_field
 from .entries import Entry, Field, Role, keyed_text, shared_field
 from .fields import is_identifier_field, is_name, slot_of, surroundings
@@ -96,7 +97,7 @@ def of_line(place: Place, text: str, locale: Conventions) -> Iterator[Entry]:
     if is_whole and place.label:
         yield from _of_reading(place, "", text, readings[0], locale)
         return
-    for at, reading in enumerate(readings):
+    for at, reading in enumerate(in_batches(readings)):
         words, field = surroundings(text, reading)
         if field:
             within = place_at(place.key, field, unit_of_field(field), place.in_table)

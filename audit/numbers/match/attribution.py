@@ -10,12 +10,12 @@ from typing import NamedTuple
 from ....record.pacing import give_way, giving_way
 from ..evidence.entries import Column
 from ..evidence.facts import Fact, Node, OnDemand, Source
-from ..evidence.packed import paced
 from ..evidence.shelf import Shelf
 from ..evidence.store import FactStore
 from ..read.claims import AnswerLayout, Mention
 from ..read.naming import name_tokens
 from ..read.scopes import AS_NAME, AS_WORD, NameScope, Outline
+from ..read.stretches import in_batches
 from .precision import states
 from .said import Grouping, Name, Names, SaidNames, said_in
 
@@ -83,7 +83,7 @@ class Subjects:
             shelf = self._store.shelf_of(source)
             cited = self._cited_on(shelf).get(column, ())
             entries = list(dict.fromkeys([*cited, *shelf.column_around(column, source)]))
-            records = self._named_on(shelf).grouping(tuple(map(shelf.tree.owner, paced(entries))))
+            records = self._named_on(shelf).grouping(tuple(map(shelf.tree.owner, in_batches(entries))))
             self._twins[column, source] = Twins(OnDemand(shelf.reader.fact, entries), records)
         return self._twins[column, source]
 
@@ -92,7 +92,7 @@ class Subjects:
         if shelf not in self._cited:
             readings = (claim.reading for claim in self._claims[:200] if claim.reading.kind != "date")
             keys = dict.fromkeys(key for reading in readings for key in reading.keys)
-            self._cited[shelf] = columns = defaultdict(list)
+            columns = self._cited.setdefault(shelf, defaultdict(list))
             for row in (fact.node for key in keys for fact in shelf.with_key(key, 3)):
                 for fact in row.facts_within(2):
                     columns[fact.column].append(fact.entry)
@@ -126,7 +126,7 @@ class Subjects:
         named = {record: said[record] for record in records}
         bearers = Counter(chain.from_iterable(giving_way(named.values())))
         rank, most = cache(partial(self._place_of, claim)), max(2, len(named)) // 2
-        ranks = {name: rank(name.said) for name, count in bearers.items() if count <= most}
+        ranks = {name: rank(name.said) for name, count in giving_way(bearers.items()) if count <= most}
         if (best := min(ranks.values(), default=_UNNAMED)) >= _EARLIER:
             return []
         closest = {name for name, at in ranks.items() if at == best}

@@ -7,9 +7,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ....record.pacing import give_way, giving_way
-from ..evidence.packed import paced
 from ..evidence.shelf import Shelf
 from ..evidence.tree import NONE
+from ..read.stretches import in_batches
 
 _FIELD = attrgetter("field")
 
@@ -34,7 +34,7 @@ class Grouping:
         self.groups: dict[Names, list[int]] = defaultdict(list)
         """The positions of the records that have the same names."""
         self.bearers: dict[str, list[Names]] = defaultdict(list)
-        for position, record in enumerate(paced(records)):
+        for position, record in enumerate(in_batches(records)):
             self.groups[named[record]].append(position)
         for names in giving_way(self.groups):
             for token in said_in(names):

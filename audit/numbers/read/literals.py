@@ -9,19 +9,15 @@ from ....record.pacing import give_way
 
 MAX_DEPTH = 100
 
+Numeral: TypeAlias = bytes
+"""A number that a program wrote, so in no locale. The garbage collector would have to visit a subclass of `str`."""
 
-class Numeral(str):
-    """A number that a program wrote, so in no locale."""
-
-    __slots__ = ()
-
-
-Value: TypeAlias = "str | bool | list[Value] | dict[str, Value] | None"
+Value: TypeAlias = "str | Numeral | bool | list[Value] | dict[str, Value] | None"
 
 
 def _paced_numeral(written: str) -> Numeral:
     give_way()
-    return Numeral(written)
+    return written.encode()
 
 
 def _paced_object(fields: dict[str, Value]) -> Value:
@@ -31,7 +27,7 @@ def _paced_object(fields: dict[str, Value]) -> Value:
 
 _LONG = 1_500_000
 _decoder = partial(json.JSONDecoder, parse_constant=lambda _: None, object_hook=_paced_object, strict=False)
-_DECODER = _decoder(parse_float=Numeral, parse_int=Numeral)
+_DECODER = _decoder(parse_float=str.encode, parse_int=str.encode)
 _PACED_DECODER = _decoder(parse_float=_paced_numeral, parse_int=_paced_numeral)
 """Slower, but lets other threads run during a long list of numbers too."""
 _STRUCTURED = re.compile(r"[\[{\"]|\((?:['\"{(\[]|-?[0-9.]+, )|[A-Za-z_][\w.]{0,60}[(=]")
@@ -73,6 +69,19 @@ def parse_json_at(text: str, start: int) -> "tuple[Value, int] | None":
         return None
 
 
+def text_of(value: Value) -> str:
+    """A value as a key or a header."""
+    return str(_decoded(value, MAX_DEPTH))
+
+
+def _decoded(value: Value, depth: int) -> Value:
+    if isinstance(value, list):
+        return [_decoded(item, depth - 1) for item in value if depth]
+    if isinstance(value, dict):
+        return {key: _decoded(item, depth - 1) for key, item in value.items() if depth}
+    return value.decode() if isinstance(value, Numeral) else value
+
+
 def unescape(text: str) -> str:
     return _ESCAPE.sub(_escaped, text) if "\\" in text else text
 
@@ -108,7 +117,7 @@ class _ReprParser:
             if mark == closer:
                 break
             if kind == "keyword" or (mark == ":" and listed and closer == "}"):
-                key = token["keyword"] or str(listed.pop())
+                key = token["keyword"] or text_of(listed.pop())
             elif mark != ",":
                 value = self._value(token, depth)
                 if key is None or key in named:
@@ -125,7 +134,7 @@ class _ReprParser:
         if quoted := token["string"]:
             return unescape(quoted[1:].removesuffix(quoted[0]))
         if token["number"]:
-            return Numeral(token["number"])
+            return token["number"].encode()
         if token["constant"]:
             return _TRUTH.get(token["constant"])
         if token["call"]:
@@ -140,7 +149,7 @@ def _constructed(name: str, arguments: Value) -> Value:
     values = list(arguments.values()) if isinstance(arguments, dict) else arguments
     if not isinstance(values, list):
         return arguments
-    fields = [value.zfill(2) for value in values if isinstance(value, Numeral)]
+    fields = [value.decode().zfill(2) for value in values if isinstance(value, Numeral)]
     if name in ("date", "datetime") and len(fields) >= 3:
         return "-".join(fields[:3]) + ("T" + ":".join(fields[3:6]) if len(fields) > 4 else "")
     if name == "time" and len(fields) >= 2:

@@ -4,6 +4,7 @@ import re
 
 from ...text.words import word_set
 from .readings import Reading
+from .stretches import in_batches
 
 _LABELS = word_set(
     "option step phase stage part section chapter figure table choice alternative scenario method approach plan tip "
@@ -24,7 +25,7 @@ def without_markers(text: str, readings: list[Reading]) -> list[Reading]:
     kept = []
     seen: set[tuple[str, int]] = set()
     label_end = -99
-    for reading in readings:
+    for reading in in_batches(readings):
         written = text[reading.start : min(reading.end, reading.start + 12)]
         lead = text[max(0, reading.start - 40) : reading.start].rpartition("\n")[2]
         if written.isdecimal() and len(written) <= 3:

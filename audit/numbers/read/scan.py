@@ -11,6 +11,7 @@ from .locales import Conventions
 from .moments import day_month_keys, read_compact_duration, read_moment
 from .quantities import FRACTION_STEP, currency_before, read_quantity, read_suffix, scaled
 from .readings import Amount, Reading
+from .stretches import in_batches, search, stretches
 from .units import CENT, SECOND
 from .words import read_words
 
@@ -32,7 +33,8 @@ def normalise(text: str) -> str:
     """The text with ASCII digits, dashes and spaces. Offsets are unchanged."""
     if text.isascii():
         return text
-    return _FOREIGN_DIGIT.sub(lambda digit: str(int(digit[0])), text.translate(_PLAIN))
+    plain = (stretch.translate(_PLAIN) for stretch in stretches(text))
+    return "".join(_FOREIGN_DIGIT.sub(lambda digit: str(int(digit[0])), stretch) for stretch in plain)
 
 
 def read_numbers(text: str, locale: Conventions) -> list[Reading]:
@@ -56,7 +58,7 @@ def _read_url(text: str, url: re.Match[str]) -> Iterator[Reading]:
 
 
 def _read_digits(text: str, position: int, end: int, locale: Conventions) -> Iterator[Reading]:
-    while digit := _DIGIT.search(text, position, end):
+    while digit := search(_DIGIT, text, position, end):
         readings = _read_at(text, digit.start(), position, locale)
         position = readings[-1].end
         yield from readings
@@ -118,7 +120,7 @@ def _read_slashed(text: str, at: int, first: Reading, locale: Conventions) -> Re
 def _merge(digits: list[Reading], words: list[Reading]) -> list[Reading]:
     ends = [reading.end for reading in digits]
     kept: list[Reading] = []
-    for word in words:
+    for word in in_batches(words):
         following = bisect_right(ends, word.start)
         if (following == len(digits) or word.end <= digits[following].start) and (
             not kept or kept[-1].end <= word.start
@@ -130,7 +132,7 @@ def _merge(digits: list[Reading], words: list[Reading]) -> list[Reading]:
 def _join_neighbours(text: str, readings: list[Reading]) -> list[Reading]:
     """Make one number of "2 hours 30 minutes" and 1億2000万, and give both ends of "5-7 days" the unit."""
     joined: list[Reading] = []
-    for reading in readings:
+    for reading in in_batches(readings):
         last = joined[-1] if joined else None
         if last and last.kind == reading.kind == "number" and reading.start - last.end <= 6:
             gap = text[last.end : reading.start]

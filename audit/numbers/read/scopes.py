@@ -5,9 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ....record.pacing import giving_way
 from .claims import AnswerLayout, Mention
 from .locales import Conventions
 from .naming import tokens_at
+from .stretches import in_batches, matches
 
 _REACH = 1200
 _CLAUSE_END = re.compile(r"[,;] |[，；、)）—]| (?:and|but|while|vs\.?|versus|und|et|y|e) ")
@@ -41,14 +43,16 @@ class Outline:
     def __init__(self, layout: AnswerLayout, claims: Sequence[Mention], locale: Conventions) -> None:
         self._layout, self._claims = layout, claims
         self._numbers = [claim.reading.start for claim in claims]
-        found = list(tokens_at(layout.text))
-        months = ((s, e, locale.months.get(layout.text[s:e].lower())) for s, e, _, _ in found)
+        found = list(giving_way(tokens_at(layout.text)))
+        months = ((s, e, locale.months.get(layout.text[s:e].lower())) for s, e, _, _ in in_batches(found))
         found += [(start, end, f"@-{month:02}", True) for start, end, month in months if month]
-        for claim in claims:
+        for claim in in_batches(claims):
             keys = claim.reading.keys if claim.reading.kind != "number" or claim.is_introduced_as_name else ()
             found += [(claim.reading.start, claim.reading.end, key, True) for key in keys]
-        passing = {at for each in _IN_PASSING.finditer(layout.text) for at in range(*each.span(1))}
-        self._tokens = sorted((s, e, token, (s not in passing) * (AS_WORD + is_name)) for s, e, token, is_name in found)
+        passing = {at for each in matches(_IN_PASSING, layout.text) for at in range(*each.span(1))}
+        self._tokens = sorted(
+            (s, e, token, (s not in passing) * (AS_WORD + is_name)) for s, e, token, is_name in in_batches(found)
+        )
         self._scopes: dict[int, list[NameScope]] = {}
         self.tokens = frozenset(token for _, _, token, _ in found)
         self._depths = [_depth(line) for line in layout.lines]

@@ -8,6 +8,7 @@ from functools import lru_cache
 from .locales import Conventions, any_of
 from .quantities import FRACTION_STEP, VULGAR, read_suffix
 from .readings import Amount, Reading
+from .stretches import matches, search
 from .units import ONE, PERCENT
 
 _VALUES = (*range(20), *range(20, 101, 10))
@@ -76,14 +77,14 @@ def read_words(text: str, locale: Conventions) -> Iterator[Reading]:
     """Every number in words, not in order. The caller drops those that are part of one in digits."""
     values, phrase, word = _grammar(locale)
     position = 0
-    while found := phrase.search(text, position):
+    while found := search(phrase, text, position):
         words = [(each, values.get(each[0].lower(), 0)) for each in word.finditer(text, *found.span())]
         count, value, scale = _combine([value for _, value in words], locale.language)
         position = words[count - 1][0].end()
         if reading := _finish(text, found.start(), position, value, scale, words[0][1], locale):
             position = reading.end
             yield reading
-    for found in _ARTICLE_FRACTION.finditer(text):
+    for found in matches(_ARTICLE_FRACTION, text):
         above, below = VULGAR[found[2]] if found[2] else (1, _DENOMINATORS[found[1]])
         end, amounts = read_suffix(text, found.end(), Amount(Decimal(above) / below, FRACTION_STEP), locale)
         yield Reading(found.start(), end, amounts=amounts)
@@ -148,7 +149,7 @@ def _finish(text: str, start: int, end: int, whole: int, scale: int, first: int,
 
 
 def _read_cjk(text: str, locale: Conventions) -> Iterator[Reading]:
-    for found in _CJK.finditer(text):
+    for found in matches(_CJK, text):
         prefix, numeral, decimals = found.groups("")
         denominator = prefix.lstrip("负負").removesuffix("分之")
         if numeral[0] in "百千万萬亿億" and not denominator:
