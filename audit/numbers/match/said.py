@@ -54,18 +54,22 @@ class SaidNames(dict[int, Names]):
         super().__init__({NONE: frozenset()})
         self._shelf, self._said = shelf, said
         self._shared: dict[frozenset[str], frozenset[str]] = {}
+        """Most records have the same said tokens, so one set serves them all."""
         self._groupings: dict[tuple[int, ...], Grouping] = {}
 
     def __missing__(self, node: int) -> Names:
         give_way()
-        tree, share = self._shelf.tree, self._shared.setdefault
-        above, depth = self[tree.parents[node]], tree.depth(node)
-        own = [
-            Name(depth, field, text, share(said, said))
-            for field, text, tokens in self._shelf.names_in(node)
-            if (said := self._said.intersection(tokens))
-        ]
-        self[node] = names = above.union(own) if own else above
+        tree, said = self._shelf.tree, self._said
+        names = self[tree.parents[node]]
+        if own := [name for name in self._shelf.names_in(node) if not said.isdisjoint(name[2])]:
+            depth, share = tree.depth(node), self._shared.setdefault
+            names = names.union(
+                [
+                    Name(depth, field, text, share(both := said.intersection(tokens), both))
+                    for field, text, tokens in own
+                ]
+            )
+        self[node] = names
         return names
 
     def grouping(self, records: tuple[int, ...]) -> Grouping:
