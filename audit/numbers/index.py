@@ -40,7 +40,8 @@ class EvidenceIndex:
 
     Results of `untrusted_tools` are no evidence. A result of one of the `calculators` is as good as its operands were
     when it ran. Both take globs, which match with or without a Semantic Kernel `Plugin-` prefix. `locale` says how
-    numbers and dates are written. An index is not safe to use from two threads at once.
+    numbers and dates are written. A check fills look-up tables, so use an index from one thread at a time,
+    even to check.
     """
 
     def __init__(

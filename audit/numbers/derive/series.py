@@ -44,7 +44,7 @@ class StoredSeries(OnDemand[Fact]):
     def _add_up(self) -> Iterator[Total]:
         tree, entries = self._reader.tree, self.numbers
         units = [tree.fields[at].unit for at in in_batches(entries)]
-        for unit in (distinct := dict.fromkeys(units)):
+        for unit in (distinct := dict.fromkeys(in_batches(units))):
             alike, column = entries, tree.column(entries[units.index(unit)])
             if len(distinct) > 1:
                 pairs = zip(in_batches(entries), units, strict=True)

@@ -40,7 +40,8 @@ class Strings:
             give_way()
 
     def __getitem__(self, number: int) -> str:
-        return self._block(number // _BLOCK)[number % _BLOCK]
+        at = number // _BLOCK
+        return (self._read if at == self._read_at else self._block(at))[number % _BLOCK]
 
     def take(self, wanted: Iterable[int]) -> list[str]:
         found, start, end, block = [], 0, 0, self._newest

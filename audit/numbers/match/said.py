@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -79,5 +79,6 @@ class SaidNames(dict[int, Names]):
         return self._groupings[records]
 
 
+@lru_cache(maxsize=256)
 def said_in(names: Names) -> frozenset[str]:
     return frozenset().union(*[name.said for name in names])
