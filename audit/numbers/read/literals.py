@@ -2,20 +2,34 @@
 
 import json
 import re
+from functools import partial
 from typing import TypeAlias
+
+from ....record.pacing import give_way
 
 MAX_DEPTH = 100
 
+Numeral: TypeAlias = bytes
+"""A number that a program wrote, so in no locale. The garbage collector would have to visit a subclass of `str`."""
 
-class Numeral(str):
-    """A number that a program wrote, so in no locale."""
-
-    __slots__ = ()
+Value: TypeAlias = "str | Numeral | bool | list[Value] | dict[str, Value] | None"
 
 
-Value: TypeAlias = "str | bool | list[Value] | dict[str, Value] | None"
+def _paced_numeral(written: str) -> Numeral:
+    give_way()
+    return written.encode()
 
-_DECODER = json.JSONDecoder(parse_float=Numeral, parse_int=Numeral, parse_constant=lambda _: None, strict=False)
+
+def _paced_object(fields: dict[str, Value]) -> Value:
+    give_way()
+    return fields
+
+
+_LONG = 1_500_000
+_decoder = partial(json.JSONDecoder, parse_constant=lambda _: None, object_hook=_paced_object, strict=False)
+_DECODER = _decoder(parse_float=str.encode, parse_int=str.encode)
+_PACED_DECODER = _decoder(parse_float=_paced_numeral, parse_int=_paced_numeral)
+"""Slower, but lets other threads run during a long list of numbers too."""
 _STRUCTURED = re.compile(r"[\[{\"]|\((?:['\"{(\[]|-?[0-9.]+, )|[A-Za-z_][\w.]{0,60}[(=]")
 _TOKEN = re.compile(
     r"""\s*+(?:[bu]?(?P<string>'(?:[^'\\]++|\\.)*+(?:'|\\?\Z)|"(?:[^"\\]++|\\.)*+(?:"|\\?\Z))"""
@@ -44,19 +58,38 @@ def parse(text: str) -> Value:
         return text
 
 
+def may_be_structured(text: str) -> bool:
+    return bool(_STRUCTURED.match(text.strip().lstrip("\ufeff")))
+
+
 def parse_json_at(text: str, start: int) -> "tuple[Value, int] | None":
     try:
-        return _DECODER.raw_decode(text, start)
+        return (_DECODER if len(text) < _LONG else _PACED_DECODER).raw_decode(text, start)
     except (ValueError, RecursionError):
         return None
 
 
-def unescape(text: str) -> str:
-    def character(found: re.Match[str]) -> str:
-        code = found[1] or found[2]
-        return chr(int(code, 16)) if code else {"n": "\n", "t": "\t", "r": "\r"}.get(found[3], found[3])
+def text_of(value: Value) -> str:
+    """A value as a key or a header."""
+    return str(_decoded(value, MAX_DEPTH))
 
-    return _ESCAPE.sub(character, text)
+
+def _decoded(value: Value, depth: int) -> Value:
+    if isinstance(value, list):
+        return [_decoded(item, depth - 1) for item in value if depth]
+    if isinstance(value, dict):
+        return {key: _decoded(item, depth - 1) for key, item in value.items() if depth}
+    return value.decode() if isinstance(value, Numeral) else value
+
+
+def unescape(text: str) -> str:
+    return _ESCAPE.sub(_escaped, text) if "\\" in text else text
+
+
+def _escaped(found: re.Match[str]) -> str:
+    give_way()
+    code = found[1] or found[2]
+    return chr(int(code, 16)) if code else {"n": "\n", "t": "\t", "r": "\r"}.get(found[3], found[3])
 
 
 class _ReprParser:
@@ -80,12 +113,12 @@ class _ReprParser:
                 break
             if token is None:
                 raise ValueError("not a repr")
-            self._position = token.end()
-            if token["mark"] == closer:
+            self._position, kind, mark = token.end(), token.lastgroup, token["mark"]
+            if mark == closer:
                 break
-            if token["keyword"] or (token["mark"] == ":" and listed and closer == "}"):
-                key = token["keyword"] or str(listed.pop())
-            elif token["mark"] != ",":
+            if kind == "keyword" or (mark == ":" and listed and closer == "}"):
+                key = token["keyword"] or text_of(listed.pop())
+            elif mark != ",":
                 value = self._value(token, depth)
                 if key is None or key in named:
                     listed.append(value if key is None else {key: value})
@@ -97,10 +130,11 @@ class _ReprParser:
         return listed[0] if len(listed) == 1 and not closer else listed
 
     def _value(self, token: re.Match[str], depth: int) -> Value:
-        if token["string"]:
-            return unescape(token["string"][1:].removesuffix(token["string"][0]))
+        give_way()
+        if quoted := token["string"]:
+            return unescape(quoted[1:].removesuffix(quoted[0]))
         if token["number"]:
-            return Numeral(token["number"])
+            return token["number"].encode()
         if token["constant"]:
             return _TRUTH.get(token["constant"])
         if token["call"]:
@@ -115,7 +149,7 @@ def _constructed(name: str, arguments: Value) -> Value:
     values = list(arguments.values()) if isinstance(arguments, dict) else arguments
     if not isinstance(values, list):
         return arguments
-    fields = [value.zfill(2) for value in values if isinstance(value, Numeral)]
+    fields = [value.decode().zfill(2) for value in values if isinstance(value, Numeral)]
     if name in ("date", "datetime") and len(fields) >= 3:
         return "-".join(fields[:3]) + ("T" + ":".join(fields[3:6]) if len(fields) > 4 else "")
     if name == "time" and len(fields) >= 2:
