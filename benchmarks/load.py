@@ -20,6 +20,7 @@ ROWS = {
     "beside_a_large_result": ["p99 of 50 conversations beside 5 MB results, over the quiet p99"],
     "block_by_a_history": ["Longest block by 4,000 messages on a fresh worker, ms"],
     "block_by_a_summary": ["Longest block by a 16 KB summary, ms"],
+    "block_by_an_answer": ["Longest block by an answer with 400 numbers, ms"],
     "indexing": ["Indexing a 1 MB result and tracing an answer, CPU s"],
     "result_without_a_number": ["A turn with a 1 MB result and no number to trace, CPU s"],
     "memory_for_a_result": ["Memory kept for a 1 MB result, MB"],

@@ -22,11 +22,12 @@ import rig
 from agent_framework import Agent, AgentSession, ChatContext, Message, chat_middleware
 from agent_framework.openai import OpenAIChatCompletionClient
 from openai import AsyncOpenAI
+from opentelemetry import trace
 
 from onrecord.audit.numbers import EvidenceIndex, failing, trace_numbers
 from onrecord.plugins.agent_framework import ClientBuilder, conversation, grounding_of
 from onrecord.plugins.agent_framework.codec import CODEC
-from onrecord.plugins.testing import ScriptedModel
+from onrecord.plugins.testing import Call, ScriptedModel
 from onrecord.record import StoreError
 from onrecord.record import messages as neutral
 
@@ -169,6 +170,15 @@ async def block_by_a_summary(bench: Bench) -> float:
     return worst if model.summary_requests else sys.exit("No summary was written.")
 
 
+async def block_by_an_answer(bench: Bench) -> float:
+    result = orders(41_000 * bench.scale)[0]
+    table = "".join("\n| {order_id} | {total} |".format(**row) for row in json.loads(result)["orders"])
+    model = ScriptedModel(Call("get_order", {"order": "A-1"}), f"| Order | Total |\n|---|---|{table}")
+    builder = ClientBuilder(OpenAIChatCompletionClient(model="scripted", async_client=model.openai_client()))
+    bench.client = builder.use_record("sqlite://").use_grounding("report").build
+    return await longest_block(bench.agent(result).run(rig.QUESTION))
+
+
 async def indexing(bench: Bench) -> float:
     """With the first check, so that work put off until then counts too."""
     result, answer = orders(1_000_000 * bench.scale)
@@ -224,7 +234,8 @@ async def locked_record(bench: Bench) -> list[float]:
         return [await seconds(loop.getaddrinfo("127.0.0.1", 1)), max(await waiting)]
 
 
-async def main(case: str, scale: int, url: str) -> None:
+async def main(case: str, scale: int, url: str, sink_url: str) -> None:
+    rig.export_spans_to(sink_url)
     logging.disable(logging.WARNING)
     async with AsyncOpenAI(base_url=url, api_key="scripted") as client:
         with tempfile.TemporaryDirectory() as folder:
@@ -234,5 +245,6 @@ async def main(case: str, scale: int, url: str) -> None:
 
 
 if __name__ == "__main__":
-    with rig.servers() as (model_url, _):
-        asyncio.run(main(sys.argv[1], int(sys.argv[2]), model_url))
+    with rig.servers() as urls:
+        asyncio.run(main(sys.argv[1], int(sys.argv[2]), *urls))
+        trace.get_tracer_provider().shutdown()

@@ -8,6 +8,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from opentelemetry import trace
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
 from onrecord.plugins import Settings
 from onrecord.plugins.testing import Call, ModelRequest, ScriptedModel
 from onrecord.record.messages import Message, ToolCall, ToolResult
@@ -54,6 +59,13 @@ def everything_on(folder: Path) -> Settings:
             },
         }
     )
+
+
+def export_spans_to(url: str) -> TracerProvider:
+    provider = TracerProvider(shutdown_on_exit=False)
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint=url)))
+    trace.set_tracer_provider(provider)
+    return provider
 
 
 class _SpanSink(BaseHTTPRequestHandler):

@@ -21,10 +21,7 @@ import agent_framework as af
 import rig
 from agent_framework.openai import OpenAIChatCompletionClient
 from openai import AsyncOpenAI
-from opentelemetry import trace
-from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from onrecord.plugins import conversation
 from onrecord.plugins.agent_framework import ClientBuilder
@@ -161,9 +158,7 @@ async def compare(title: str, arms: dict[str, Arm], turns: int, provider: Tracer
 
 
 async def main(options: argparse.Namespace, model_url: str, sink_url: str) -> None:
-    provider = TracerProvider()
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint=sink_url)))
-    trace.set_tracer_provider(provider)
+    provider = rig.export_spans_to(sink_url)
     frameworks = {"Agent Framework": agent_framework_arms}
     if importlib.util.find_spec("semantic_kernel"):
         frameworks["Semantic Kernel"] = semantic_kernel_arms

@@ -11,6 +11,7 @@ from opentelemetry import _logs, context, metrics, trace
 
 from ..record.errors import ConfigurationError
 from ..record.events import Trigger
+from ..record.pools import SHORT_WORK
 from .settings import TelemetrySettings
 from .spans import names
 from .spans.describe import Evaluated, Facts, Reportable, describe, outcome_of
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger("onrecord.telemetry")
 
 Piece = TypeVar("Piece")
+
+_FINDINGS_ON_THE_LOOP = 30
 
 # Kept by provider, so that several packs warn once between them and share their instruments.
 _writer_for = lru_cache(maxsize=16)(SpanWriter)
@@ -221,6 +224,13 @@ class OperationSpan:
                 self._instruments.count(self._operation, value)
         except Exception as error:
             self._on_failure(error)
+
+    async def report_aside(self, value: Reportable, findings: int) -> None:
+        """As `report`. Each finding has a span of its own, so many of them are written in a thread."""
+        if findings > _FINDINGS_ON_THE_LOOP:
+            await SHORT_WORK.run(self.report, value)
+        else:
+            self.report(value)
 
     def close(self, raised: type[BaseException] | None) -> None:
         """End the span. Only the type of an exception is shown, as its text may hold secrets or conversation text."""

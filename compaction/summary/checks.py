@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ...record.findings import Citation
+from ...record.pacing import giving_way
 from ...record.text import SENTENCE_END, head_within, terms_of, text_tokens
 from ..notes.statements import Utterance
 
@@ -25,8 +26,8 @@ def fault_of(draft: str, so_far: str) -> str | None:
     """Why a draft cannot take the place of the summary so far, if it cannot."""
     if _DECLINES.match(draft) and text_tokens(draft) <= _LONGEST_REFUSAL:
         return "the summarizer declined"
-    before = terms_of(so_far)
-    kept = sum(term in draft.casefold() for term in before)
+    before, now = terms_of(so_far), draft.casefold()
+    kept = sum(term in now for term in giving_way(before))
     return "the draft threw away the summary so far" if kept < _LEAST_KEPT * len(before) else None
 
 

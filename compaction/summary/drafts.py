@@ -13,6 +13,7 @@ from ...audit.policy.auditor import MAX_SUMMARY_CHARACTERS
 from ...record.errors import AuditError
 from ...record.events import SummaryRejected
 from ...record.findings import Summary
+from ...record.pools import pool_for
 from ...record.text import well_formed
 from ...telemetry.reporter import Reporter
 from ..notes.labels import SUMMARY_LABEL, WITHHELD, summary_in, unmarked
@@ -107,7 +108,8 @@ class Drafting:
             return SummaryRejected(reason=f"the summarizer failed ({failure_kind(error)})")
         reply = Completion(reply) if isinstance(reply, str) else reply
         tokens = (reply.input_tokens or 0) + (reply.output_tokens or 0)
-        text, named = checks.split_standing(well_formed(reply.text), self.statements)
+        pool = pool_for(len(reply.text) + len(so_far))
+        text, named = await pool.run(checks.split_standing, well_formed(reply.text), self.statements)
         text = unmarked(text.replace(SUMMARY_LABEL, "").replace(WITHHELD, "")).strip()
         draft = checks.fitted(text[:MAX_SUMMARY_CHARACTERS], self.limit)
         if reply.is_cut_off:
@@ -115,7 +117,7 @@ class Drafting:
             return SummaryRejected(reason=reason, draft_id=uuid.uuid4().hex, draft=text, tokens=tokens)
         if not draft:
             return SummaryRejected(reason="the summarizer's reply was empty", tokens=tokens)
-        if fault := checks.fault_of(text, so_far):
+        if fault := await pool.run(checks.fault_of, text, so_far):
             return SummaryRejected(reason=fault, draft_id=uuid.uuid4().hex, draft=text, tokens=tokens)
 
         with self.reporter.span("audit", self.request.log.id) as span:
@@ -125,7 +127,7 @@ class Drafting:
                 summary = replace(summary, draft=text, warnings=(*summary.warnings, warning))
             standing = (*(earlier.standing if earlier else ()), *named)
             outcome = self._judge(replace(summary, standing=tuple(dict.fromkeys(standing))[-_MOST_STANDING:]))
-            span.report(outcome)
+            await span.report_aside(outcome, len(outcome.claims))
         return outcome
 
     async def _audit(self, draft: str) -> Summary:

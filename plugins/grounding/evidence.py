@@ -24,7 +24,7 @@ class _Evidence:
 
     @property
     def estimated_bytes(self) -> int:
-        return getattr(self._index, "estimated_bytes", 0)
+        return self._index.estimated_bytes
 
     def is_needed_for(self, text: str, ignore_fields: Sequence[str]) -> bool:
         return has_numbers(text, self._index, ignore_fields)

@@ -63,7 +63,8 @@ class Review:
                 checked, verdict = await self._judge(replace(reply, messages=field), structured=False)
                 if verdict.action in ("replace", "append"):
                     verdict = Verdict("replace", (control.with_answer(reply.text, verdict.applied_to(field)[0].text),))
-            span.report(checked := self._reporter.stamped(checked.model_copy(update={"thread": self._run.thread})))
+            checked = self._reporter.stamped(checked.model_copy(update={"thread": self._run.thread}))
+            await span.report_aside(checked, len(checked.numbers))
         self._run.pack.warnings.of_sources(checked.passes_with)
         return checked, verdict
 

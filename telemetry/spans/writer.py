@@ -6,6 +6,7 @@ from typing import Literal
 
 from opentelemetry import trace
 
+from ...record.pacing import giving_way
 from ...record.text import fair_share, well_formed
 from . import names, parts
 from .describe import Child, Description, Facts, LongText
@@ -78,7 +79,7 @@ class SpanWriter:
         self.set_facts(span, description.facts | {names.CAPTURE: screen.capture})
         for long_text, exported in zip(description.long_texts, long_texts, strict=True):
             self._write_parts(span, long_text, exported, shared | {names.CAPTURE: screen.capture})
-        for child, exported_texts in zip(children, child_texts, strict=True):
+        for child, exported_texts in giving_way(zip(children, child_texts, strict=True)):
             self._write_child(span, child, exported_texts, shared)
 
     def _write_child(self, parent: trace.Span, child: Child, texts: Mapping[str, str], shared: Facts) -> None:
