@@ -38,7 +38,7 @@ class Pool:
         return await asyncio.get_running_loop().run_in_executor(executor, contextvars.copy_context().run, job)
 
 
-SHORT_WORK = Pool("short", 4)
+SHORT_WORK = Pool("short", 8)
 LONG_WORK = Pool("long", 4)
 
 

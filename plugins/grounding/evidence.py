@@ -29,23 +29,22 @@ class _Evidence:
     def is_needed_for(self, text: str, ignore_fields: Sequence[str]) -> bool:
         return has_numbers(text, self._index, ignore_fields)
 
-    def feed(self, messages: Sequence[Message], count: int) -> None:
-        with self._guard:
-            try:
-                for message in giving_way(messages[self.fed : count]):
-                    self._index.add(message)
-                    self.fed += 1
-            except BaseException:  # A half-fed index would give wrong verdicts.
-                self._index, self.fed = self._settings.new_index(), 0
-                raise
+    def _feed(self, messages: Sequence[Message], count: int) -> None:
+        for message in giving_way(messages[self.fed : count]):
+            self._index.add(message)
+            self.fed += 1
 
     def trace(
         self, text: str, ignore_fields: Sequence[str], messages: Sequence[Message], count: int
     ) -> tuple[TracedNumber, ...]:
-        if self.fed < count and self.is_needed_for(text, ignore_fields):
-            self.feed(messages, count)
         with self._guard:
-            return trace_numbers(text, self._index, ignore_fields=ignore_fields)
+            try:
+                if self.fed < count and self.is_needed_for(text, ignore_fields):
+                    self._feed(messages, count)
+                return trace_numbers(text, self._index, ignore_fields=ignore_fields)
+            except BaseException:  # A check fills the index too, and a half-filled one would give wrong verdicts.
+                self._index, self.fed = self._settings.new_index(), 0
+                raise
 
 
 async def trace_in(
@@ -58,5 +57,5 @@ async def trace_in(
         evidence = state.index_for(_Evidence, key, lambda: _Evidence(settings))
         messages, count = state.messages, len(state.messages)
         if is_long(messages[evidence.fed :]) and await pool.run(evidence.is_needed_for, text, ignore_fields):
-            await LONG_WORK.run(evidence.feed, messages, count)
+            pool = LONG_WORK
         return await pool.run(evidence.trace, text, ignore_fields, messages, count)
