@@ -2,7 +2,9 @@
 
 from functools import lru_cache
 
-import snowballstemmer
+from Stemmer import Stemmer
+
+from ...record.text import well_formed
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -16,4 +18,4 @@ def stem(word: str) -> str:
 
 @lru_cache(maxsize=20_000)
 def _stem(word: str) -> str:
-    return str(snowballstemmer.stemmer("english").stemWord(word))  # A stemmer holds state, so threads share none.
+    return str(Stemmer("english", 0).stemWord(well_formed(word)))  # A stemmer holds state, so threads share none.

@@ -1,9 +1,23 @@
 """The store's statements. They are built once, as several run for every model call."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from importlib import import_module
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, inspect, select, tuple_, union, update
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import (
+    Connection,
+    Insert,
+    Table,
+    bindparam,
+    delete,
+    func,
+    insert,
+    inspect,
+    select,
+    tuple_,
+    union,
+    update,
+)
 
 from .chain import Row
 from .schema import conversations, events, kind, shared_uses
@@ -22,17 +36,15 @@ _ADD_ROWS = insert(events)
 _MOVE_HEAD = update(conversations).where(
     _is_conversation, conversations.c.sequence == bindparam("old_sequence"), conversations.c.hash == bindparam("old")
 )
-_START = {
-    "sqlite": sqlite.insert(conversations).on_conflict_do_nothing(),
-    "postgresql": postgresql.insert(conversations).on_conflict_do_nothing(),
-}
-_TAKE_USE = {
-    "sqlite": sqlite.insert(shared_uses).on_conflict_do_nothing(),
-    "postgresql": postgresql.insert(shared_uses).on_conflict_do_nothing(),
-}
 _USES = select(func.max(shared_uses.c.number)).where(
     shared_uses.c.holder == bindparam("holder"), shared_uses.c.grant == bindparam("grant")
 )
+
+
+@cache
+def _insert_if_new(table: Table, dialect: str) -> Insert:
+    statement: Insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
+    return statement.execution_options(preserve_rowcount=True)
 
 
 def head(connection: Connection, key: str) -> tuple[int, str]:
@@ -59,7 +71,7 @@ def append(connection: Connection, new: Sequence[Row], sequence: int, previous: 
     last = new[-1]
     moved = {"sequence": last.sequence, "hash": last.hash, "updated": last.time}
     if (sequence, previous) == NO_HEAD:
-        start = _START[connection.dialect.name].execution_options(preserve_rowcount=True)
+        start = _insert_if_new(conversations, connection.dialect.name)
         result = connection.execute(start, {**moved, "id": last.conversation, "started": last.time})
     else:
         result = connection.execute(
@@ -73,7 +85,7 @@ def append(connection: Connection, new: Sequence[Row], sequence: int, previous: 
 
 def take_use(connection: Connection, grant: str, holder: str, number: int) -> bool:
     """False if that use has been taken."""
-    take = _TAKE_USE[connection.dialect.name].execution_options(preserve_rowcount=True)
+    take = _insert_if_new(shared_uses, connection.dialect.name)
     return connection.execute(take, {"holder": holder, "grant": grant, "number": number}).rowcount == 1
 
 
