@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from ....record.pacing import giving_way
 
 _RULE = re.compile(r"[-=+|: ─┼│├┤]{3,}")
+_MAY_DELIMIT = re.compile(r"[|│\t;]")
 _WIDE_GAP = re.compile(r" {2,}")
 _FIGURE = re.compile(r"[^A-Za-z0-9]{0,4}[0-9][0-9.,:/ -]*[^0-9]{0,6}")
 _YEAR = re.compile(r"[^0-9]{0,2}(?:19|20)[0-9]{2}(?![0-9.,]|-[0-9]{2}-)")
@@ -46,6 +47,8 @@ def table_at(lines: Sequence[str], first: int) -> dict[int, Sequence[str]]:
     if first + 1 == len(lines) or len(header) > _MAX_LINE or not lines[first + 1] or _RULE.fullmatch(header):
         return {}
     is_aligned = "  " in header.strip() or header.isupper()
+    if not is_aligned and not _MAY_DELIMIT.search(header) and ("," not in header or ", " in header):
+        return {}
     for split in _SPLITTERS if is_aligned else _SPLITTERS[:4]:
         names = [name.strip() for name in split(header)]
         if len(names) < 2 or not _is_header(header, names, split):

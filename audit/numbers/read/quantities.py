@@ -49,6 +49,7 @@ _CURRENCY_REVERSED = re.compile(
     re.IGNORECASE,
 )
 _LETTER_SCALE = re.compile(r"(?: ?(MM|M|B|m)|(mm|b|T|t|G))(?![A-Za-zß-ÿ0-9_/²³])")
+_NO_SUFFIX = re.compile(r"[.,;:)|]|\Z")
 _TIMES = re.compile(r"x(?![A-Za-z])|-?fold\b")
 _MIXED_FRACTION = re.compile(r" ([1-9])/([2-9]|16)(?![0-9/])| ?([½⅓⅔¼¾⅕⅛⅜⅝⅞])")
 VULGAR = dict(
@@ -64,9 +65,14 @@ def _scale_pattern(locale: Conventions) -> re.Pattern[str]:
 
 def currency_before(text: str, at: int, floor: int) -> tuple[int, Unit | None]:
     """The currency written before the digits at `at`, and where it starts."""
-    if found := _CURRENCY_REVERSED.match(text[max(floor, at - 6) : at][::-1]):
-        return at - found.end(), SPELLINGS[found[1][::-1].casefold()][-1]
-    return at, None
+    length, currency = _currency_ending(text[max(floor, at - 6) : at])
+    return at - length, currency
+
+
+@lru_cache(maxsize=512)
+def _currency_ending(before: str) -> tuple[int, Unit | None]:
+    found = _CURRENCY_REVERSED.match(before[::-1])
+    return (found.end(), SPELLINGS[found[1][::-1].casefold()][-1]) if found else (0, None)
 
 
 def read_quantity(text: str, at: int, floor: int, locale: Conventions) -> Reading | None:
@@ -145,6 +151,8 @@ def _closes(text: str, at: int) -> bool:
 
 def read_suffix(text: str, end: int, amount: Amount, locale: Conventions) -> tuple[int, tuple[Amount, ...]]:
     """Apply the scale words and the unit that follow a number, and return where they end."""
+    if _NO_SUFFIX.match(text, end):
+        return end, (amount,)
     for _ in range(2):
         if not (word := _scale_pattern(locale).match(text, end)) or word[1].lower() not in locale.scales:
             break

@@ -65,7 +65,8 @@ def _read_digits(text: str, position: int, end: int, locale: Conventions) -> Ite
 
 
 def _read_at(text: str, at: int, floor: int, locale: Conventions) -> list[Reading]:
-    letters = _LEAD_REVERSED.match(text[max(floor, at - 80) : at][::-1])
+    is_glued = text[at - 1 : at] not in " =$("
+    letters = _LEAD_REVERSED.match(text[max(floor, at - 80) : at][::-1]) if is_glued else None
     lead = letters[0][::-1] if letters else ""
     if lead in ("x", "T") and at - 1 == floor > 0:  # 1920x1080
         lead = ""
