@@ -21,7 +21,7 @@ ROWS = {
     "block_by_a_history": ["Longest block by 4,000 messages on a fresh worker, ms"],
     "block_by_a_summary": ["Longest block by a 16 KB summary, ms"],
     "block_by_an_answer": ["Longest block by an answer with 400 numbers, ms"],
-    "indexing": ["Indexing a 1 MB result and tracing an answer, CPU s"],
+    "indexing": ["Indexing a 1 MB result, CPU s", "The same, with the first answer traced, CPU s"],
     "result_without_a_number": ["A turn with a 1 MB result and no number to trace, CPU s"],
     "memory_for_a_result": ["Memory kept for a 1 MB result, MB"],
     "first_turn": ["First turn on 20,000 messages, CPU s"],

@@ -179,14 +179,15 @@ async def block_by_an_answer(bench: Bench) -> float:
     return await longest_block(bench.agent(result).run(rig.QUESTION))
 
 
-async def indexing(bench: Bench) -> float:
-    """With the first check, so that work put off until then counts too."""
+async def indexing(bench: Bench) -> list[float]:
+    """Alone, and with the first check, to which some of the work is put off."""
     result, answer = orders(1_000_000 * bench.scale)
     start, evidence = time.process_time(), EvidenceIndex()
     evidence.add(neutral.Message("tool", results=(neutral.ToolResult("call", result),)))
+    indexed = time.process_time()
     if failing(trace_numbers(answer, evidence), ["tools"]):
         sys.exit("The answer was not traced, so the measurement means nothing.")
-    return time.process_time() - start
+    return [indexed - start, time.process_time() - start]
 
 
 async def result_without_a_number(bench: Bench) -> float:

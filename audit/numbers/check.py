@@ -8,13 +8,12 @@ from itertools import combinations, islice
 from ...record.findings import NumberSource, TracedNumber
 from .index import EvidenceIndex
 from .match.support import Support
-from .read.claims import AnswerLayout, Mention
-from .read.code import without_code
-from .read.markers import without_markers
+from .read.claims import AnswerLayout
 from .read.readings import ARITHMETIC
-from .read.scan import normalise, read_numbers
+from .read.scan import normalise
 from .read.structured import flatten
-from .trace import Tracer
+from .reportable import is_mere_word
+from .trace import Tracer, read_answer
 
 SOURCES: tuple[NumberSource, ...] = ("tools", "arguments", "context", "instructions", "user", "prompt")
 """The narrowest first."""
@@ -48,8 +47,7 @@ def has_numbers(text: str, evidence: EvidenceIndex, ignore_fields: Sequence[str]
     """False if `trace_numbers` would give the same whatever `evidence` held, so that it need not be fed."""
     with decimal.localcontext(ARITHMETIC):
         layout = AnswerLayout(normalise(_as_prose(text, evidence, ignore_fields)[0]))
-        readings = read_numbers(layout.text, evidence.store.locale)
-        readings = without_markers(layout.text, without_code(layout.text, readings))
+        readings = read_answer(layout.text, evidence.store.locale)
         return not all(reading.optional and is_mere_word(layout.claim(reading)) for reading in readings)
 
 
@@ -60,10 +58,6 @@ def _as_prose(text: str, evidence: EvidenceIndex, ignore_fields: Sequence[str]) 
     flat = flatten(text[:limit], evidence.store.locale.decimal_comma, ignore_fields)
     prose, offsets = flat or (text[:limit], range(limit + 1))
     return prose, offsets, limit
-
-
-def is_mere_word(claim: Mention) -> bool:
-    return claim.reading.optional and claim.written.isalpha() and not claim.counted
 
 
 def _traced(start: int, end: int, text: str, support: Support) -> TracedNumber:

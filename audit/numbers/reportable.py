@@ -23,9 +23,14 @@ _OPERATOR_AFTER = re.compile(r" [×x*] [^\W\d]")
 _HAS_ONE = re.compile(r"\b(?:is|was|found|has|have|only|just|exactly)$")
 
 
+def is_mere_word(claim: Mention) -> bool:
+    """Whether it is never reported, whatever the evidence holds."""
+    return claim.reading.optional and claim.written.isalpha() and not claim.counted
+
+
 def is_reportable(claim: Mention, support: Support, layout: AnswerLayout, store: FactStore) -> bool:
     if support.verdict in ("tool", "derived"):
-        return not (claim.reading.optional and claim.written.isalpha() and not claim.counted)
+        return not is_mere_word(claim)
     if claim.counted and claim.counted[-1] in _PARTS_OF_AN_ANSWER and claim.amounts[0].value <= 12:
         listed = len(listed_lines(layout.lines, claim.line))
         return listed != claim.amounts[0].value and (listed > 0 or claim.written.isdigit())

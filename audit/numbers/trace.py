@@ -16,7 +16,9 @@ from .match.precision import restates
 from .match.support import UNSUPPORTED, Support
 from .read.claims import AnswerLayout, Mention
 from .read.code import without_code
+from .read.locales import Conventions
 from .read.markers import without_markers
+from .read.readings import Reading
 from .read.scan import normalise, read_numbers
 from .reportable import is_reportable
 
@@ -107,10 +109,13 @@ class Tracer:
             supports.update((index, found) for index in waiting if (found := _restated(claims[index], sound)))
 
 
+def read_answer(text: str, locale: Conventions) -> list[Reading]:
+    """The readings of a normalised text, without those in code and those that only number its lists."""
+    return without_markers(text, without_code(text, read_numbers(text, locale)))
+
+
 def _match_directly(layout: AnswerLayout, store: FactStore, is_expression: bool) -> AnswerTrace:
-    readings = read_numbers(layout.text, store.locale)
-    if not is_expression:
-        readings = without_markers(layout.text, without_code(layout.text, readings))
+    readings = (read_numbers if is_expression else read_answer)(layout.text, store.locale)
     claims = [layout.claim(reading) for reading in giving_way(readings)]
     matcher = Matcher(layout, claims, store, is_expression)
     answer = AnswerTrace(layout, matcher)

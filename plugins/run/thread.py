@@ -9,7 +9,7 @@ from functools import cache
 from ...compaction.history import History
 from ...record.events import MessageLogged
 from ...record.log import ConversationState
-from ...record.messages import MARK, Message, Origin, ToolResult
+from ...record.messages import MARK, Message, Origin, Role, ToolResult
 from ...record.pacing import in_slices
 from ...record.text import digest_of
 
@@ -18,14 +18,21 @@ _BYTES_PER_MESSAGE, _BYTES_PER_TOKEN = 1000, 2
 
 def keyed_parts(message: Message, follows: str = "") -> Iterator[tuple[str, Message]]:
     """A message as the record keeps it, each tool result apart, with the keys by which it is known again."""
+    for part in _parts_of(message):
+        if part.results:
+            yield digest_of("tool", part.results[0].call_id, part.results[0].text), part
+        else:
+            # A user's "yes" is a new event after each new question, so its key includes what it follows.
+            context = follows if part.role == "user" else ""
+            yield digest_of(part.role, part.text, context, *(call.id for call in part.calls)), part
+
+
+def _parts_of(message: Message) -> Iterator[Message]:
     if message.text or message.calls or (message.attachments and message.role == "user"):
-        # A user's "yes" is a new event after each new question, so its key includes what it follows.
-        context = follows if message.role == "user" else ""
-        key = digest_of(message.role, message.text, context, *(call.id for call in message.calls))
-        yield key, replace(message, results=()) if message.results else message
+        yield replace(message, results=()) if message.results else message
     for result in message.results:
         alone = message.role == "tool" and len(message.results) == 1 and not message.text
-        yield digest_of("tool", result.call_id, result.text), message if alone else Message("tool", results=(result,))
+        yield message if alone else Message("tool", results=(result,))
 
 
 def with_origin(result: ToolResult, *, from_agent: bool) -> ToolResult:
@@ -42,8 +49,8 @@ class Thread:
         self.history = History()
         self._in_tool = in_tool
         self._fingerprints: list[object] = []
-        self._parts: list[tuple[tuple[str, int, Message], ...]] = []
-        """For each message, what the record keeps of it: a key, the count of that key so far, and the part."""
+        self._parts: list[tuple[tuple[str, Origin | None, int, Role], ...]] = []
+        """For each part of each message: its key and origin, how often those have come so far, and its role."""
         self._occurrences: Counter[tuple[str, Origin | None]] = Counter()
         self._said: Counter[str] = Counter()
         self._times_said: list[int] = []
@@ -73,7 +80,7 @@ class Thread:
             self._said.subtract([m.text for m in self.history.messages[-1:] if m.role == "user"])
             self._times_said.pop()
             self.history.pop()
-            self._occurrences.subtract((key, part.origin) for key, _, part in self._parts.pop())
+            self._occurrences.subtract((key, origin) for key, origin, _, _ in self._parts.pop())
         self._logged = min(self._logged, same)
         new = [read(index) async for index in in_slices(range(same, len(fingerprints)))]
         last_reply = max((at for at, message in enumerate(new) if message.role == "assistant"), default=-1)
@@ -88,11 +95,12 @@ class Thread:
 
     def unlogged(self, state: ConversationState, indexes: range) -> list[MessageLogged]:
         """Events for those of the messages that `state` lacks."""
+        messages = self.history.messages
         return [
             MessageLogged(key=key, message=part, thread=self.name)
             for index in indexes
-            for key, nth, part in self._parts[index]
-            if nth > state.logged[key, part.origin] and not (part.role == "user" and self._has_moved(index, state))
+            for (key, origin, nth, role), part in zip(self._parts[index], _parts_of(messages[index]), strict=True)
+            if nth > state.logged[key, origin] and not (role == "user" and self._has_moved(index, state))
         ]
 
     def mark_logged(self, state: ConversationState, count: int) -> None:
@@ -106,7 +114,7 @@ class Thread:
         if self._times_said[index] > state.said[self.name, self.history.messages[index].text]:
             return False
         later = (each for at in range(index + 1, len(self._parts)) for each in self._parts[at])
-        replies = (nth <= state.logged[key, part.origin] for key, nth, part in later if part.role == "assistant")
+        replies = (nth <= state.logged[key, origin] for key, origin, nth, role in later if role == "assistant")
         return next(replies, False)
 
     @property
@@ -140,7 +148,7 @@ class Thread:
         parts = []
         for key, part in keyed_parts(message, self._last_key):
             self._occurrences[key, part.origin] += 1
-            parts.append((key, self._occurrences[key, part.origin], part))
+            parts.append((key, part.origin, self._occurrences[key, part.origin], part.role))
         self._parts.append(tuple(parts))
 
 

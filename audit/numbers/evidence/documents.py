@@ -118,11 +118,11 @@ class Document:
         columns = _columns(map(text_of, header), in_text=False) if isinstance(header, list) else None
         shapes = {}
         for name, value in fields.items():
-            within = _place_in(place, name, stated)
+            within = _place_in(place, label := _shortened(name), stated)
             if within.has_number_in_key:
-                self._file(of_key(_shortened(name), self._locale))
+                self._file(of_key(label, self._locale))
             if columns is not None and value is not header and isinstance(value, list) and _is_grid(value):
-                self._open(_shortened(name), TABLE)
+                self._open(label, TABLE)
                 self._add_rows(enumerate(value), columns, 0, depth)
                 continue
             if isinstance(value, dict) and depth <= 2 * MAX_DEPTH:
@@ -229,7 +229,6 @@ def _of_short(place: Place, value: str | Numeral, locale: Conventions) -> list[E
 def _place_in(parent: Place, key: str, stated: Unit | None) -> Place:
     # The fields of `latency_ms` are times, but those of the items in `days` are not.
     inherited = None if parent.label.lower() in _SERIES else unit_of_field(parent.label) or parent.unit
-    key = _shortened(key)
     return place_at(key, key, unit_for(key, stated, inherited), False)
 
 

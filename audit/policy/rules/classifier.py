@@ -67,8 +67,6 @@ def _shape(word: str) -> str:
 
 
 @cache
-def _weights() -> dict[str, list[float]]:
-    weights: dict[str, list[float]] = json.loads(
-        files(__package__).joinpath("english", "weights.json").read_text(encoding="utf-8")
-    )
-    return weights
+def _weights() -> dict[str, tuple[float, ...]]:
+    weights = json.loads(files(__package__).joinpath("english", "weights.json").read_text(encoding="utf-8"))
+    return {name: tuple(pair) for name, pair in weights.items()}  # The garbage collector passes over tuples.
