@@ -18,7 +18,7 @@ from sqlalchemy.pool import QueuePool
 from tenacity import Retrying, retry_if_exception, wait_exponential
 
 from ..errors import StoreError
-from .schema import SCHEMA_VERSION, VERSION_TABLE
+from .schema import SCHEMA_VERSION, VERSION_TABLE, create_tables
 
 TIMEOUT_SECONDS = 30.0
 """The longest wait for a lock or a statement, with the wait for a thread before it."""
@@ -138,10 +138,12 @@ class Database(ABC):
     def _open(self, connection: Connection) -> None:
         with self._opening:
             if not self._ready and not self._is_current(connection):
-                from .migrations import upgrade  # Alembic is slow to import, and rarely needed.
-
                 self._begin_migration(connection)
-                if not self._is_current(connection):
+                if not inspect(connection).has_table(VERSION_TABLE):
+                    create_tables(connection)
+                elif not self._is_current(connection):
+                    from .migrations import upgrade  # Alembic is large, and only an older record needs it.
+
                     upgrade(connection)
                 connection.commit()
             if self._create and self.set_up:

@@ -1,6 +1,18 @@
 """The tables as of `SCHEMA_VERSION`. A change here needs a migration."""
 
-from sqlalchemy import Column, Index, Integer, MetaData, Table, Text, func, literal_column
+from sqlalchemy import (
+    Column,
+    Connection,
+    Index,
+    Integer,
+    MetaData,
+    PrimaryKeyConstraint,
+    String,
+    Table,
+    Text,
+    func,
+    literal_column,
+)
 
 SCHEMA_VERSION = "0002"
 VERSION_TABLE = "onrecord_version"
@@ -43,3 +55,12 @@ shared_uses = Table(
     Column("grant", Text, primary_key=True),
     Column("number", Integer, primary_key=True, autoincrement=False),
 )
+
+
+def create_tables(connection: Connection) -> None:
+    """Make a new record, just as the migrations would."""
+    key = PrimaryKeyConstraint("version_num", name=f"{VERSION_TABLE}_pkc")
+    version = Table(VERSION_TABLE, MetaData(), Column("version_num", String(32)), key)
+    metadata.create_all(connection, checkfirst=False)
+    version.create(connection)
+    connection.execute(version.insert().values(version_num=SCHEMA_VERSION))

@@ -14,7 +14,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import column, table
 
-from onrecord.record.database import chain, migrations, schema
+from onrecord.record.database import base, chain, migrations, schema
 from onrecord.record.errors import StoreError
 from onrecord.record.events import Event, Labelled, WindowLearned
 from onrecord.record.store import Head, Store
@@ -69,13 +69,34 @@ def test_commands_read_a_released_record_as_it_is_and_a_worker_migrates_it_whole
         assert store.verify().ok
 
 
+SQLITE_TABLES = "SELECT name, sql FROM sqlite_master"
+POSTGRES_TABLES = (
+    "SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'",
+    "SELECT table_name, ordinal_position, column_name, data_type, is_nullable, column_default "
+    "FROM information_schema.columns WHERE table_schema = 'public'",
+)
+
+
 def test_the_fixture_holds_every_event_type_of_its_release():
     assert {type(event) for event in every_event()} | {WindowLearned, Labelled} == set(get_args(get_args(Event)[0]))
 
 
-def test_the_migrations_build_the_declared_schema(store_url):
+def definitions(url):
+    if url.startswith("sqlite"):
+        return sorted((name, (text or "").split()) for name, text in sql(url, SQLITE_TABLES))
+    return [sorted(sql(url, query)) for query in POSTGRES_TABLES]
+
+
+def test_the_migrations_build_the_declared_schema_as_a_new_record_has_it(store_url, monkeypatch):
     with Store(store_url) as store:
         store.conversations()
+    created = definitions(store_url)
+    for name in (*schema.metadata.tables, schema.VERSION_TABLE):
+        sql(store_url, f"DROP TABLE {name}")
+    monkeypatch.setattr(base, "create_tables", migrations.upgrade)
+    with Store(store_url) as store:
+        store.conversations()
+    assert definitions(store_url) == created
     with connected(store_url) as connection:
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
         assert compare_metadata(context, schema.metadata) == []
@@ -108,9 +129,9 @@ def test_a_newer_event_is_refused_but_verifies(store_url, monkeypatch, name, val
         assert store.verify().ok
 
 
-def test_an_up_to_date_store_opens_without_alembic():
+def test_a_new_or_up_to_date_store_opens_without_alembic():
     script = (
         "import sys; from onrecord.record.store import Store; Store().conversations(); print('alembic' in sys.modules)"
     )
     runs = [subprocess.check_output([sys.executable, "-c", script], text=True).strip() for _ in range(2)]
-    assert runs == ["True", "False"]
+    assert runs == ["False", "False"]
