@@ -73,6 +73,7 @@ class Compactor:
     ) -> Compacted | None:
         """Compact the view that `plan` gives. Returns None if there was nothing to do."""
         history, state, budget = request.history, request.log.state, self._budget(request)
+        known = len(state.compactions)
         entries, tokens = plans.entries_of(plan, history)
         coverage, is_shown = plans.coverage_of(state.compactions, history, plan)
         statements = await off_loop(history, list, statements_in(history, self.auditor.user_tools))
@@ -86,7 +87,7 @@ class Compactor:
             spare = budget.target - essential.tokens - text_tokens(SUMMARY_LABEL)
             drafting.limit = max(budget.summary, spare)
 
-        before, ledger_digest, known = request.fixed_tokens + tokens, request.ledger_digest, len(state.compactions)
+        before, ledger_digest = request.fixed_tokens + tokens, request.ledger_digest
         with self.reporter.span("compact", request.log.id) as span:
             span.started(trigger=trigger, tokens_before=before)
             try:
@@ -172,11 +173,10 @@ class Compactor:
         if is_handoff:  # A view keeps its instructions, so only a successor needs their rules quoted.
             rules = await drafting.rules_in_instructions()
             statements = [*(Utterance(-1, rule, "system") for rule in rules), *statements]
+        calls = calls_in(history, request.log.state.rulings, request.log.state.ledger.fork())
         writer = NoteWriter(
             statements=statements,
-            calls=await off_loop(
-                history, list, calls_in(history, request.log.state.rulings, request.log.state.ledger.fork())
-            ),
+            calls=await off_loop(history, list, calls),
             word_tokens=budget.user_words + FRAME_TOKENS,
             log_tokens=budget.work_log,
             role=limits.note_role,

@@ -4,7 +4,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+
+from boltons.cacheutils import cachedproperty
 
 from ..match.matcher import Matcher
 from ..match.support import Support
@@ -37,7 +38,7 @@ class AnswerTrace:
             held = self.refuted if support.fact is None else self.prompted if is_open else self.supports
             held[index] = support
 
-    @cached_property
+    @cachedproperty
     def _lines(self) -> list[int]:
         return [claim.line for claim in self.claims]
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from functools import cached_property
 from itertools import chain, combinations, islice
+
+from boltons.cacheutils import cachedproperty
 
 from ..evidence.facts import Fact, Node
 from ..evidence.store import FactStore
@@ -41,14 +42,14 @@ class Deriver:
         """The results that are searched: those that the text cites, then the latest."""
         self._question = store.question if len(answer.claims) <= 12 else ""
 
-    @cached_property
+    @cachedproperty
     def _groups(self) -> list[FactGroup]:
         small = sorted((root for root in self.roots if root.source.size <= 120), key=lambda root: root.source.sequence)
         columns = columns_of(self._store.tools.reader, [root.number for root in small])
         across = (group for group in columns if len({fact.node.source for fact in group.members}) > 1)
         return [*(group for root in self.roots for group in groups_of(root, self._store)), *across]
 
-    @cached_property
+    @cachedproperty
     def _totals(self) -> list[Support]:
         columns = (group.members for group in self._groups[:20] if group.is_column)
         return [as_operand(each) for column in columns for each in of_series(column, False) if each.kind == "sum"]

@@ -3,9 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
+
+from boltons.cacheutils import cachedproperty
 
 from ....record.pacing import give_way, giving_way
 from ..evidence.entries import Column
@@ -55,7 +57,7 @@ class Subjects:
         self._fields: dict[Node, dict[str, str]] = {}
         self._twins: dict[tuple[Column, Source], Twins] = {}
 
-    @cached_property
+    @cachedproperty
     def _said(self) -> frozenset[str]:
         earlier = [self._store.question, *(text[-2000:] for text in list(self._store.answers)[-2:])]
         return self.outline.tokens.union(*map(name_tokens, earlier))

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
+
+from boltons.cacheutils import cachedproperty
 
 from ....record.pacing import give_way, giving_way
 from ..evidence.shelf import Shelf
@@ -40,7 +42,7 @@ class Grouping:
             for token in said_in(names):
                 self.bearers[token].append(names)
 
-    @cached_property
+    @cachedproperty
     def lone(self) -> dict[int, int]:
         """The position of each record that its names pick out."""
         groups = giving_way(self.groups.items())

@@ -5,8 +5,9 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from functools import cached_property
 from typing import Literal
+
+from boltons.cacheutils import cachedproperty
 
 from ...text.words import stem, word_set
 from .moments import moment_of
@@ -58,27 +59,27 @@ class Mention:
     def sentence_end(self) -> int:
         return self.reading.end + (0 if self.header else len(self.after))
 
-    @cached_property
+    @cachedproperty
     def terms(self) -> frozenset[str]:
         return label_terms(self.sentence)
 
-    @cached_property
+    @cachedproperty
     def near(self) -> frozenset[str]:
         return self.terms if self.clause == self.sentence else label_terms(self.clause)
 
-    @cached_property
+    @cachedproperty
     def label(self) -> str:
         """Its column's header, or the name that it follows in `name: value`."""
         found = _LABEL.search(self.before) if self.before.endswith(":") else None
         return found[1] if found else self.header
 
-    @cached_property
+    @cachedproperty
     def hedge(self) -> Hedge:
         if self.after.startswith("+") and not self.after[1:2].isdigit():
             return "over"
         return next((hedge for hedge, pattern in _HEDGES.items() if pattern.search(self.before[-16:])), "")
 
-    @cached_property
+    @cachedproperty
     def direction(self) -> int:
         """1 if it is said to be a rise, -1 for a fall, and 0 if the text does not say."""
         if self.reading.sign in ("+", "-"):
@@ -88,7 +89,7 @@ class Mention:
         words = " ".join(self.before.split()[-3:] + split_words(_CLAUSE_END.split(self.after)[0])[:1])
         return bool(GROWTH.search(words)) - bool(FALL.search(words))
 
-    @cached_property
+    @cachedproperty
     def counted(self) -> tuple[str, ...]:
         """The stems of what a whole number counts, noun last: ("overdu", "invoic"). Empty if it is no count."""
         amount = self.reading.amounts[0] if self.reading.amounts else None
@@ -114,39 +115,39 @@ class Mention:
             return tuple(map(stem, things[-3:]))
         return ()
 
-    @cached_property
+    @cachedproperty
     def is_english(self) -> bool:
         """Whether the sentence may be English: it has an English function word, or too few words to tell."""
         words = self.sentence.lower().split()
         return (self.sentence.isascii() and len(words) < 6) or any(len(w) > 1 and w in FUNCTION_WORDS for w in words)
 
-    @cached_property
+    @cachedproperty
     def moment(self) -> tuple[str, datetime] | None:
         """The date or time that it names, with its sort."""
         return next(filter(None, map(moment_of, self.reading.keys)), None)
 
-    @cached_property
+    @cachedproperty
     def is_year(self) -> bool:
         return len(self.written) == 4 and self.written.isdigit() and "1900" <= self.written <= "2100"
 
-    @cached_property
+    @cachedproperty
     def word_before(self) -> str:
         """The word that it follows, such as "order" in "order #12"; in a table, the header's last word."""
         words = split_words(self.before[-24:].rstrip(" :#.\"'")) if self.before.rstrip(":#.\"' ")[-1:].isalpha() else []
         return (words or split_words(self.header) or [""])[-1]
 
-    @cached_property
+    @cachedproperty
     def is_introduced_as_name(self) -> bool:
         return self.before.endswith("#") or self.header == "#" or self.word_before in IDENTIFIER_CUES
 
-    @cached_property
+    @cachedproperty
     def is_name(self) -> bool:
         """Whether bare digits name something, which no arithmetic can produce."""
         if not self.reading.keys or not self.is_introduced_as_name or self.counted:
             return False
         return not self.label or self.word_before in ("id", "no", "code", "number")
 
-    @cached_property
+    @cachedproperty
     def amounts(self) -> tuple[Amount, ...]:
         """The reading's amounts, with the unit and scale that its label gives, as in "Revenue ($m)"."""
         amounts = self.reading.amounts
