@@ -14,7 +14,7 @@ from .entries import Entry, form_in, shared_field, value_in
 from .fields import stated_unit, unit_for
 from .tables import block_names, column_names, table_at
 from .tree import HEADER, NONE, OBJECT, TABLE, TWIN, Tree
-from .values import NUMERAL, Place, of_common_shape, of_flag, of_key, of_line, of_numeral, place_at
+from .values import NUMERAL, FieldPlace, of_common_shape, of_flag, of_key, of_line, of_numeral, place_at
 
 _MAX_NAMES = 16
 _MAX_KEY = 500
@@ -22,7 +22,7 @@ _SHORT_NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]{0,7}+)(?:\.[0-9]{1,20}+)?")
 _EMBEDDED_JSON = re.compile(r'\{\s*+"|\[\s*+[{\[]')
 _SERIES = ("minutes", "hours", "days", "nights", "weeks", "months", "years")
 _BULLET = re.compile(r"(?:[-*•]|[0-9]{1,3}[.)]) ")
-_NOWHERE = Place("", "", None, False)
+_NOWHERE = FieldPlace("", "", None, False)
 
 
 class Document:
@@ -63,7 +63,7 @@ class Document:
         self._node = tree.parents[node]
         self._name_counts.pop()
 
-    def _add(self, place: Place, position: int, value: Value, depth: int) -> None:
+    def _add(self, place: FieldPlace, position: int, value: Value, depth: int) -> None:
         if depth > 2 * MAX_DEPTH or value is None:
             give_way()
         elif isinstance(value, (str, Numeral)):
@@ -83,7 +83,7 @@ class Document:
         else:
             self._file(of_flag(place, value), position)
 
-    def _add_string(self, place: Place, position: int, value: str, depth: int) -> None:
+    def _add_string(self, place: FieldPlace, position: int, value: str, depth: int) -> None:
         if NUMERAL.fullmatch(value.strip()):
             self._file(of_numeral(place, value.strip()), position)
         elif (parsed := parse(value)) is not value:
@@ -112,7 +112,7 @@ class Document:
         for label, text in aliases:
             self._tree.add(shared_field("alias", "", _shortened(label), is_listed=False, is_indexed=False), text)
 
-    def _add_object(self, key: str | int, place: Place, fields: dict[str, Value], depth: int) -> None:
+    def _add_object(self, key: str | int, place: FieldPlace, fields: dict[str, Value], depth: int) -> None:
         node, stated = self._open(key, OBJECT), stated_unit(fields)
         header = fields.get("columns") or fields.get("headers")
         columns = _columns(map(text_of, header), in_text=False) if isinstance(header, list) else None
@@ -141,7 +141,7 @@ class Document:
             if sum(shared[name] > 1 for name in names) >= max(len(names) / 2, min(len(names), 2), 1):
                 self._tree.kinds[child] |= TWIN
 
-    def _add_list(self, key: str | int, place: Place, items: list[Value], depth: int) -> None:
+    def _add_list(self, key: str | int, place: FieldPlace, items: list[Value], depth: int) -> None:
         if len(items) > 1 and _is_grid(items):
             top = [row for row in items[:6] if isinstance(row, list)]
             cells = ([text_of(cell) if isinstance(cell, (str, Numeral)) else "" for cell in row] for row in top)
@@ -158,7 +158,9 @@ class Document:
         # The content blocks of an MCP result are packaging, unless each block is one item.
         self._close(len(items) if place.label != "content" or len(items) > 1 else NONE)
 
-    def _add_rows(self, rows: Iterable[tuple[int, object]], columns: Sequence[Place], headers: int, depth: int) -> None:
+    def _add_rows(
+        self, rows: Iterable[tuple[int, object]], columns: Sequence[FieldPlace], headers: int, depth: int
+    ) -> None:
         """Fill the table that is open, and close it."""
         unnamed, count = place_at(None, "", None, True), 0
         for key, cells in rows:
@@ -212,7 +214,7 @@ class Document:
 
 
 @lru_cache(maxsize=256, typed=True)
-def _of_short(place: Place, value: str | Numeral, locale: Conventions) -> list[Entry] | None:
+def _of_short(place: FieldPlace, value: str | Numeral, locale: Conventions) -> list[Entry] | None:
     """The entries of a short value, which often repeats. None if it may have a structure."""
     if isinstance(value, Numeral):
         return of_numeral(place, value.decode())
@@ -226,13 +228,13 @@ def _of_short(place: Place, value: str | Numeral, locale: Conventions) -> list[E
 
 
 @lru_cache(maxsize=4096)
-def _place_in(parent: Place, key: str, stated: Unit | None) -> Place:
+def _place_in(parent: FieldPlace, key: str, stated: Unit | None) -> FieldPlace:
     # The fields of `latency_ms` are times, but those of the items in `days` are not.
     inherited = None if parent.label.lower() in _SERIES else unit_of_field(parent.label) or parent.unit
     return place_at(key, key, unit_for(key, stated, inherited), False)
 
 
-def _columns(names: Iterable[str], *, in_text: bool) -> list[Place]:
+def _columns(names: Iterable[str], *, in_text: bool) -> list[FieldPlace]:
     labels = map(_shortened, giving_way(names))
     return [place_at(label if in_text and label else None, label, unit_of_field(label), True) for label in labels]
 

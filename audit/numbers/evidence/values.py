@@ -29,7 +29,7 @@ _TIMESTAMP = re.compile(
 _CODE = re.compile(r"([A-Za-z]{1,12})[-_][0-9]{1,20}")
 
 
-class Place:
+class FieldPlace:
     """Where values stand, such as one column, with all that follows from that alone."""
 
     __slots__ = ("has_number_in_key", "in_table", "is_plain", "key", "label", "name", "quantity", "slot", "unit")
@@ -43,15 +43,15 @@ class Place:
         self.has_number_in_key = bool(key and _NUMBER_IN_KEY.search(key))
 
 
-place_at = lru_cache(maxsize=4096)(Place)
+place_at = lru_cache(maxsize=4096)(FieldPlace)
 
 
-def of_flag(place: Place, value: bool) -> list[Entry]:
+def of_flag(place: FieldPlace, value: bool) -> list[Entry]:
     state = place.label.removeprefix("is_")
     return [(place.name, name) for name in ((state,) if value else (f"un{state}", f"in{state}"))]
 
 
-def of_numeral(place: Place, written: str) -> list[Entry]:
+def of_numeral(place: FieldPlace, written: str) -> list[Entry]:
     if len(written) > MAX_DIGITS or not NUMERAL.fullmatch(written) or is_identifier_field(place.label):
         return [_keyed(place, (written,), "", written)]
     value = Decimal(written)
@@ -77,7 +77,7 @@ def of_key(key: str, locale: Conventions) -> Iterator[Entry]:
                 yield shared_field("quantity", key, key, unit, slot=key, is_listed=False), str(value)
 
 
-def of_common_shape(place: Place, text: str, locale: Conventions) -> list[Entry] | None:
+def of_common_shape(place: FieldPlace, text: str, locale: Conventions) -> list[Entry] | None:
     """What `of_line` gives for a field that holds just an ISO date or a code like ORD-1042, without scanning it."""
     if not place.label:
         return None
@@ -88,7 +88,7 @@ def of_common_shape(place: Place, text: str, locale: Conventions) -> list[Entry]
     return None
 
 
-def of_line(place: Place, text: str, locale: Conventions) -> Iterator[Entry]:
+def of_line(place: FieldPlace, text: str, locale: Conventions) -> Iterator[Entry]:
     text = normalise(text.strip())
     readings = (_read_short if len(text) < 40 else _read)(text, locale)
     is_whole = len(readings) == 1 and len(text) - (readings[0].end - readings[0].start) <= 2
@@ -107,7 +107,7 @@ def of_line(place: Place, text: str, locale: Conventions) -> Iterator[Entry]:
         yield from _of_reading(within, words, text, reading, locale)
 
 
-def _of_reading(place: Place, words: str, text: str, reading: Reading, locale: Conventions) -> Iterator[Entry]:
+def _of_reading(place: FieldPlace, words: str, text: str, reading: Reading, locale: Conventions) -> Iterator[Entry]:
     written = text[reading.start : reading.end]
     named = written.isdigit() and is_name(text, reading, "" if place.slot else place.label)
     if reading.kind != "number" or named or (reading.keys and not written.replace(".", "", 1).isdigit()):
@@ -129,7 +129,7 @@ def _of_reading(place: Place, words: str, text: str, reading: Reading, locale: C
         yield from _quantity(place, f"{value}\n{words}", amount.unit or place.unit, unsure)
 
 
-def _quantity(place: Place, text: str, unit: Unit | None, unsure: bool = False) -> list[Entry]:
+def _quantity(place: FieldPlace, text: str, unit: Unit | None, unsure: bool = False) -> list[Entry]:
     key, label, in_table, slot = place.key, place.label, place.in_table, place.slot
     is_usual = unit is place.unit and not unsure
     entries = [
@@ -140,7 +140,7 @@ def _quantity(place: Place, text: str, unit: Unit | None, unsure: bool = False) 
     return entries
 
 
-def _keyed(place: Place, keys: tuple[str, ...], words: str = "", written: str = "") -> Entry:
+def _keyed(place: FieldPlace, keys: tuple[str, ...], words: str = "", written: str = "") -> Entry:
     field = _keyed_field(
         place, "moment" if keys[0][0] == "@" else "code", keys[-1][0] == "@", len(written) <= MAX_LENGTH
     )
@@ -148,7 +148,7 @@ def _keyed(place: Place, keys: tuple[str, ...], words: str = "", written: str = 
 
 
 @lru_cache(maxsize=4096)
-def _keyed_field(place: Place, role: Role, has_moment: bool, is_indexed: bool) -> Field:
+def _keyed_field(place: FieldPlace, role: Role, has_moment: bool, is_indexed: bool) -> Field:
     return Field(
         role, place.key, place.label, None, place.in_table, place.slot, is_indexed=is_indexed, has_moment=has_moment
     )

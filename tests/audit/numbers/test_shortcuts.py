@@ -8,7 +8,7 @@ import pytest
 
 from onrecord.audit.numbers.evidence.packed import SortedRuns, Strings
 from onrecord.audit.numbers.evidence.scales import declared_scales
-from onrecord.audit.numbers.evidence.values import Place, of_common_shape, of_line
+from onrecord.audit.numbers.evidence.values import FieldPlace, of_common_shape, of_line
 from onrecord.audit.numbers.read.locales import any_of, conventions
 from onrecord.audit.numbers.read.naming import tokens_at, tokens_of
 from onrecord.audit.numbers.read.stretches import STRETCH, lines_of, matches
@@ -17,7 +17,7 @@ from onrecord.audit.numbers.read.units import SPELLINGS
 
 @pytest.mark.parametrize("name", [None, "de", "fr", "es", "tr"])
 def test_dates_and_codes_are_read_as_the_scanner_reads_them(name):
-    draw, locale, place = Random(0), conventions(name), Place("field", "field", None, False)
+    draw, locale, place = Random(0), conventions(name), FieldPlace("field", "field", None, False)
     words = [*SPELLINGS, *locale.months, *locale.scales, "ORD", "v", "x", "T", "P", "PT", "one", "ten", "a", "Step"]
     texts = [
         f"{case(word)}{mark}{draw.choice([1, 12, '007', 2024, 123456])}"
