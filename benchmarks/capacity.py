@@ -46,12 +46,12 @@ async def converse(agent: Agent, end: float, times: list[float]) -> None:
         question = random.choice([rig.QUESTION, rig.QUESTION, rig.QUESTION, rig.QUESTION, rig.QUESTION_FOR_TOOL])
 
 
-async def one_worker(model_url: str, folder: Path, record_url: str | None) -> None:
+async def one_worker(model_url: str, folder: Path, store: Store) -> None:
     print(f"{'':10}{'conversations':>14}{'turns/s':>9}{'CPU ms':>9}{'p50 ms':>9}{'p99 ms':>9}")
     async with AsyncOpenAI(base_url=model_url, api_key="scripted") as client:
         plain = OpenAIChatCompletionClient(model="scripted", async_client=client)
         builder = ClientBuilder.from_settings(plain, rig.everything_on(folder))
-        packed = (builder.use_record(record_url) if record_url else builder).build()
+        packed = builder.use_record(store).build()
         for count in CONVERSATIONS:
             for name, chat in {"bare": plain, "onrecord": packed}.items():
                 agent, times = Agent(chat, rig.INSTRUCTIONS, tools=[rig.get_order]), []
@@ -115,7 +115,11 @@ def many_workers(url: str) -> None:
 
 if __name__ == "__main__":
     postgres = next(iter(sys.argv[1:]), None)
-    with rig.servers() as (url, _), tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(one_worker(url, Path(scratch), postgres))
+    with (
+        rig.servers() as (url, _),
+        tempfile.TemporaryDirectory() as scratch,
+        Store(postgres or f"sqlite:///{scratch}/record.db") as record,
+    ):
+        asyncio.run(one_worker(url, Path(scratch), record))
     if postgres:
         many_workers(postgres)

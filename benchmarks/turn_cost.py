@@ -164,6 +164,8 @@ async def main(options: argparse.Namespace, model_url: str, sink_url: str) -> No
         frameworks["Semantic Kernel"] = semantic_kernel_arms
     async with AsyncOpenAI(base_url=model_url, api_key="scripted") as client:
         for framework, make_arms in frameworks.items():
+            with tempfile.TemporaryDirectory() as folder:  # The first compaction in a process loads the audit.
+                await cpu_ms(make_arms(client, 400, Path(folder))["onrecord"], "answer only", provider)
             for length in options.messages:
                 with tempfile.TemporaryDirectory() as folder:
                     arms = make_arms(client, length, Path(folder))
