@@ -69,7 +69,7 @@ class ConversationState:
 
     def index_for(self, kind: type[Index], key: Hashable, make: Callable[[], Index]) -> Index:
         """An index that another layer builds on this state. It counts towards the size, and is dropped with it."""
-        indexes = self._indexes.setdefault(kind, {})
+        indexes = self._indexes.setdefault(kind, {})  # In an `LRUCache`, weighing an index would count as using it.
         index: Index = indexes.pop(key, None) or make()
         indexes[key] = index
         if len(indexes) > _INDEXES_OF_A_KIND:

@@ -8,7 +8,6 @@ from ...audit.numbers.check import has_numbers
 from ...record.findings import TracedNumber
 from ...record.log import ConversationLog
 from ...record.messages import Message
-from ...record.pacing import giving_way
 from ...record.pools import LONG_WORK, is_long, pool_for
 from .settings import GroundingSettings
 
@@ -29,18 +28,15 @@ class _Evidence:
     def is_needed_for(self, text: str, ignore_fields: Sequence[str]) -> bool:
         return has_numbers(text, self._index, ignore_fields)
 
-    def _feed(self, messages: Sequence[Message], count: int) -> None:
-        for message in giving_way(messages[self.fed : count]):
-            self._index.add(message)
-            self.fed += 1
-
     def trace(
         self, text: str, ignore_fields: Sequence[str], messages: Sequence[Message], count: int
     ) -> tuple[TracedNumber, ...]:
         with self._guard:
             try:
                 if self.fed < count and self.is_needed_for(text, ignore_fields):
-                    self._feed(messages, count)
+                    for message in messages[self.fed : count]:
+                        self._index.add(message)
+                        self.fed += 1
                 return trace_numbers(text, self._index, ignore_fields=ignore_fields)
             except BaseException:  # A check fills the index too, and a half-filled one would give wrong verdicts.
                 self._index, self.fed = self._settings.new_index(), 0

@@ -54,7 +54,7 @@ class Thread:
         self._occurrences: Counter[tuple[str, Origin | None]] = Counter()
         self._said: Counter[str] = Counter()
         self._times_said: list[int] = []
-        """For each message, how often the user's role has had its text so far."""
+        """For each message, how often the user's role has had its text so far; 0 in any other role."""
         self._logged = 0
         self._logged_in: ConversationState | None = None
 
@@ -77,8 +77,8 @@ class Thread:
             same = next((index for index, (old, new) in pairs if old != new), len(fingerprints))
         while len(known) > same:
             known.pop()
-            self._said.subtract([m.text for m in self.history.messages[-1:] if m.role == "user"])
-            self._times_said.pop()
+            if self._times_said.pop():
+                self._said[self.history.messages[-1].text] -= 1
             self.history.pop()
             self._occurrences.subtract((key, origin) for key, origin, _, _ in self._parts.pop())
         self._logged = min(self._logged, same)

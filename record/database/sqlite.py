@@ -73,6 +73,7 @@ class SqliteDatabase(base.Database):
             )
 
     def _limit_waits(self, connection: Connection) -> None:
+        # Rounded, so that the usual short wait for a thread does not cost a statement.
         milliseconds = int(round(base.patience(), 1) * 1000) or int(base.patience() * 1000)
         if connection.info.get("busy_timeout") != milliseconds:
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {milliseconds}").close()
