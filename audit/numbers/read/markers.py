@@ -30,7 +30,8 @@ def without_markers(text: str, readings: list[Reading]) -> list[Reading]:
         lead = text[max(0, reading.start - 40) : reading.start].rpartition("\n")[2]
         if written.isdecimal() and len(written) <= 3:
             listed = reading.start - label_end < 7 and _LISTED_AFTER.fullmatch(text, label_end, reading.start)
-            if (listed and int(written) <= 9 and not reading.amounts[0].unit) or _is_label(text, reading, lead, seen):
+            is_bare = reading.kind == "number" and not reading.amounts[0].unit
+            if (listed and is_bare and int(written) <= 9) or _is_label(text, reading, lead, seen):
                 label_end = reading.end
             elif not _is_marker(text, reading, lead, seen):
                 kept.append(reading)

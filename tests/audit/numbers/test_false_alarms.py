@@ -82,6 +82,10 @@ CASES = {
             "Your leave is November 24–«27» (approved).",
         ],
     ),
+    "a date or time just after a label": (
+        "Option 1, 3-5 May, from 2pm to 3pm",
+        ["Option 1, 3-5 May, is free.", "Option 1, «4»-5 May, is free.", "Take option 1, 2-3pm."],
+    ),
     "a series named for its period": (
         {"days": [{"date": "2025-06-09", "exported": 9.8}, {"date": "2025-06-10", "exported": 12.4}]},
         ["You exported 9.8 kWh, and 22.2 kWh in all.", "You exported «23.2 kWh» in all."],
