@@ -95,8 +95,11 @@ def moment_of(key: str) -> tuple[str, datetime] | None:
     day, _, clock = key[1:].partition("T")
     sort = "time" if not day else "day" if day.startswith("-") else "date"
     day = {"time": "2000-01-01", "day": f"2001{day}", "date": day}[sort]
+    # Arithmetic on a placeholder such as 9999-12-31 would overflow.
+    if len(day) != 10 or not "0100" <= day < "9900":
+        return None
     try:
-        return (sort, datetime.fromisoformat(f"{day}T{clock or '00:00'}")) if len(day) == 10 else None
+        return sort, datetime.fromisoformat(f"{day}T{clock or '00:00'}")
     except ValueError:
         return None
 

@@ -59,6 +59,10 @@ CASES = {
             "The session starts at 9:15 and ends at «10:25».",
         ],
     ),
+    "dates at the ends of the calendar": (
+        {"from": "0001年1月1日", "until": "9999年12月31日", "grace_days": 5},
+        ["从0001年1月1日到9999年12月31日。", "Until 9999年12月31日, with 5 days of grace, or «9999年12月30日»."],
+    ),
     "fences": (
         {"rows": 918},
         [
