@@ -72,7 +72,8 @@ def currency_before(text: str, at: int, floor: int) -> tuple[int, Unit | None]:
 @lru_cache(maxsize=512)
 def _currency_ending(before: str) -> tuple[int, Unit | None]:
     found = _CURRENCY_REVERSED.match(before[::-1])
-    return (found.end(), SPELLINGS[found[1][::-1].casefold()][-1]) if found else (0, None)
+    units = SPELLINGS.get(found[1][::-1].casefold()) if found else None  # The pattern takes a Turkish İ for an I.
+    return (found.end(), units[-1]) if found and units else (0, None)
 
 
 def read_quantity(text: str, at: int, floor: int, locale: Conventions) -> Reading | None:

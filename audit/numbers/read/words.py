@@ -40,8 +40,9 @@ _LANGUAGES = {
 _JOINERS = {"en": "and", "de": "und", "fr": "et", "es": "y"}
 _DENOMINATORS = {"half": 2, "halves": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "seventh": 7}
 _DENOMINATORS |= {"eighth": 8, "ninth": 9, "tenth": 10, "hundredth": 100}
-_FRACTION = re.compile(rf"[ -]({any_of(_DENOMINATORS)})s?\b(?!-)", re.IGNORECASE)
-_AND_A_FRACTION = re.compile(r" and (?:a|one)[ -](half|quarter|third)\b", re.IGNORECASE)
+# Without (?a:), a Turkish İ would match an i, and the word would not be in the table.
+_FRACTION = re.compile(rf"[ -]((?a:{any_of(_DENOMINATORS)}))s?\b(?!-)", re.IGNORECASE)
+_AND_A_FRACTION = re.compile(r" and (?:a|one)[ -]((?a:half|quarter|third))\b", re.IGNORECASE)
 _POINT = re.compile(r" point((?: (?:zero|one|two|three|four|five|six|seven|eight|nine)\b){1,9})", re.IGNORECASE)
 _ARTICLE = re.compile(r"\b(half )?an? $|\b(minus|negative) $", re.IGNORECASE)
 _ORDINAL_TAIL = re.compile(r"-(?:first|second|third|[a-z]{3,5}th)\b")

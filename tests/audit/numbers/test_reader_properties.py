@@ -106,6 +106,7 @@ def test_a_changed_digit_is_refused(value, change, place):
 @settings(max_examples=300)
 @given(TEXTS, TEXTS, st.sampled_from([None, "de", "zh"]))
 @example("0/0 = 0%", "0", None)
+@example("İNR 500, ONE FİFTH", "two and a thırd, one ſixth", None)
 def test_any_text_gives_ordered_spans_that_quote_it(text, result, locale):
     calculation = exchange(result, tool="calculate", arguments={"expression": text})
     evidence = index_of(Message("user", result), *exchange(result, arguments={"q": text}), *calculation, locale=locale)
