@@ -79,10 +79,11 @@ def read_words(text: str, locale: Conventions) -> Iterator[Reading]:
     values, phrase, word = _grammar(locale)
     position = 0
     while found := search(phrase, text, position):
-        words = [(each, values.get(each[0].lower(), 0)) for each in word.finditer(text, *found.span())]
-        count, value, scale = _combine([value for _, value in words], locale.language)
-        position = words[count - 1][0].end()
-        if reading := _finish(text, found.start(), position, value, scale, words[0][1], locale):
+        words = list(word.finditer(text, *found.span()))
+        spelled = [each[0].lower() for each in words]
+        count, value, scale = _combine(spelled, values, locale.language)
+        position = words[count - 1].end()
+        if reading := _finish(text, found.start(), position, value, scale, values.get(spelled[0], 0), locale):
             position = reading.end
             yield reading
     for found in matches(_ARTICLE_FRACTION, text):
@@ -93,24 +94,25 @@ def read_words(text: str, locale: Conventions) -> Iterator[Reading]:
         yield from _read_cjk(text, locale)
 
 
-def _combine(values: list[int], language: str) -> tuple[int, int, int]:
+def _combine(words: list[str], values: dict[str, int], language: str) -> tuple[int, int, int]:
     """How many of the words make one number, its value, and the scale that it ends in. "two three" is two numbers."""
     total = group = last = 0
-    for index, value in enumerate(values):
+    for index, word in enumerate(words):
+        value = values.get(word, 0)
         if value >= 1000:
             total, group = (
                 ((total + group) * value, 0) if total and total < value else (total + (group or 1) * value, 0)
             )
         elif value == 100 and group < 100:
             group = (group or 1) * 100
-        elif value == 12 and index and language == "en" and last < 100:
+        elif word == "dozen" and index and last < 100:
             group *= 12
         elif not index or last >= 100 or _may_follow(last, value, language):
             group += value
         else:
             return index, total + group, 1
         last = value
-    return len(values), total + group, last if last >= 1000 else 1
+    return len(words), total + group, last if last >= 1000 else 1
 
 
 def _may_follow(last: int, value: int, language: str) -> bool:

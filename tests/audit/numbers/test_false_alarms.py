@@ -63,6 +63,10 @@ CASES = {
         {"from": "0001年1月1日", "until": "9999年12月31日", "grace_days": 5},
         ["从0001年1月1日到9999年12月31日。", "Until 9999年12月31日, with 5 days of grace, or «9999年12月30日»."],
     ),
+    "twelve is not a dozen": (
+        {"shifts": 2, "shift_hours": 12, "eggs": 36},
+        ["She works two twelve hour shifts.", "She works «three» twelve hour shifts.", "We have three dozen eggs."],
+    ),
     "fences": (
         {"rows": 918},
         [
