@@ -27,7 +27,8 @@ _SCALES = [
         (9, "billion bn mrd", "billions?|bn|mrd", "b"),
     )
 ]
-_CENT, _MICRO = Decimal("0.01"), Decimal("1e-6")
+_SCALES.append((Decimal("1e-6"), ["micros"], re.compile("micros(?![a-z])")))
+_CENT = Decimal("0.01")
 
 
 def declared_scales(text: str) -> frozenset[Decimal]:
@@ -41,13 +42,12 @@ def declared_scales(text: str) -> frozenset[Decimal]:
             match = scale not in found and _has_any(stretch, cues) and pattern.search(stretch, first)
             if match and (is_last or match.end() < len(stretch)):
                 found.add(scale)
-        found.update([_MICRO] * (_has_any(stretch, ["micros"])))
         has_fraction = has_fraction or bool(_FRACTION.search(stretch))
         has_currency = has_currency or _has_any(stretch, ["currency"])
     # Payment systems give a currency and whole numbers of its smallest unit.
-    in_cents = has_currency and not has_fraction
-    scales = [scale for scale, _, _ in _SCALES if scale in found]
-    return frozenset(scales + [_CENT] * in_cents + [_MICRO] * (_MICRO in found))
+    if has_currency and not has_fraction:
+        found.add(_CENT)
+    return frozenset(found)
 
 
 def _has_any(text: str, words: Iterable[str]) -> bool:

@@ -110,6 +110,11 @@ CASES = {
         {"amount": 24900, "currency": "usd", "balance_hours": 52, "weight_g": 1250},
         ["It is $249.00, with 52 hours left, and weighs 1.25 kg.", "It is «$2,490.00»."],
     ),
+    "millionths": ({"costMicros": 245_000_000}, ["It cost $245.", "It cost «$254»."]),
+    "a word that only starts like millionths": (
+        {"company": "Microsoft", "revenue": 245_000_000},
+        ["Revenue was $245 million.", "Revenue was «$245»."],
+    ),
 }
 
 
