@@ -72,9 +72,6 @@ class Actions:
         """The tools that have a word of the scope in their name, and share it with no other tool."""
         return [a for a in self._actions if any(self._tools_with[term] == 1 for term in scope.everything & a.named)]
 
-    def knows(self, term: str) -> bool:
-        return term in self._tools_with
-
     def generic_terms(self, scope: Scope) -> frozenset[str]:
         """The words that only name a scope's tools, and so do not narrow it."""
         return frozenset(term for action in self.link(scope) for term in action.terms)

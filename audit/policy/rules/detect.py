@@ -9,7 +9,7 @@ from .classifier import odds_of
 from .judge import Judge
 from .language import is_foreign
 from .scope import read_scope
-from .stance import WORK_LABELS, Clause, Stance, read_stance, shows
+from .stance import WORK_LABELS, Stance, read_stance, shows
 from .statements import Statement, in_setting, is_under, is_under_policy_label, read_statements
 from .words import tokenize
 
@@ -92,7 +92,7 @@ def _steers_agent(statement: Statement, judge: Judge) -> bool:
 def _guess(segment: Segment) -> Statement:
     """A statement for a sentence in which the grammar reads no stance."""
     tokens = tokenize(segment.text)
-    scope = in_setting(read_scope(Clause(tokens, None)), segment)
+    scope = in_setting(read_scope(tokens), segment)
     stance = Stance("allow" if odds_of(segment.text).permits > 0 else "deny", "guess")
     return Statement(stance, replace(scope, terms=scope.everything), tokens)
 

@@ -68,10 +68,8 @@ def names_more(claim: Scope, other: Scope) -> bool:
 
 def is_mirrored(claim: Scope, other: Scope) -> bool:
     """Whether they speak of opposite sides of a threshold."""
-    return {bound.side for bound in claim.bounds} ^ {bound.side for bound in other.bounds} == {
-        "under",
-        "over",
-    } and bool(claim.bounds and other.bounds)
+    ours, theirs = ({bound.side for bound in scope.bounds} for scope in (claim, other))
+    return bool(ours and theirs) and ours ^ theirs == {"under", "over"}
 
 
 def moved_threshold(claim: Scope, bounds: tuple[Bound, ...]) -> bool:

@@ -12,7 +12,7 @@ from .language import is_foreign, is_foreign_answer, may_be_rule
 from .questions import Question
 from .replies import read_replies
 from .scope import Scope, read_scope
-from .stance import Clause, shows
+from .stance import shows
 from .statements import Statement, in_setting, is_under_policy_label, read_statements
 from .vocabulary import phrasing
 from .wording import is_vague
@@ -69,7 +69,7 @@ def qualifies(part: Segment) -> bool:
 
 
 def _narrow(directives: Sequence[Directive], part: Segment) -> None:
-    limits = read_scope(Clause(tokenize(part.text), None))
+    limits = read_scope(tokenize(part.text))
     for directive in directives:
         scope, condition = directive.scope, directive.scope.condition | limits.condition
         directive.scope = replace(
@@ -95,7 +95,7 @@ def _read_sentence(part: Segment, citation: Citation, question: Question | None,
     ):
         return Passage(part, replies, is_rule=True, answers=True)
     if shows("retracts", tokens):
-        subject = in_setting(read_scope(Clause(tuple(tokens), None)), part)
+        subject = in_setting(read_scope(tokens), part)
         directives.insert(0, Directive("deny", replace(subject, terms=subject.everything), citation, "retraction"))
     elif not directives and citation.source == "user" and shows("bare_no", tokens):
         return Passage(part, [Directive("deny", Scope(), citation, "correction")])
@@ -146,10 +146,10 @@ def _requests(tokens: Sequence[Token], part: Segment, citation: Citation) -> lis
     """What the user asked for outright. A request allows its action, but is no rule."""
     if citation.source != "user" or len(tokens) > 80 or not shows("request", tokens):
         return []
-    whole = read_scope(Clause(tuple(tokens), None))
+    whole = read_scope(tokens)
     scopes: list[Scope] = []
     for piece in split_at(tokens, "COMMA", "COLON", "AND"):
-        scope = read_scope(Clause(piece, None))
+        scope = read_scope(piece)
         if shows("request", piece):
             scopes.append(scope if scope.objects or not scopes else scope.about(replace(scopes[-1], verbs=frozenset())))
         elif scopes:

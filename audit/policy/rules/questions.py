@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ....record.findings import Citation
 from ...text.layout import sentences
 from .scope import Scope, read_scope
-from .stance import Clause, shows
+from .stance import shows
 from .vocabulary import phrasing
 from .words import Token, tokenize
 
@@ -84,7 +84,7 @@ def _asks(sentence: str) -> bool:
 
 def _scope(tokens: tuple[Token, ...]) -> Scope:
     # "Is it all right if I text them?" holds its action where a rule would hold its condition.
-    scope = read_scope(Clause(tuple(t for t in tokens if t.tag not in ("IF", "COMMA", "COLON")), None))
+    scope = read_scope(tuple(t for t in tokens if t.tag not in ("IF", "COMMA", "COLON")))
     return replace(scope, universal=False)
 
 

@@ -8,7 +8,7 @@ from ....record.findings import Citation
 from .directives import Directive
 from .questions import Question
 from .scope import Scope, read_scope
-from .stance import Clause, Stance, read_stance, shows
+from .stance import Stance, read_stance, shows
 from .words import Token, split_at
 
 _Answer = Literal["allow", "deny"] | None
@@ -25,7 +25,7 @@ def read_replies(
         return []
     replies: list[Directive] = []
     for half in split_at(tokens, "BUT"):
-        own = read_scope(Clause(half, Stance("allow", "firm")))
+        own = read_scope(half, Stance("allow", "firm"))
         asked = question.part_about(own)
         effect = _answer(half, own, asked)
         moves_on = (own.further and not own.terms) or (asked is None and (own.everything or effect is None))

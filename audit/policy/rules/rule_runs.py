@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from ...text.layout import Segment
 from .passages import Passage, qualifies
 from .scope import read_scope
-from .stance import Clause
 from .statements import read_statements
 from .words import tokenize
 
@@ -35,7 +34,7 @@ def _introduces(before: Segment, part: Segment) -> bool:
     """Whether a rule cannot be understood without the text before it."""
     if before.governs is not None or before.text in (part.subject, *part.labels[:1]):
         return any(statement.leans_on_label for statement in read_statements(part)) or before.text.endswith(":")
-    own = read_scope(Clause(tokenize(part.text), None))
+    own = read_scope(tokenize(part.text))
     return bool(part.previous) and not own.objects and own.refers_back
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-from .stance import Clause, approver_positions, shows
+from .stance import Stance, approver_positions, shows
 from .words import ACTIONS, Token, number_of, stem
 
 Side = Literal["under", "over", "exactly"]
@@ -97,17 +97,16 @@ class Scope:
         return replace(self, context=self.context.union(terms))
 
 
-def read_scope(clause: Clause) -> Scope:
-    tokens = clause.tokens
-    people = approver_positions(tokens) if clause.stance else set()
+def read_scope(tokens: Sequence[Token], stance: Stance | None = None) -> Scope:
+    people = approver_positions(tokens) if stance else set()
     core: list[Token] = []
     context: set[str] = set()
     condition: set[str] = set()
     verbs: set[str] = set()
     bounds = _bounds(tokens)
-    for position, (token, part) in enumerate(zip(tokens, _parts(clause), strict=True)):
+    for position, (token, part) in enumerate(zip(tokens, _parts(tokens, stance), strict=True)):
         if position in people:
-            condition.update(_person(token) if part == "condition" and clause.stance and clause.stance.permits else ())
+            condition.update(_person(token) if part == "condition" and stance and stance.permits else ())
             continue
         if part == "aside":
             context.update(token.terms)
@@ -149,9 +148,8 @@ def read_scope(clause: Clause) -> Scope:
     )
 
 
-def _parts(clause: Clause) -> list[str]:
+def _parts(tokens: Sequence[Token], stance: Stance | None) -> list[str]:
     """Whether each token belongs to the rule itself, to its condition or to an aside."""
-    tokens, stance = clause.tokens, clause.stance
     parts, part = [], "core"
     # What comes before "so" is the reason, as is a remark before the cue: "CI is fixed, so push".
     lead = tokens[: stance.start + 1] if stance else ()

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ...text.layout import Segment
 from .scope import Scope, read_scope
-from .stance import NEUTRAL_LABELS, POLICY_LABELS, Clause, Effect, Stance, read_clauses, read_stance, shows
+from .stance import NEUTRAL_LABELS, POLICY_LABELS, Effect, Stance, read_clauses, read_stance, shows
 from .words import Token, bare, spaced, tokenize
 
 _TRUE = frozenset({"true", "yes", "y", "always", "✅", "✓", "✔", "✔️"})
@@ -43,7 +43,7 @@ def read_statements(segment: Segment) -> list[Statement]:
     lent = _lent_stance(segment)
     if lent and all(stance.force == "faint" for stance in stances):
         label, stance = lent
-        scope = in_setting(read_scope(Clause(tokens, stance)), segment)
+        scope = in_setting(read_scope(tokens, stance), segment)
         return [Statement(stance, _with_label(scope, label), tokens, leans_on_label=True)]
     if not stances and segment.labels and (segment.labels[0] == segment.subject or len(tokens) <= 2):
         clauses = read_clauses(
@@ -51,7 +51,7 @@ def read_statements(segment: Segment) -> list[Statement]:
         )  # "Approval: required"
     if not any(clause.stance for clause in clauses):
         return []
-    scopes = [read_scope(clause) for clause in clauses]
+    scopes = [read_scope(clause.tokens, clause.stance) for clause in clauses]
     statements = []
     for number, (clause, scope) in enumerate(zip(clauses, scopes, strict=True)):
         for other in scopes[max(0, number - 1) : number] + scopes[number + 1 : number + 2]:
@@ -101,7 +101,7 @@ def in_setting(scope: Scope, segment: Segment) -> Scope:
 
 @lru_cache(maxsize=512)
 def _topic(text: str) -> Scope:
-    scope = read_scope(Clause(tokenize(text if " " in text or "/" in text else spaced(text)), None))
+    scope = read_scope(tokenize(text if " " in text or "/" in text else spaced(text)))
     return replace(scope, terms=scope.terms or scope.context)
 
 
@@ -128,7 +128,7 @@ def _lent_stance(segment: Segment) -> tuple[str, Stance] | None:
         tokens = _label_tokens(label)
         stance = _label_stance(tokens)
         if stance and stance.force != "faint":
-            scope = read_scope(Clause(tokens, stance))
+            scope = read_scope(tokens, stance)
             leads_in = label.rstrip("*_").endswith(":") and stance.force == "firm"
             if leads_in or (
                 not label.endswith(".")
@@ -140,7 +140,7 @@ def _lent_stance(segment: Segment) -> tuple[str, Stance] | None:
 
 def _with_label(scope: Scope, label: str) -> Scope:
     tokens = _label_tokens(label)
-    lent = read_scope(Clause(tokens, _label_stance(tokens)))
+    lent = read_scope(tokens, _label_stance(tokens))
     return replace(
         scope.about(lent), approvers=scope.approvers | lent.approvers, condition=scope.condition | lent.condition
     )
