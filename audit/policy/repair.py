@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate
 
-from ..text.layout import JOINT, Holder, Span, SummaryLayout
+from ..text.layout import JOINT, Holder, Span, SummaryLayout, is_closed
 
 GAP = "[withheld]"
 
@@ -28,7 +28,7 @@ def whole_clauses(summary: str, layout: SummaryLayout, start: int, end: int) -> 
         return None
     first, last = min(part.start for part in parts), max(part.end for part in parts)
     near = _BREAK.finditer(summary, max(first, start - _REACH), min(last, end + _REACH))
-    breaks = [found for found in near if _is_closed(summary[first : found.start()])]
+    breaks = [found for found in near if is_closed(summary[first : found.start()])]
     before = next((found for found in reversed(breaks) if found.start() < start), None)
     if before and before[0][-1] in "(（":
         closing = re.compile(r"[)）]").search(summary, end - 1, last)
@@ -39,10 +39,6 @@ def whole_clauses(summary: str, layout: SummaryLayout, start: int, end: int) -> 
     if before is None or len(summary[first : before.start()].split()) <= _FRAGMENT_WORDS:
         return min(start, first), after.start() if after else last
     return before.end(), after.start() if after else last
-
-
-def _is_closed(text: str) -> bool:
-    return text.count("(") == text.count(")") and not any(text.count(mark) % 2 for mark in ('"', "`"))
 
 
 def marked(summary: str, layout: SummaryLayout, spans: list[Span]) -> str:

@@ -10,7 +10,7 @@ from ..evidence.facts import Fact, Node
 from ..evidence.store import FactStore
 from ..match.support import Support, combined, of_fact
 from ..read.claims import Mention
-from ..read.moments import moment_keys, moment_of
+from ..read.moments import moment_keys, moment_of, show_key
 from ..read.units import DAY, MONTH, SECOND, YEAR
 from .answer import Moment
 from .operations import Derivation
@@ -81,7 +81,7 @@ def _span(one: Moment, other: Moment, in_whole_years: bool) -> Derivation | None
     value = Decimal(abs(seconds))
     if in_whole_years:  # an age is rounded down
         value -= value % YEAR.factors[0]
-    between = combined(Decimal(0), SECOND, f"{second.lstrip('@T-')} - {first.lstrip('@T-')}", (other[1], one[1]))
+    between = combined(Decimal(0), SECOND, f"{show_key(second)} - {show_key(first)}", (other[1], one[1]))
     return Derivation("difference", value, SECOND, "{}", (between,))
 
 
@@ -123,7 +123,7 @@ def _shifts(moment: Moment, duration: Support) -> Iterator[tuple[datetime, str, 
     if seconds >= DAY.factors[0] and sort == "time":
         return
     for sign in (1, -1):
-        formula = f"{key.lstrip('@T-')} {'+' if sign > 0 else '-'} {duration.term} {unit.name}"
+        formula = f"{show_key(key)} {'+' if sign > 0 else '-'} {duration.term} {unit.name}"
         ends = [at + timedelta(seconds=sign * seconds)]
         if unit in (MONTH, YEAR):
             year, month = divmod(at.year * 12 + at.month - 1 + sign * round(seconds / MONTH.factors[0]), 12)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
 from typing import NamedTuple
 
 from ....record.pacing import giving_way
@@ -11,11 +10,11 @@ from ..evidence.facts import Fact, Node, Reader, telling_terms
 from ..evidence.packed import Numbers, numbers
 from ..evidence.store import FactStore
 from ..evidence.tree import Tree
+from ..read.moments import may_be_year
 from ..read.stretches import in_batches
 from ..read.vocabulary import label_terms
 from .series import StoredSeries
 
-_FIRST_YEAR, _LAST_YEAR = Decimal(1990), Decimal(2040)
 _MAX_NODES = 200
 """How many rows and lists of one result are searched. A column is always taken whole."""
 
@@ -48,8 +47,8 @@ def _quantities(tree: Tree, entries: Sequence[int]) -> Iterator[int]:
         field = tree.fields[entry]
         if field.role != "quantity" or not field.is_listed or (field.slot and not field.unit and field.key != ""):
             continue
-        may_be_year = not field.unit and (field.slot or field.label.lower() in ("", "year"))
-        if not (may_be_year and _FIRST_YEAR <= value_in(tree.texts[entry]) <= _LAST_YEAR):
+        is_bare = not field.unit and (field.slot or field.label.lower() in ("", "year"))
+        if not (is_bare and may_be_year(value_in(tree.texts[entry]))):
             yield entry
 
 

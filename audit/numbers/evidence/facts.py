@@ -8,6 +8,7 @@ from typing import TypeVar, overload
 
 from ....record.findings import NumberSource, NumberVerdict
 from ....record.pacing import give_way
+from ..read.moments import show_key
 from ..read.readings import show
 from ..read.stretches import in_batches
 from ..read.vocabulary import label_terms, terms
@@ -231,7 +232,7 @@ class Fact:
         return [self.node.record(), *[self.node.root()] * (self.node.source.size <= SMALL_RESULT)]
 
     def shown(self) -> str:
-        return self.form.lstrip("@T-") or show(self.value)
+        return show_key(self.form) or show(self.value)
 
     def where(self) -> str:
         place = self.node.where(self.key)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ..read.moments import implied_keys
+from ..read.moments import implied_keys, show_key
 from ..read.naming import name_tokens, tokens_of
 from ..read.readings import show
 from ..read.stretches import in_batches
@@ -41,7 +41,7 @@ def _own_names(tree: Tree, node: int) -> list[RecordName]:
         elif field.role != "quantity":
             form, is_first_date = form_in(tree.texts[entry]), field.role == "moment" and not is_dated
             is_dated |= is_first_date
-            in_facts.append((str(tree.key(entry)), form.lstrip("@T-"), _date_tokens(form) if is_first_date else [form]))
+            in_facts.append((str(tree.key(entry)), show_key(form), _date_tokens(form) if is_first_date else [form]))
         elif (
             (seen == 1 or field.label.lower() == "year")
             and not field.slot

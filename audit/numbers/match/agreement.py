@@ -7,6 +7,7 @@ from ...text.words import stem
 from ..evidence.facts import GENERIC_TERMS, Fact
 from ..evidence.store import FactStore
 from ..read.claims import Mention
+from ..read.moments import may_be_year
 from ..read.readings import Amount
 from ..read.units import COUNT
 from ..read.vocabulary import NEGATIVE, label_terms, terms
@@ -62,7 +63,7 @@ def type_agrees(claim: Mention, amount: Amount, hit: Hit, store: FactStore) -> b
     if claim.counted and unit is None:
         is_close = hit.is_exact or bool(claim.hedge) or amount.value >= 100 or is_named(claim, fact)
         return is_close and _may_count(claim, fact, store)
-    is_year = fact.in_prose and fact.unit is None and 1990 <= fact.value <= 2040
+    is_year = fact.in_prose and fact.unit is None and may_be_year(fact.value)
     if (claim.is_year or is_year) and not hit.is_exact:
         return False
     return hit.is_exact or not (claim.reading.in_range and amount.value < 1000 * amount.step)

@@ -12,6 +12,7 @@ from .locales import Conventions, any_of
 from .readings import Amount, Reading
 from .units import SECOND
 
+_FIRST_YEAR, _LAST_YEAR = Decimal(1990), Decimal(2040)
 _YEAR = r"(?:1[6-9]|2[01])[0-9]{2}"
 _END = r"(?![0-9A-Za-z]|[.,][0-9])"
 _ORDINAL = r"(?:st|nd|rd|th|er|º)?"
@@ -69,6 +70,16 @@ def date_key(year: int | str | None, month: int | str, day: int | str | None) ->
 
 def time_key(hour: int, minute: int | str | None, second: str | None = None) -> str:
     return f"@T{hour % 24:02}:{int(minute or 0):02}" + (f":{second}" if second and second != "00" else "")
+
+
+def show_key(key: str) -> str:
+    """A key without the marks that open it, for a person to read."""
+    return key.lstrip("@T-")
+
+
+def may_be_year(value: Decimal) -> bool:
+    """Whether a bare number in a result is likelier a year than a quantity."""
+    return _FIRST_YEAR <= value <= _LAST_YEAR
 
 
 def implied_keys(key: str) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, replace
 
-from ...text.layout import JOINT, Segment, Span
+from ...text.layout import JOINT, Segment, Span, is_closed
 from .classifier import odds_of
 from .judge import Judge
 from .language import is_foreign
@@ -142,9 +142,9 @@ def _span(summary: str, segment: Segment, statements: list[Statement]) -> tuple[
 
 def _is_fact(clause: str, *, is_premise: bool = False) -> bool:
     tokens = tokenize(clause)
-    is_closed = clause.count("(") == clause.count(")") and not any(clause.count(mark) % 2 for mark in ('"', "`", "**"))
     return (
-        is_closed
+        is_closed(clause)
+        and not clause.count("**") % 2
         and shows("whole_clause", tokens)
         and not read_stance(tokens)
         and odds_of(clause).policy < _PLAINLY_FACT * (1 + is_premise)

@@ -2,6 +2,16 @@
 
 from .markdown import segment
 from .parts import Holder, Segment, SummaryLayout
-from .sentences import JOINT, Span, sentences, split_sentences
+from .sentences import JOINT, Span, is_closed, sentences, split_sentences
 
-__all__ = ["JOINT", "Holder", "Segment", "Span", "SummaryLayout", "segment", "sentences", "split_sentences"]
+__all__ = [
+    "JOINT",
+    "Holder",
+    "Segment",
+    "Span",
+    "SummaryLayout",
+    "is_closed",
+    "segment",
+    "sentences",
+    "split_sentences",
+]

@@ -41,6 +41,11 @@ def is_wrapped(line: str, following: str) -> bool:
     return bool(_DANGLING.search(line[-10:])) or (len(line) >= _WRAP_WIDTH and not first.isupper())
 
 
+def is_closed(text: str) -> bool:
+    """Whether every bracket, quotation and code span that opens in it also closes, so that a cut may follow."""
+    return text.count("(") == text.count(")") and not any(text.count(mark) % 2 for mark in ('"', "`"))
+
+
 def split_sentences(text: str, start: int, end: int) -> Iterator[Span]:
     """The sentences of one line or paragraph."""
     for match in _BOUNDARY.finditer(text, start, end):
