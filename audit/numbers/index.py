@@ -10,7 +10,7 @@ from ...record.messages import Message, ToolCall, ToolResult
 from ...record.pacing import give_way
 from ...record.permissions.tool_names import is_named, name_forms
 from .calculator import MAX_LENGTH
-from .evidence.facts import Source, any_of
+from .evidence.facts import Source, needing
 from .evidence.prompts import carried_by
 from .evidence.store import FactStore
 from .match.support import needs_of_all, weakest
@@ -87,10 +87,10 @@ class EvidenceIndex:
                     self._add_result(result)
 
     def _add_prompt(self, message: Message) -> None:
-        place, needs = f"{message.role} message", any_of("user" if message.role == "user" else "instructions")
+        place, needs = f"{message.role} message", needing("user" if message.role == "user" else "instructions")
         if message.is_context:
             # Context in the operator's role is part of the prompt too.
-            place, needs = "context", any_of("context", "prompt") if message.has_authority else any_of("context")
+            place, needs = "context", needing("context", "prompt") if message.has_authority else needing("context")
         source = Source(sys.intern(place), "", self._count, message.text, "prompt", needs)
         first = self._seen.setdefault((source.call_id, message.text), source)
         if first is source:

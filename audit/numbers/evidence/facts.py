@@ -36,7 +36,8 @@ NO_NEEDS: Needs = frozenset({frozenset()})
 
 
 @cache
-def any_of(*sources: NumberSource) -> Needs:
+def needing(*sources: NumberSource) -> Needs:
+    """The needs of a value that passes with any one of `sources`."""
     return frozenset(frozenset({source}) for source in sources)
 
 

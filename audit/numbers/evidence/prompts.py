@@ -9,7 +9,7 @@ from ..read.locales import Conventions
 from ..read.moments import implied_keys
 from .documents import Document
 from .entries import form_in, value_in
-from .facts import Needs, Source, any_of
+from .facts import Needs, Source, needing
 from .shelf import Shelf
 from .tree import Tree
 
@@ -70,7 +70,7 @@ class Prompts:
                 shelf.add(Document(shelf.tree, item.text, self._locale), item)
                 if item.size:
                     self.mark_filled(item)
-            elif any_of("user") in self._filled:
+            elif needing("user") in self._filled:
                 self._unread_arguments.append(item)
 
 

@@ -21,7 +21,7 @@ _MAX_FIELDS = 60
 def other_field(claim: Mention, fact: Fact, subjects: Subjects) -> Fact | None:
     """The field that the text names for this number, if that is not the fact's own."""
     neighbours = () if fact.in_prose else _neighbours(fact)
-    others = [other for other in neighbours if other.label != fact.label and _is_comparable(fact, other)]
+    others = [other for other in neighbours if other.label != fact.label and _can_be_confused(fact, other)]
     others = [other for other in others if not (claim.counted and other.value % 1)]
     if not others:
         return None
@@ -60,7 +60,8 @@ def _neighbours(fact: Fact) -> Iterator[Fact]:
     return (other for line in named for other in line.facts[:_MAX_FIELDS] if not other.in_prose)
 
 
-def _is_comparable(fact: Fact, other: Fact) -> bool:
+def _can_be_confused(fact: Fact, other: Fact) -> bool:
+    """Whether they are different values of one kind."""
     if fact.form or other.form:
         return fact.form != other.form and fact.form[:1] == other.form[:1] == "@" and len(fact.form) == len(other.form)
     return abs(fact.value) != abs(other.value) and bool(conversions(fact.unit, other.unit))

@@ -14,7 +14,8 @@ from ..read.units import CELSIUS, FAHRENHEIT, ONE, Unit, conversions, convert
 from .agreement import Hit, is_said_to_be_a_quantity, sign_agrees, type_agrees
 from .precision import interval
 
-_SCALES, _CENTS = [ONE.scaleb(power) for power in (3, 6, 9)], [ONE.scaleb(-2), ONE.scaleb(-6)]
+_LARGE_SCALES = [ONE.scaleb(power) for power in (3, 6, 9)]
+_MONEY_SCALES = [ONE.scaleb(-2), ONE.scaleb(-6)]
 _ENDING = re.compile(r"(?:end(?:ing|s)?(?: in| with)?|last (?:four|4)(?: digits)?|\.\.|[x•…]):?$")
 _ONE_NUMBER = re.compile(r"[A-Za-z]+-([0-9]+)|(?:[vVM]|FY)([0-9]+(?:\.[0-9]+)?)")
 
@@ -77,7 +78,7 @@ def _amounts(claim: Mention, shelf: Shelf) -> tuple[Amount, ...]:
 def _by_value(claim: Mention, amount: Amount, shelf: Shelf, store: FactStore) -> Iterator[Hit]:
     within = interval(amount, claim.hedge)
     for unit, values in shelf.quantities.items():
-        for factor, offset, scale in _readings_of(amount, unit):
+        for factor, offset, scale in _conversions_to(amount, unit):
             low, high = sorted(abs((edge.copy_sign(amount.value) - offset) / factor) for edge in within)
             centre = abs((amount.value - offset) / factor)
             near = values.between(low, high, 16)
@@ -94,18 +95,16 @@ def _by_value(claim: Mention, amount: Amount, shelf: Shelf, store: FactStore) ->
                         yield hit
 
 
-def _readings_of(amount: Amount, unit: Unit | None) -> Iterator[tuple[Decimal, Decimal, Decimal]]:
+def _conversions_to(amount: Amount, unit: Unit | None) -> Iterator[tuple[Decimal, Decimal, Decimal]]:
     """Each (factor, offset, declared scale) by which a value in `unit` could become the amount."""
     if (amount.unit, unit) == (FAHRENHEIT, CELSIUS):
         yield Decimal("1.8"), Decimal(32), ONE
     elif (amount.unit, unit) == (CELSIUS, FAHRENHEIT):
         yield Decimal(5) / 9, Decimal(-160) / 9, ONE
     else:
-        scales, is_money = (
-            _SCALES if abs(amount.value) >= 1000 else (),
-            amount.unit and amount.unit.dimension == "money",
-        )
+        large = _LARGE_SCALES if abs(amount.value) >= 1000 else ()
+        small = _MONEY_SCALES if amount.unit and amount.unit.dimension == "money" else ()
         for factor in conversions(amount.unit, unit):
             yield factor, Decimal(0), ONE
-            for scale in (*scales, *(_CENTS if is_money else ())) if factor == 1 else ():
+            for scale in (*large, *small) if factor == 1 else ():
                 yield scale, Decimal(0), scale

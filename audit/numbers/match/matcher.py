@@ -6,7 +6,7 @@ from decimal import Decimal
 from heapq import nlargest
 
 from ....record.pacing import give_way
-from ..evidence.facts import Fact, Node, any_of
+from ..evidence.facts import Fact, Node, needing
 from ..evidence.shelf import Shelf
 from ..evidence.store import FactStore
 from ..read.claims import AnswerLayout, Mention
@@ -53,9 +53,11 @@ class Matcher:
         found = [each for shelf in self._store.prompts.shelves() if (each := self.on(claim, shelf))]
         sound = [each for each in found if each.fact]
         needs = frozenset(choice for each in sound for choice in each.needs)
-        given = [each.fact.form or abs(each.fact.value) for each in sound if each.fact and each.needs == any_of("user")]
+        given = [
+            each.fact.form or abs(each.fact.value) for each in sound if each.fact and each.needs == needing("user")
+        ]
         if given and not self._store.prompts.arguments().isdisjoint((*given, *claim.reading.keys)):
-            needs |= any_of("arguments")
+            needs |= needing("arguments")
         return replace(sound[-1], needs=needs) if sound else next(iter(found), None)
 
     def on(self, claim: Mention, shelf: Shelf) -> Support | None:
