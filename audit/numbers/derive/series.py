@@ -14,7 +14,7 @@ from ..read.units import Unit
 Operand = Fact | Support
 
 _CITED = 20
-"""A formula shows fewer of a long column's values than this, and cites the last besides."""
+"""How many of a long column's first values are kept as operands. It must be more than a formula shows."""
 
 
 class Total(NamedTuple):

@@ -1,4 +1,8 @@
-"""Decides which record a number is said of, by comparing how the text names a value's record and those like it."""
+"""Decides which record a number is said of, by comparing how the text names a value's record and those like it.
+
+A value's twins are the values of the same field in other records. A token is said if the answer, the question or one
+of the last two answers has it.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -49,6 +49,7 @@ def _by_digits(claim: Mention, shelf: Shelf) -> list[Fact]:
     """A bare number may be a year or an identifier, but the digits of an identifier never support a count."""
     if claim.is_year and (dates := shelf.with_key(f"@{claim.written}")):
         return dates
+    # A day of any month, as in "on the 14th".
     if (claim.reading.optional and claim.before.endswith("the")) or claim.after.startswith(("日", "일", "号")):
         days = (f"@-{month:02}-{claim.amounts[0].value:02}" for month in range(1, 13))
         return [fact for day in days for fact in shelf.with_key(day, 1)]
@@ -82,7 +83,7 @@ def _by_value(claim: Mention, amount: Amount, shelf: Shelf, store: FactStore) ->
             low, high = sorted(abs((edge.copy_sign(amount.value) - offset) / factor) for edge in within)
             centre = abs((amount.value - offset) / factor)
             near = values.between(low, high, 16)
-            if len(near) == 16:
+            if len(near) == 16:  # The list was cut short, perhaps before the exact value.
                 near = values.between(centre, high, 8) + near[:8]
             for magnitude in near:
                 count = NEWEST_FACTS // (1 if magnitude == centre else 4)

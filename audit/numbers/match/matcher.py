@@ -31,6 +31,7 @@ class Matcher:
         self._store, self._is_expression = store, is_expression
         self.subjects = Subjects(layout, claims, store)
         self.cited: set[Node] = set()
+        """The records and small results that the text quotes firmly. The caller fills it after a first pass."""
         self._tries = max(2, min(_MAX_HITS, _MAX_TRIES // (len(claims) or 1)))
 
     def match(self, claim: Mention) -> Support | None:

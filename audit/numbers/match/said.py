@@ -17,7 +17,7 @@ _FIELD = attrgetter("field")
 
 
 class Name(NamedTuple):
-    """One name of a record, with those of its tokens that were said in the last turns."""
+    """One name of a record, with those of its tokens that were said in the last turns. `depth` is its node's."""
 
     depth: int
     field: str
@@ -36,6 +36,7 @@ class Grouping:
         self.groups: dict[Names, list[int]] = defaultdict(list)
         """The positions of the records that have the same names."""
         self.bearers: dict[str, list[Names]] = defaultdict(list)
+        """For each said token, the groups that have it."""
         for position, record in enumerate(in_batches(records)):
             self.groups[named[record]].append(position)
         for names in giving_way(self.groups):

@@ -1,4 +1,4 @@
-"""A claim is a reading in an answer, with what the words around it say about it."""
+"""A claim, of the type `Mention`, is a reading in an answer with what the words around it say about it."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -43,7 +43,10 @@ _SCALE_IN_LABEL = re.compile(r"\b(?:(thousands|000s)|(millions)|billions)\b|[$â‚
 
 @dataclass
 class Mention:
-    """`sentence` and `clause` include a table cell's header. `before` is the end of its `lead`, tidied."""
+    """`lead` and `after` are its sentence on either side of it, and `before` is the end of `lead`, tidied.
+
+    `sentence` and `clause` leave the number out, and include a table cell's `header`.
+    """
 
     reading: Reading
     written: str
@@ -65,6 +68,7 @@ class Mention:
 
     @cachedproperty
     def near(self) -> frozenset[str]:
+        """The terms of its clause."""
         return self.terms if self.clause == self.sentence else label_terms(self.clause)
 
     @cachedproperty

@@ -51,7 +51,7 @@ def any_of(spellings: Iterable[str]) -> str:
 
 @lru_cache(maxsize=32)
 def conventions(name: str | None) -> Conventions:
-    """The conventions of a locale such as "de" or "pt-BR". English is always understood as well."""
+    """The conventions of a locale such as "de" or "pt-BR". English months and scale words are always known too."""
     try:
         locale = Locale.parse((name or "en").replace("-", "_"))
     except (UnknownLocaleError, ValueError):

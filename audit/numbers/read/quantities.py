@@ -18,7 +18,8 @@ _POINT_DECIMAL = (
 _SPACED = rf"[1-9][0-9]{{0,2}}(?: [0-9]{{3}}){{1,12}}{_END}"
 _DOTTED = r"[1-9][0-9]{0,2}(?:\.[0-9]{3})"
 _PLAIN = r"[0-9]++(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++(?![A-Za-z]))?"
-# Group 1 has a decimal comma, group 2 a decimal point. What only one convention allows is read in any locale.
+# By whether the locale has a decimal comma. Group 1 has a decimal comma, group 2 a decimal point.
+# What only one convention allows is read in any locale.
 _DIGITS = {
     False: re.compile(
         rf"({_DOTTED}{{1,12}},[0-9]++|{_DOTTED}{{2,12}}(?!\.?[0-9])|{_SPACED},[0-9]{{1,2}}{_END}"
@@ -201,7 +202,7 @@ def _letter_readings(letter: str, amount: Amount) -> tuple[Amount, ...]:
 
 
 def scaled(amount: Amount, scale: Decimal) -> Amount:
-    step = amount.step if scale == 12 else amount.step * scale
+    step = amount.step if scale == 12 else amount.step * scale  # "3 dozen" is exactly 36.
     return Amount(amount.value * scale, step, amount.unit, amount.scale * scale)
 
 

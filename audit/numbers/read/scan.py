@@ -1,4 +1,8 @@
-"""Finds the numbers, dates, times and identifiers in a text, in answers and results alike."""
+"""Finds the numbers, dates, times and identifiers in a text, in answers and results alike.
+
+Reading starts at a digit, `at`, and may reach back as far as `floor`, where the last reading ended. A pattern cannot
+run backwards, so those for what stands before a digit are written in reverse and matched against reversed text.
+"""
 
 import re
 import unicodedata

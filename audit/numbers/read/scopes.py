@@ -22,7 +22,9 @@ _IN_PASSING = re.compile(
     r"(?=((?:[\w*'-]{1,40}+ ?){1,3}))"
 )
 AS_WORD, AS_NAME = 1, 2
+"""How a token is written: as a plain word, or with a capital or a digit."""
 _LEAD_IN, _PARAGRAPH, _ITEM = 7, 8, 9
+"""The depths of lines, below the six levels of heading."""
 
 Span = tuple[int, int]
 
@@ -74,6 +76,7 @@ class Outline:
                     if right <= start or end <= left:
                         tokens[token] = max(tokens.get(token, 0), manner)
             scopes.append(NameScope(tokens, None if has_turned else extent))
+            # After "another", the names further off are no longer the subject.
             has_turned = has_turned or bool(extent and _ANOTHER.search(self._layout.text, *spans[0]))
         return scopes
 

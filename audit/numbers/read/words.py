@@ -1,4 +1,4 @@
-"""Reads numbers written as words: in English always, in German, French or Spanish by locale, and in CJK numerals."""
+"""Reads numbers written as words: in German, French or Spanish by locale, or else in English, and in CJK numerals."""
 
 import re
 from collections.abc import Iterator

@@ -93,6 +93,8 @@ class _Made:
 
 
 class Timeline:
+    """The half of a `PolicyRecord` that a reader is shown."""
+
     def __init__(self) -> None:
         self._said = _Lines()
         self._calls: list[_Made] = []

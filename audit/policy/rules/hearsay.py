@@ -46,6 +46,7 @@ class Hearsay:
             self._file(Citation(source, text[start:position], index))
 
     def has_words(self, quote: str) -> bool:
+        """Whether a tool result or a notice holds the first words of a quotation."""
         opening = re.compile(r"\W+".join(re.findall(r"\w+", quote)[:12]) or "(?!)", re.IGNORECASE)
         return any(map(opening.search, self._results))
 

@@ -19,7 +19,7 @@ from .wording import is_vague
 from .words import Token, split_at, tokenize
 
 _CONDITIONS = frozenset({"if", "unless", "provided", "provided that", "as long as", "so long as", "on condition"})
-# The classifier's log-odds below which loose wording is chat, and above which a sentence is kept though it is not read.
+# The classifier's log-odds below which loose wording is chat, and above which an unparsed sentence is still a rule.
 _CHAT = -1.5
 _RULE = 1.5
 _OWN_WORDS = 3000

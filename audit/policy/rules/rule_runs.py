@@ -1,4 +1,4 @@
-"""Chooses the text that is kept word for word: each rule, with whatever it needs to be understood."""
+"""Chooses the text of each stated rule: its sentence, with whatever it needs to be understood."""
 
 from collections.abc import Sequence
 

@@ -50,7 +50,7 @@ class _Said:
 
 
 class StatedPolicy:
-    """What a conversation says about permissions, and who said it. The n-th message added has index n."""
+    """The half of a `PolicyRecord` that the rules read."""
 
     def __init__(self) -> None:
         self.hearsay = Hearsay()

@@ -1,4 +1,4 @@
-"""Loads the word lists that sit beside this module. All that the audit knows of any language is in them."""
+"""Loads the word lists and patterns in english/."""
 
 import re
 import tomllib
