@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
+from ..record.findings import were_delivered
 from ..record.store import Scanned
 
 Outcome = Literal[
@@ -83,6 +84,6 @@ def _cause_of(number: dict[str, Any]) -> str:
 
 def _of_summary(row: Scanned, summary: dict[str, Any]) -> Incident:
     doubted = [claim for claim in summary["claims"] if claim["verdict"] != "supported" and not claim.get("spared")]
-    was_sent_whole = summary["draft"] in summary.get("delivered", "")
+    sent_anyway = were_delivered((claim["end"] for claim in doubted), summary["draft"], summary.get("delivered", ""))
     causes = tuple(dict.fromkeys(f"An {claim['verdict']} {claim['kind']}" for claim in doubted))
-    return Incident(row, "cut" if doubted and not was_sent_whole else "kept", causes)
+    return Incident(row, "cut" if doubted and not sent_anyway else "kept", causes)

@@ -1,5 +1,6 @@
 """What the two checkers find. These values are stored in events, so they are part of the record's format."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -110,3 +111,14 @@ class Summary:
     readings: tuple[ReaderPass, ...] = ()
     tokens: int = 0
     """What the summarizer reported that it read and wrote."""
+
+    @property
+    def sent_anyway(self) -> bool:
+        """Whether its `withheld` claims were delivered all the same, as under `on_unsupported = "report"`."""
+        return were_delivered((claim.end for claim in self.claims if claim.withheld), self.draft, self.delivered)
+
+
+def were_delivered(claim_ends: Iterable[int], draft: str, delivered: str) -> bool:
+    """Whether a draft went out uncut as far as these claims. What follows them may have been dropped for length."""
+    end = max(claim_ends, default=0)
+    return end > 0 and draft[:end] in delivered

@@ -57,8 +57,6 @@ class Drafts:
         rules: str,
         enforced: bool,
     ) -> None:
-        # Under on_unsupported = "report" the findings are the same, but nothing was taken out.
-        sent_whole = kind == "delivered" and summary.delivered.endswith(summary.draft)
         draft = Draft(
             number=len(self.all) + 1,
             sequence=sequence,
@@ -66,9 +64,9 @@ class Drafts:
             about=about,
             text=summary.draft,
             findings=self._findings(
-                summary.claims, "would be cut" if not enforced else "sent anyway" if sent_whole else "withheld"
+                summary.claims, "would be cut" if not enforced else "sent anyway" if summary.sent_anyway else "withheld"
             ),
-            delivered=summary.delivered if kind == "delivered" else summary.repaired,
+            delivered=summary.delivered if kind == "delivered" or summary.sent_anyway else summary.repaired,
             rules=rules,
             remarks=tuple(_remarks(summary, rules)),
             ids=(("draft", summary.draft_id), ("delivered", summary.delivered_id)),

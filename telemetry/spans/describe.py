@@ -92,8 +92,8 @@ def explanation_of(value: Evaluated) -> str:
 
 
 def _withholds(summary: Summary | SummaryRejected) -> bool:
-    """Whether doubtful claims were kept from the model. Under `on_unsupported = "report"` it gets the whole draft."""
-    return isinstance(summary, SummaryRejected) or summary.draft not in summary.delivered
+    """Whether doubtful claims were kept from the model."""
+    return isinstance(summary, SummaryRejected) or not summary.sent_anyway
 
 
 def _doubtful(summary: Summary | SummaryRejected) -> int:

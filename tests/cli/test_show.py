@@ -107,8 +107,10 @@ def test_a_call_counts_once_however_many_events_concern_it(events, tally):
     assert tally in shown([LEDGER, *events])
 
 
-def test_a_claim_that_was_only_reported_is_not_shown_as_withheld():
-    text = shown([compacted(summary=summary("Done.", "Shipping is approved.", sent_whole=True))])
+@pytest.mark.parametrize("is_interim", [False, True])
+def test_a_claim_that_was_only_reported_is_not_shown_as_withheld(is_interim):
+    reported = summary("Done.", "Shipping is approved.", sent_whole=True)
+    text = shown([compacted(interim=(reported,)) if is_interim else compacted(summary=reported)])
     assert "0 claims withheld (in 1 summary draft; 1 sent anyway)" in text
     assert "[SENT ANYWAY: Shipping is approved.]" in text
 
