@@ -19,6 +19,7 @@ from .commands import (
     verify,
 )
 from .failures import run_or_refuse
+from .terminal import escape_what_stdout_cannot_encode
 
 app = typer.Typer(
     help="Keep a long-running agent on the record.",
@@ -40,4 +41,5 @@ app.add_typer(_study, name="study")
 
 
 def main() -> None:
+    escape_what_stdout_cannot_encode()
     run_or_refuse(app)

@@ -77,7 +77,7 @@ def trace(
     elif text_id is not None:
         _print_alone(texts[0])
     else:
-        _write("".join(f"{plain(line)}\n" for line in _report(trace_id, spans, texts)))
+        print("\n".join(map(plain, _report(trace_id, spans, texts))))
     if any(text.status != "verified" for text in texts):
         raise typer.Exit(1)
 
@@ -86,14 +86,9 @@ def _print_alone(text: "RebuiltText") -> None:
     if text.status != "verified":
         print(f"onrecord: {_verdict(text)}", file=sys.stderr)
     if sys.stdout.isatty():
-        _write(plain(text.text) + "\n")
+        print(plain(text.text))
     else:
         sys.stdout.buffer.write(text.text.encode("utf-8", "replace"))
-
-
-def _write(text: str) -> None:
-    """Spell out what the terminal's encoding lacks."""
-    sys.stdout.buffer.write(text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
 
 
 def _report(trace_id: str, spans: Sequence["FetchedSpan"], texts: Sequence["RebuiltText"]) -> Iterator[str]:

@@ -1,7 +1,5 @@
 """Prints conversation text in a terminal, where it can neither act nor pose as a line of the report."""
 
-import io
-import sys
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -21,8 +19,6 @@ _NARROWEST = 20
 
 class Screen:
     def __init__(self, *, max_width: int = 120) -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # A pipe's encoding may lack a character.
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._width = min(self._console.width, max_width)
 

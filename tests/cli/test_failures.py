@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import io
 import json
 import os
 import subprocess
@@ -13,6 +14,8 @@ import pytest
 from onrecord.cli import ground_report
 from onrecord.cli.main import main
 from onrecord.record import InputError
+from support.records import said
+from support.stories import record
 
 COMMAND = [sys.executable, "-m", "onrecord.cli"]
 NO_MEMORY = "onrecord: there is not enough memory for this input."
@@ -71,3 +74,15 @@ def test_a_closed_pipe_is_no_finding(flags):
     with open(writer, "wb") as pipe:
         done = subprocess.run([*COMMAND, "ground", "in.jsonl", *flags], stdout=pipe, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (2, b"")
+
+
+@pytest.mark.parametrize("command", ["ground in.json", "audit in.json", "show", "forget 東京", "init 東京.toml"])
+def test_a_character_that_the_output_cannot_encode_is_escaped(monkeypatch, command):
+    case = {"id": "東京", "messages": [{"role": "assistant", "content": "Fine."}], "summary": "Done."}
+    Path("in.json").write_text(json.dumps(case))
+    record([said("a")], "東京")
+    monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    monkeypatch.setattr(sys, "argv", ["onrecord", *command.split()])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    assert (stopped.value.code, rb"\u6771\u4eac" in out.buffer.getvalue()) == (0, True)
