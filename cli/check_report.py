@@ -10,9 +10,9 @@ from ..plugins.permissions.prompt import CLEAR_SENTENCE, uses_clear_sentence
 from ..plugins.settings.enforcement import PARTS, enforces
 from ..plugins.settings.sections import Settings
 from ..record.errors import ConfigurationError
+from ..record.files import line_at, read_text
 from ..record.permissions.doubts import miswritten, title_of
 from ..record.permissions.ledger import LedgerState, permissions_in_words
-from ..record.transcripts import read_text
 from ..telemetry import TelemetrySettings
 
 _READ_BY = {"endpoint": "otlp", "headers": "otlp", "connection_string": "azure_monitor"}
@@ -81,5 +81,5 @@ def vague_lines(path: Path, settings: Settings) -> Iterator[str]:
     else:
         remedy = "Name the actions, or list them under [permissions]."
     for start, end in vague_approval_wording(text):
-        line = len((text[:start] + ".").splitlines())
+        line = line_at(text, start)
         yield f'{path}:{line}: "{text[start:end]}" does not say which actions need approval. {remedy}'

@@ -1,8 +1,9 @@
 """Says what the guards did in each stored event, in the words that `report` counts and `show` filters by."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
+from ..record.events import HELD_OUTCOMES
 from ..record.findings import were_delivered
 from ..record.store import Scanned
 
@@ -36,15 +37,27 @@ class Incident(NamedTuple):
         return bool(self.row.event.get("enforced", True))
 
 
+class Redrafts:
+    """Tells an answer's first draft from those that follow a retry. It must be shown every check, in order."""
+
+    def __init__(self) -> None:
+        self._retrying: set[Hashable] = set()
+
+    def see(self, agent: Hashable, attempt: int, outcome: str) -> bool:
+        """Whether this check is of a redraft."""
+        is_redraft = agent in self._retrying and attempt > 1
+        (self._retrying.add if outcome == "retried" else self._retrying.discard)(agent)
+        return is_redraft
+
+
 def incidents_in(rows: Iterable[Scanned]) -> Iterator[Incident]:
     """An answer counts once, by its first draft. It is also `blocked` if in the end none was sent."""
-    retrying: set[tuple[str, str]] = set()
+    redrafts = Redrafts()
     for row in rows:
         match (event := row.event)["type"]:
             case "answer":
                 agent = (row.conversation, event.get("thread", ""))
-                yield from _of_answer(row, is_redraft=agent in retrying and event.get("attempt", 1) > 1)
-                (retrying.add if event["outcome"] == "retried" else retrying.discard)(agent)
+                yield from _of_answer(row, is_redraft=redrafts.see(agent, event.get("attempt", 1), event["outcome"]))
             case "gate":
                 why = "a number in its arguments has no source" if event.get("untraced") else event["reason"]
                 yield Incident(row, _OF_EFFECT[event["effect"]], (f"{event['call']['name']}: {why}",))
@@ -69,8 +82,7 @@ def failures_in(answer: dict[str, Any]) -> list[dict[str, Any]]:
 def _of_answer(row: Scanned, *, is_redraft: bool) -> Iterator[Incident]:
     outcome, causes = row.event["outcome"], tuple(dict.fromkeys(map(_cause_of, failures_in(row.event))))
     if not is_redraft:
-        is_held = outcome in ("retried", "blocked", "redacted")
-        yield Incident(row, "held" if is_held else "flagged" if causes else "passed", causes)
+        yield Incident(row, "held" if outcome in HELD_OUTCOMES else "flagged" if causes else "passed", causes)
     if outcome == "blocked":
         yield Incident(row, "blocked")
 

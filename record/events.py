@@ -24,6 +24,8 @@ FORMAT_VERSION = 1
 
 Trigger = Literal["budget", "step", "handoff", "ledger", "ahead"]
 AnswerOutcome = Literal["passed", "retried", "blocked", "redacted", "annotated", "reported"]
+HELD_OUTCOMES: tuple[AnswerOutcome, ...] = ("retried", "blocked", "redacted")
+"""Those in which the answer did not go out as the model wrote it."""
 
 
 class MessageLogged(Frozen):

@@ -12,6 +12,7 @@ from ...record.messages import Message
 from ...record.permissions.ledger import LedgerState
 from ...record.permissions.rules import Permissions
 from ...record.permissions.tool_names import name_forms
+from ..incidents import Redrafts
 from ..selection import Selection
 
 _EXAMPLES = 3
@@ -30,10 +31,10 @@ class Change:
     examples: list[str]
 
     def in_words(self) -> str:
-        what = "answers" if self.subject == "answers" else f"calls of {self.subject}"
+        share = f"{self.count:,} of the {self.of:,}"
         if self.subject == "answers":
-            return f"{self.count:,} of the {self.of:,} {what} that {self.before} would {self.after[:-2]}."
-        return f"{self.count:,} of the {self.of:,} {what} that were {self.before} would be {self.after}."
+            return f"{share} answers that {self.before} would {self.after.removesuffix('ed')}."
+        return f"{share} calls of {self.subject} that were {self.before} would be {self.after}."
 
 
 @dataclass
@@ -71,14 +72,13 @@ def replayed(selection: Selection, settings: Settings) -> Replayed:
 def _answers(
     entries: Sequence[Entry], settings: GroundingSettings, selection: Selection
 ) -> Iterator[tuple[str, str, str]]:
-    index, retrying = settings.new_index(), set[str]()
+    index, redrafts = settings.new_index(), Redrafts()
     waiting: list[Message] = []
     for entry in entries:
         if isinstance(event := entry.event, MessageLogged):
             waiting.append(event.message)
         elif isinstance(event, AnswerChecked):
-            is_redraft = event.thread in retrying and event.attempt > 1
-            (retrying.add if event.outcome == "retried" else retrying.discard)(event.thread)
+            is_redraft = redrafts.see(event.thread, event.attempt, event.outcome)
             if selection.holds(entry.time) and not is_redraft:
                 for message in waiting:
                     index.add(message)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ...record.events import AnswerChecked, Compacted, GateDecided, SummaryRejected
+from ...record.events import HELD_OUTCOMES, AnswerChecked, Compacted, GateDecided, SummaryRejected
 from ...record.findings import Citation, Claim, ReaderPass, Summary, TracedNumber
 from ...record.text import digest_of
 from . import names
@@ -13,8 +13,6 @@ from . import names
 Evaluated = Summary | SummaryRejected | AnswerChecked
 Reportable = Compacted | Evaluated | GateDecided
 Facts = dict[str, str | int | bool]
-
-_STOPPED_ANSWERS = ("retried", "blocked", "redacted")
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,7 +223,7 @@ def _answer(event: AnswerChecked) -> Description:
             _number(number, event.outcome if i in failed else "passed") for i, number in enumerate(event.numbers)
         ],
         checked_text=event.text,
-        error=explanation_of(event) if event.outcome in _STOPPED_ANSWERS else "",
+        error=explanation_of(event) if event.outcome in HELD_OUTCOMES else "",
     )
 
 
@@ -239,7 +237,7 @@ def _number(number: TracedNumber, outcome: str) -> Child:
         names.NUMBER_STRENGTH: number.strength or "",
     }
     texts = {names.NUMBER_TEXT: number.text, names.NUMBER_SOURCE: number.source, names.NUMBER_EXPECTED: number.expected}
-    error = "no accepted source" if outcome in _STOPPED_ANSWERS else ""
+    error = "no accepted source" if outcome in HELD_OUTCOMES else ""
     return Child(names.NUMBER_SPAN, facts, texts, number.text, outcome != "passed", error)
 
 
