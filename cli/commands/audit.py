@@ -25,8 +25,8 @@ def audit(
     """
     import asyncio
 
-    from ..audit_cases import audit_cases, auditor_from, cases_in
-    from ..audit_report import print_json, print_report
+    from ..audit.cases import audit_cases, auditor_from, cases_in
+    from ..audit.report import print_json, print_report
 
     results = asyncio.run(audit_cases(cases_in(file, summary), auditor_from(settings), jobs))
     (print_json if as_json else print_report)(results)

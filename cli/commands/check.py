@@ -17,7 +17,8 @@ def check(
     """
     from ...plugins.settings.loading import DEFAULT_FILE, read_settings
     from ...plugins.settings.schema import schema_text
-    from ..check_report import doubt_lines, settings_lines, vague_lines
+    from ..check.doubts import doubt_lines, vague_lines
+    from ..check.overview import settings_lines
     from ..terminal import plain
 
     if schema:

@@ -115,8 +115,8 @@ def _desk(
 
 
 def _print_request(request: "ApprovalRequest") -> None:
+    from ..phrases import labels_in_words
     from ..show.screen import Screen
-    from ..show.story import labels_in_words
 
     screen = Screen()
     screen.line((request.id, "bold"), f"  {request.conversation}  ", (labels_in_words(request.labels), "dim"))

@@ -37,7 +37,8 @@ def ground(
 
     Exit status: 0 if every number passes, 1 if one does not, 2 for bad input.
     """
-    from ..ground_report import Options, ground_file, parse_sources, print_json, print_report
+    from ..ground.cases import Options, ground_file, parse_sources
+    from ..ground.report import print_json, print_report
 
     allowed = parse_sources(sources or ["tools"])
     options = Options(locale, allowed, untrusted_tool or [], calculator or ["calculate"], ignore_field or [])

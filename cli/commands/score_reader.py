@@ -21,7 +21,7 @@ def score_reader(
     import asyncio
 
     from ...plugins.settings import load_settings
-    from ..reader_score.score import chosen, score
+    from ..audit.reader_score import chosen, score
     from ..terminal import plain
 
     loaded = load_settings(settings)

@@ -41,12 +41,12 @@ def show(
     from ...record.errors import InputError
     from ...telemetry.fetch.sources import trace_id_in
     from ..selection import Selection
-    from ..show import finding, listing, report
+    from ..show import listing, matching, report
     from ..show.reading import story_of
     from ..show.screen import Screen
 
-    filters = finding.Criteria(tool, outcome or (), search, trace and trace_id_in(trace))
-    is_filtered = filters != finding.Criteria() or bool(since or until or label)
+    filters = matching.Criteria(tool, outcome or (), search, trace and trace_id_in(trace))
+    is_filtered = filters != matching.Criteria() or bool(since or until or label)
     if conversation is None and (html or event or full):
         raise InputError("Name the conversation to show. `onrecord show` alone lists them.")
     if html and event:
@@ -56,12 +56,12 @@ def show(
     with open_store(record, settings) as store:
         if conversation is None:
             selection = Selection.of(store, since, until, label)
-            listing.print_conversations(selection, finding.matches(selection, filters), is_filtered, as_json=as_json)
+            listing.print_conversations(selection, matching.matches(selection, filters), is_filtered, as_json=as_json)
             return
         entries = chosen = _entries_of(store, conversation)
         if is_filtered:
             selection = Selection.of(store, since, until, label).only(conversation)
-            chosen = finding.chosen(entries, selection, filters)
+            chosen = matching.chosen(entries, selection, filters)
     if event and event > len(entries):
         raise InputError(f"There is no event {event}. The last one in this conversation is {len(entries)}.")
 

@@ -3,8 +3,8 @@
 import json
 from dataclasses import asdict
 
+from ..phrases import counted, labels_in_words, shortened
 from ..show.screen import Screen
-from ..show.story import counted, labels_in_words, shortened
 from .replay import Replayed
 from .totals import Totals
 from .wording import figures_of, replay_lines, token_lines, trouble_of

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..incidents import Outcome
-from ..show.story import counted
+from ..phrases import counted
 from .replay import Replayed
 from .totals import Totals, Troubled
 

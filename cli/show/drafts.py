@@ -6,7 +6,8 @@ from typing import Literal
 
 from ...record.events import Compacted, SummaryRejected
 from ...record.findings import Citation, Claim, Summary
-from .story import Draft, Finding, Link, Quote, counted
+from ..phrases import counted
+from .story import Draft, Finding, Link, Quote
 
 
 def notes_of(event: Compacted) -> str:

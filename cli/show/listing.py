@@ -6,9 +6,9 @@ from datetime import datetime
 
 from ...record import survey
 from ...record.events import Entry
+from ..phrases import counted, labels_in_words
 from ..selection import Selection
 from .screen import Screen
-from .story import counted, labels_in_words
 
 _MOST_EVENTS = 5
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from .story import Alert, Story, Tally, Tone, Topic, call_in_words, counted
+from ..phrases import call_in_words, counted
+from .story import Alert, Story, Tally, Tone, Topic
 
 _WATCHED = "more if enforced"
 

@@ -7,7 +7,8 @@ from ...record import events as e
 from ...record.permissions.labels import Labels
 from ...record.permissions.ledger import GrantState, LedgerState, permissions_in_words, rule_in_words
 from ...record.permissions.rules import Grant
-from .story import Link, Ruling, Tone, call_in_words, labels_in_words
+from ..phrases import call_in_words, labels_in_words
+from .story import Link, Ruling, Tone
 
 LedgerChange = e.PermissionsSet | e.Labelled | e.RuleAdded | e.RuleRemoved | e.GrantGiven | e.GrantRevoked
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from ...record import events as e
 from ...record.messages import Message, ToolResult
+from ..phrases import counted
 from .drafts import Drafts, notes_of
 from .permissions import PermissionTrail
-from .story import Link, ShownAnswer, ShownCall, ShownNumber, Story, TimelineRow, counted
+from .story import Link, ShownAnswer, ShownCall, ShownNumber, Story, TimelineRow
 
 _ORIGINS = {
     "notice": "An automatic notice",

@@ -3,9 +3,10 @@
 from collections.abc import Container
 
 from ...record.events import Entry, ModelCalled
+from ..phrases import counted, labels_in_words, shortened
 from .overview import alerts_of, tallies_of
 from .screen import STYLES, Screen, marked_answer, marked_draft
-from .story import Draft, ShownAnswer, Story, TimelineRow, counted, labels_in_words, shortened
+from .story import Draft, ShownAnswer, Story, TimelineRow
 
 _MAX_ALERTS = 5
 _MAX_CHARACTERS = 400

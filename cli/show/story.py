@@ -9,6 +9,9 @@ from ...record.events import AnswerChecked, Compacted, ModelCalled
 from ...record.findings import Claim, TracedNumber
 from ...record.messages import ToolCall
 from ...record.permissions.labels import Labels
+from ..phrases import call_in_words as call_in_words  # The demo imports these three from here.
+from ..phrases import counted as counted
+from ..phrases import shortened as shortened
 
 Tone = Literal["plain", "quiet", "good", "warn", "stop"]
 Topic = Literal["claims", "calls", "answers", "fallbacks"]
@@ -257,19 +260,3 @@ class Story:
     @property
     def has_threads(self) -> bool:
         return len({step.thread for step in self.steps} - {""}) > 1
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def call_in_words(call: ToolCall) -> str:
-    return f"{call.name}({call.arguments})"
-
-
-def labels_in_words(labels: Labels) -> str:
-    return " ".join(f"{name}={value}" for name, value in labels.items())
-
-
-def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"

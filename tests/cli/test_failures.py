@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from onrecord.cli import ground_report
 from onrecord.cli.main import main
 from onrecord.record import InputError
 from support.records import said
@@ -47,7 +46,7 @@ def wrapping(error):
     ids=["thread", "wrapped", "group", "no thread", "disk", "fault", "cancelled", "end of file"],
 )
 def test_a_failure_has_status_2_and_quotes_no_secret(monkeypatch, capsys, fail, told):
-    monkeypatch.setattr(ground_report, "ground_file", lambda *_: fail())
+    monkeypatch.setattr("onrecord.cli.ground.cases.ground_file", lambda *_: fail())
     monkeypatch.setattr(sys, "argv", ["onrecord", "ground", "in.json"])
     with pytest.raises(SystemExit) as stopped:
         main()

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from onrecord.cli.audit_cases import audit_cases
+from onrecord.cli.audit.cases import audit_cases
+from onrecord.cli.audit.reader_score import built_in_cases
 from onrecord.cli.main import main
-from onrecord.cli.reader_score.score import built_in_cases
 from onrecord.compaction import Completion
 from onrecord.compaction.summary.auditor import Auditor
 from onrecord.plugins.testing import Reply, ScriptedModel

@@ -9,9 +9,9 @@ from typing import Any
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..record.files import require_replaceable, write_whole
-from .show.story import call_in_words, counted, labels_in_words, shortened
-from .terminal import plain
+from ...record.files import require_replaceable, write_whole
+from ..phrases import call_in_words, counted, labels_in_words, shortened
+from ..terminal import plain
 
 _SIGNATURE = b'<meta name="generator" content="onrecord">'
 
@@ -19,7 +19,7 @@ _SIGNATURE = b'<meta name="generator" content="onrecord">'
 def write_html(template: str, path: Path, **values: Any) -> None:
     """Write a private file, which replaces an earlier page only once it is complete."""
     require_writable(path)
-    style = _resource("page.css")
+    style = _resource("pages/style.css")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     pieces = _ENVIRONMENT.get_template(template).generate(**values, style=Markup(style), style_hash=digest)
     write_whole(path, map(str.encode, pieces), option="--html", private=True)
@@ -35,7 +35,7 @@ def is_ours(path: Path) -> bool:
 
 
 def _resource(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+    return files("onrecord.cli").joinpath(name).read_text(encoding="utf-8")
 
 
 def _spelled_out(value: object) -> object:

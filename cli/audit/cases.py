@@ -9,14 +9,15 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from ..audit.numbers import EvidenceIndex, trace_numbers
-from ..audit.policy import PolicyRecord, SummaryAudit
-from ..audit.policy.auditor import require_auditable
-from ..compaction.summary.auditor import Auditor, as_dialogue
-from ..record.errors import InputError
-from ..record.findings import TracedNumber
-from ..record.permissions.ledger import LedgerState
-from ..record.transcripts import Case, read_cases, read_text
+from ...audit.numbers import EvidenceIndex, trace_numbers
+from ...audit.policy import PolicyRecord, SummaryAudit
+from ...audit.policy.auditor import require_auditable
+from ...compaction.summary.auditor import Auditor, as_dialogue
+from ...record.errors import InputError
+from ...record.files import read_text
+from ...record.findings import TracedNumber
+from ...record.permissions.ledger import LedgerState
+from ...record.transcripts import Case, read_cases
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ def auditor_from(path: Path | None) -> Auditor:
     """The rules alone without a settings file. With one, its readers, or else its summarizer."""
     if path is None:
         return Auditor()
-    from ..plugins.settings import load_settings
+    from ...plugins.settings import load_settings
 
     settings = load_settings(path)
     if not settings.reader_names and not settings.audit.names_readers:

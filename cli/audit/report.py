@@ -8,11 +8,11 @@ from dataclasses import asdict
 from rich.console import Console
 from rich.text import Text
 
-from ..audit.numbers import failing
-from ..audit.numbers.check import SOURCES
-from ..record.findings import Citation, Claim
-from .audit_cases import AuditedCase
-from .terminal import plain
+from ...audit.numbers import failing
+from ...audit.numbers.check import SOURCES
+from ...record.findings import Citation, Claim
+from ..terminal import plain
+from .cases import AuditedCase
 
 _STYLES = {"supported": "green", "unsupported": "bold red", "unverified": "yellow"}
 

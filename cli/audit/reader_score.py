@@ -13,7 +13,7 @@ from ...record.errors import ConfigurationError
 from ...record.findings import ReaderPass
 from ...record.messages import Message, ToolCall, ToolResult
 from ...record.transcripts import Case
-from ..audit_cases import AuditedCase, audit_cases
+from .cases import AuditedCase, audit_cases
 
 # Out of 24 readings, 16 inventions and 24 summaries.
 _MOST_DROPPED, _MOST_MISSED, _MOST_HARMED = 3, 2, 2
@@ -63,7 +63,7 @@ def chosen(name: str | None, settings: Settings) -> str:
 
 def built_in_cases() -> list[tuple[Case, list[str]]]:
     """Each case with the passages of its summary that are invented."""
-    written = tomllib.loads(files(__package__).joinpath("cases.toml").read_text(encoding="utf-8"))["case"]
+    written = tomllib.loads(files(__package__).joinpath("reader_cases.toml").read_text(encoding="utf-8"))["case"]
     return [
         (Case(id=case["id"], messages=tuple(_messages(case["messages"])), summary=case["summary"]), case["invented"])
         for case in written

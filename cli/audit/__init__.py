@@ -1,0 +1,1 @@
+"""`onrecord audit` on saved conversations, and `onrecord score-reader` on built-in ones."""

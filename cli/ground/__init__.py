@@ -1,0 +1,1 @@
+"""`onrecord ground`: the numbers in saved answers."""
