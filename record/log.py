@@ -45,7 +45,7 @@ class ConversationState:
         self.briefings: set[str] = set()
         """What agents wrote in the user's role."""
         self.repliers: dict[str, str | None] = {}
-        """The thread that first wrote each text, or None if the user did. A person may type a short one by chance."""
+        """The thread that first wrote each text, or None for the user. Short texts match by chance, so are left out."""
         self.compactions: list[Compacted] = []
         self.measured: dict[str, ModelCalled] = {}
         """Each thread's latest request whose size the service reported."""

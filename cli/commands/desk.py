@@ -101,7 +101,10 @@ def revoke(
 def _desk(
     record: str | None, settings: Path | None, conversation: str | None = None, *, traced: bool = False
 ) -> Iterator["Desk"]:
-    """A mistyped `conversation` is refused, since a change would otherwise start a new one."""
+    """A mistyped `conversation` is refused, since a change would otherwise start a new one.
+
+    `traced` is for a rejection: its call never comes back to the gate, so its span is sent from here.
+    """
     from ...plugins import Desk, load_settings
     from ...telemetry import Telemetry
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ...record.events import Entry
     from ...record.store import Store
 
+# Spelled out, since importing `incidents` would slow `--help`.
 _OUTCOMES = "held, blocked, flagged, passed, cut, kept, compacted, fallback, denied, asked, allowed, approved, rejected"
 
 

@@ -1,13 +1,14 @@
 """Adds the events of a selection up."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
 from ...record import survey
 from ...record.permissions.labels import Labels
+from ...record.store import Scanned
 from ..incidents import TYPES_OF, Incident, Outcome, failures_in, incidents_in, summaries_in
 from ..selection import Selection
 
@@ -95,7 +96,7 @@ def totals_of(selection: Selection, top: int) -> Totals:
     troubles: dict[str, Counter[Outcome]] = defaultdict(Counter)
     needs: Counter[frozenset[tuple[frozenset[str], ...]]] = Counter()
 
-    def spending() -> Iterable[Any]:
+    def spending() -> Iterator[Scanned]:
         for row in selection.scan("answer", "gate", "approval", "compaction", "summary_rejected"):
             _add_spent(totals.tokens, row.event)
             yield row

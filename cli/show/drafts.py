@@ -55,7 +55,7 @@ class Drafts:
         kind: Literal["delivered", "interim"],
         about: str,
         summary: Summary,
-        rules: str,
+        notes: str,
         enforced: bool,
     ) -> None:
         draft = Draft(
@@ -68,8 +68,8 @@ class Drafts:
                 summary.claims, "would be cut" if not enforced else "sent anyway" if summary.sent_anyway else "withheld"
             ),
             delivered=summary.delivered if kind == "delivered" or summary.sent_anyway else summary.repaired,
-            rules=rules,
-            remarks=tuple(_remarks(summary, rules)),
+            notes=notes,
+            remarks=tuple(_remarks(summary, notes)),
             ids=(("draft", summary.draft_id), ("delivered", summary.delivered_id)),
         )
         self.all.append(draft)
@@ -99,9 +99,9 @@ class Drafts:
         return Quote(Link(cited.source, found[0] if len(found) == 1 else ""), cited.quote)
 
 
-def _remarks(summary: Summary, rules: str) -> Iterator[str]:
+def _remarks(summary: Summary, notes: str) -> Iterator[str]:
     if summary.numbers:
         yield f"Numbers in the draft that have no source: {'; '.join(number.text for number in summary.numbers)}."
-    yield from (f"The draft left out this rule: {rule}" for rule in summary.omitted_rules if rule not in rules)
+    yield from (f"The draft left out this rule: {rule}" for rule in summary.omitted_rules if rule not in notes)
     yield from summary.warnings
     yield from (reading.in_words() for reading in summary.readings if reading.outcome not in ("trusted", "declined"))

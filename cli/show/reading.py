@@ -152,7 +152,7 @@ class _StoryReader:
             + (f" ({', '.join(event.strategies)})." if event.strategies else ".")
         )
         links = (Link(f"Summary {reused.number} stays in the view", reused.anchor),) if reused else ()
-        rules = "" if event.summary else notes_of(event)
-        self._add(entry, "compaction", headline=headline, text=rules, links=links, drafts=drafts)
+        notes = "" if event.summary else notes_of(event)
+        self._add(entry, "compaction", headline=headline, text=notes, links=links, drafts=drafts)
         for problem in event.problems:
             self._add(entry, "fallback", headline=problem, tone="warn")

@@ -140,7 +140,7 @@ def _draft(screen: Screen, draft: Draft) -> None:
     for remark in draft.remarks:
         screen.hang(margin, (remark, "yellow"))
     passed_on = {"interim": "Passed on", "not enforced": "Would have been delivered"}.get(draft.kind, "Delivered")
-    for title, text in ((passed_on, draft.delivered), ("User's words and work log", draft.rules)):
+    for title, text in ((passed_on, draft.delivered), ("User's words and work log", draft.notes)):
         if text:
             screen.hang(margin, (title, "bold"))
             screen.quote(_INDENT, text)

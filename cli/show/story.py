@@ -138,7 +138,8 @@ class Draft:
     text: str
     findings: tuple[Finding, ...]
     delivered: str = ""
-    rules: str = ""
+    notes: str = ""
+    """The user's words and the work log, which were sent before it."""
     remarks: tuple[str, ...] = ()
     ids: tuple[tuple[str, str], ...] = ()
 

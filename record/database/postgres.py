@@ -23,7 +23,7 @@ ENTRA_SCOPE = "https://ossrdbms-aad.database.windows.net/.default"
 
 _MIGRATION_LOCK = int.from_bytes(b"onrecord")
 _CONNECTION_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "application_name": "onrecord"}
-# Lost connections, deadlocks, shutdowns, too many connections, and a primary that has become a standby.
+# Lost connections, serialization failures, deadlocks, shutdowns, idle sessions that were ended, too many connections.
 _PASSING_STATES = ("08", "40001", "40P01", "57P01", "57P02", "57P03", "57P05", "25P03", "53300")
 _PASSING_WORDS = (
     *("starting up", "shutting down", "recovery mode", "not yet accepting"),

@@ -87,9 +87,8 @@ class Conversation:
             results = ()
         self.messages += [Message(role, part.text, origin=part.origin) for part in parts if isinstance(part, Aside)]
         if text or calls or results or attachments or len(self.messages) == count:
-            if role != "assistant" and text.startswith(
-                MARK
-            ):  # A saved request has no metadata, so only the mark shows that the pack wrote this.
+            # A saved request has no metadata, so only the mark shows that the pack wrote this.
+            if role != "assistant" and text.startswith(MARK):
                 origin = origin or "pack"
             origin = None if role == "tool" and not text else origin
             self.messages.append(Message(role, text, calls, results, attachments, origin))

@@ -10,7 +10,7 @@ from ..permissions.conditions import filled_in
 from ..permissions.labels import Labels
 from ..permissions.ledger import LedgerState
 from ..permissions.rules import Grant, Permissions, Rule
-from . import Case
+from .cases import Case
 
 Unit = Literal["conversation", "summary", "answer"]
 Pattern = TypeVar("Pattern", Rule, Grant)

@@ -25,7 +25,7 @@ class FetchedSpan:
 
 @dataclass(frozen=True, slots=True)
 class RebuiltText:
-    """A draft, a delivered summary or a rules note. Unless it is verified, `text` marks where parts are absent."""
+    """A draft, a delivered summary, the user's words or the work log. `text` marks where parts are absent."""
 
     id: str
     kind: str
