@@ -20,10 +20,11 @@ _VARIABLE = re.compile(r"(\$)?\$\{(\w+)\}")
 
 
 def read_file(path: Path) -> dict[str, Any]:
-    if path.suffix.lower() not in PARSERS:
+    suffix = path.suffix.lower()
+    if suffix not in PARSERS:
         raise ConfigurationError(f"{path}: settings must be in a .toml, .yaml, .yml or .json file.")
     try:
-        values = parsed(_text_of(path), path.suffix.lower())
+        values = parsed(_text_of(path), suffix)
     except Unreadable as error:
         raise ConfigurationError(f"{path}: {error}") from None
     if not isinstance(values, dict | None):
@@ -47,8 +48,8 @@ def read_dotenv(path: Path) -> dict[str, str | None]:
     return dotenv_values(stream=io.StringIO(text))
 
 
-def filled(value: Any, variable: Callable[[str, Location], str], location: Location = ()) -> Any:
-    """A file's values with each `${NAME}` filled in."""
+def filled(value: Any, variable: Callable[[str, Location], str], location: Location) -> Any:
+    """The value at `location` in a file, with each `${NAME}` filled in."""
     if isinstance(value, dict):
         return {key: filled(each, variable, (*location, key)) for key, each in value.items()}
     if isinstance(value, list):

@@ -26,8 +26,12 @@ from .validation import Location, validated
 DEFAULT_FILE = Path("onrecord.toml")
 
 _PREFIX = "onrecord_"
-_RULES = ("permissions", "rules")
+_ENVIRONMENT = "ONRECORD_* variables"
 _merge_sections = Merger([(dict, "merge")], ["override"], ["override"]).merge
+
+_Variables = Mapping[str, str | None]
+_Layers = Mapping[str, dict[str, Any]]
+"""Values under the name of their source. A later layer overrides an earlier one."""
 
 
 def load_settings(path: str | os.PathLike[str] | None = None) -> Settings:
@@ -48,39 +52,61 @@ def read_settings(path: str | os.PathLike[str] | None) -> tuple[Settings, str]:
     """The settings, and a warning if a variable has taken a restriction away."""
     file = Path(path) if path is not None else DEFAULT_FILE if DEFAULT_FILE.exists() else None
     dotenv = read_dotenv(Path(".env"))
-    layers = [_overrides(".env", dotenv), _overrides("ONRECORD_* variables", os.environ)]
+    layers = {".env": _overrides(".env", dotenv), _ENVIRONMENT: _overrides(_ENVIRONMENT, os.environ)}
+    if file:
+        layers = {str(file): _file_values(file, dotenv, layers), **layers}
+
+    def source(location: Location) -> str:
+        depths = range(len(location), 0, -1)
+        holders = (name for depth in depths for name in reversed(layers) if _has(layers[name], location[:depth]))
+        return next(holders, str(file or "settings"))
+
+    merged = reduce(_merge_sections, map(deepcopy, layers.values()))
+    _apply_switch(merged, dotenv)
+    settings = validated(Settings, merged, source)
+    return settings, _lost_restrictions(layers, settings.permissions)
+
+
+def _file_values(file: Path, dotenv: _Variables, overrides: _Layers) -> dict[str, Any]:
+    """A file's values, with its variables filled in. One may be unset if its key is overridden anyway."""
 
     def variable(name: str, location: Location) -> str:
         value = os.environ.get(name) or dotenv.get(name)
-        if not value and not any(_has(values, location) for _, values in layers):
+        if not value and not any(_has(values, location) for values in overrides.values()):
             raise ConfigurationError(
                 f"{file}: {'.'.join(map(str, location))} needs the variable {name}, which is not set. "
                 f"Set it, or write $${{{name}}} for the text itself."
             )
         return value or ""
 
-    layers[:0] = [(str(file), filled(read_file(file), variable))] if file else []
+    return {key: filled(value, variable, (key,)) for key, value in read_file(file).items()}
 
-    def source(location: Location) -> str:
-        depths = range(len(location), 0, -1)
-        holders = (name for depth in depths for name, values in layers[::-1] if _has(values, location[:depth]))
-        return next(holders, str(file or "settings"))
 
-    merged = reduce(_merge_sections, (deepcopy(values) for _, values in layers))
-    switch = switch_in(dotenv) if switch_in(os.environ) is None else switch_in(os.environ)
+def _apply_switch(values: dict[str, Any], dotenv: _Variables) -> None:
+    """Let `ONRECORD_ENFORCE` set the general `enforce`, and if it is false, that of each part too."""
+    if (switch := switch_in(os.environ)) is None:
+        switch = switch_in(dotenv)
     if switch is not None:
-        merged["enforce"] = switch
-    for part in PARTS if switch is False else ():
-        if isinstance(merged.get(part), dict):
-            merged[part]["enforce"] = False
-    settings = validated(Settings, merged, source)
-    listed = [(name, values["permissions"]["rules"]) for name, values in layers if _has(values, _RULES)]
-    if settings.permissions is None or len(listed) < 2:
-        return settings, ""
-    earlier = (rule for name, rules in listed[:-1] for rule in validated(Permissions, {"rules": rules}, name).rules)
-    lost = [rule_in_words(r) for r in earlier if r.effect != "allow" and r not in settings.permissions.rules]
-    cause = f"{listed[-1][0]}: permissions.rules replaces the whole list of {listed[-2][0]}, and leaves out:"
-    return settings, f"{cause} {' '.join(lost)} Repeat these there, or keep all rules in one place." if lost else ""
+        values["enforce"] = switch
+    if switch is False:
+        for part in PARTS:
+            if isinstance(values.get(part), dict):
+                values[part]["enforce"] = False
+
+
+def _lost_restrictions(layers: _Layers, permissions: Permissions | None) -> str:
+    """A warning if one layer's list of rules has replaced a `deny` or `ask` rule of an earlier one."""
+    listing = [name for name, values in layers.items() if _has(values, ("permissions", "rules"))]
+    if permissions is None or len(listing) < 2:
+        return ""
+    replaced = (validated(Permissions, {"rules": layers[name]["permissions"]["rules"]}, name) for name in listing[:-1])
+    lost = [rule for each in replaced for rule in each.rules if rule.restricts and rule not in permissions.rules]
+    if not lost:
+        return ""
+    return (
+        f"{listing[-1]}: permissions.rules replaces the whole list of {listing[-2]}, and leaves out: "
+        f"{' '.join(map(rule_in_words, lost))} Repeat these there, or keep all rules in one place."
+    )
 
 
 def _has(values: Any, location: Location) -> bool:
@@ -88,10 +114,10 @@ def _has(values: Any, location: Location) -> bool:
     return isinstance(values, dict) and step in values and (not rest or _has(values[step], rest))
 
 
-def _overrides(name: str, variables: Mapping[str, str | None]) -> tuple[str, dict[str, Any]]:
+def _overrides(name: str, variables: _Variables) -> dict[str, Any]:
     ours = {spelled: value for key, value in variables.items() if value and (spelled := _spelled_out(key, name))}
     if not ours:
-        return name, {}
+        return {}
     fields: dict[str, Any] = {section: (field.annotation, None) for section, field in Settings.model_fields.items()}
     source = EnvSettingsSource(
         create_model("Overrides", __base__=BaseSettings, **fields), env_prefix=_PREFIX, env_nested_delimiter="__"
@@ -105,7 +131,7 @@ def _overrides(name: str, variables: Mapping[str, str | None]) -> tuple[str, dic
         raise ConfigurationError(f'{name}: {error}. Write lists and tables as JSON, such as ["tools"].') from None
     if is_deeper(values, MAX_DEPTH):
         raise ConfigurationError(f"{name}: {TOO_DEEP}")
-    return name, values
+    return values
 
 
 def _spelled_out(variable: str, source: str) -> str | None:
