@@ -15,16 +15,47 @@ _SUMMARY, _USER_WORDS, _WORK_LOG = 0.25, 0.3, 0.15
 class Limits(Frozen):
     """When to compact, and what to keep."""
 
-    max_tokens: int = Field(default=8000, ge=1)
-    keep_recent: int = Field(default=4, ge=0)
-    every_steps: int | None = Field(default=None, ge=1)
-    summary_tokens: int | None = Field(default=None, ge=1)
-    reasoning: Literal["keep", "omit"] = "keep"
-    on_rules_overflow: Literal["fail", "announce"] = "announce"
-    note_role: Literal["assistant", "system"] = "assistant"
-    recall: bool = False
-    background: bool = False
-    enforce: bool | None = None
+    max_tokens: int = Field(
+        default=8000,
+        ge=1,
+        description="The size of a whole request: instructions, tool schemas and messages. Leave room for the answer.",
+    )
+    keep_recent: int = Field(
+        default=4,
+        ge=0,
+        description="How many of the newest message groups stay unchanged while they fit. The very newest always "
+        "stays.",
+    )
+    every_steps: int | None = Field(default=None, ge=1, description="Also compact after this many model replies.")
+    summary_tokens: int | None = Field(
+        default=None,
+        ge=1,
+        description="The longest summary. Unset, the summarizer is asked for a quarter of the room for messages, up "
+        "to half its output cap, and may take what else is free.",
+    )
+    reasoning: Literal["keep", "omit"] = Field(
+        default="keep",
+        description="Whether a compacted view keeps the reasoning that the provider will take back, or omits all of "
+        "it.",
+    )
+    on_rules_overflow: Literal["fail", "announce"] = Field(
+        default="announce",
+        description="When the user's earlier words outgrow their share, the view announces how many it leaves out, "
+        "or the run fails with `BudgetError`.",
+    )
+    note_role: Literal["assistant", "system"] = Field(
+        default="assistant",
+        description="The role of the notes in a compacted view. Change it if your model imitates them.",
+    )
+    recall: bool = Field(default=False, description="Offer the model a tool that searches what compaction has hidden.")
+    background: bool = Field(
+        default=False, description="Write summaries ahead of need, so that the caller does not wait for them."
+    )
+    enforce: bool | None = Field(
+        default=None,
+        description="With false, this guard only records what it would have done. Unset, the top-level `enforce` "
+        "holds.",
+    )
 
 
 @dataclass(frozen=True)

@@ -53,30 +53,47 @@ def checked_header(name: str, value: str) -> str:
 class TelemetrySettings(Frozen):
     """Where spans, metrics and events go, and whether they carry conversation text."""
 
-    exporter: Literal["global", "otlp", "azure_monitor", "console"] = "global"
-    """`global` uses the application's own provider. The others export by themselves and keep every span."""
-    capture_text: bool = True
-    """Whether spans carry summaries, quotes, numbers and call arguments."""
-    service_name: str | None = None
-    """Defaults to the application's own, then `OTEL_SERVICE_NAME`, then "onrecord"."""
-    metrics: bool = True
-    events: bool | None = None
-    """Whether verdicts are also sent as log events. Unset, they are, except over OTLP with `metrics` off."""
-    framework_spans: bool = True
-    """Whether the exporter also sends the framework's spans."""
-    flush_seconds: float = Field(default=5, gt=0, le=600)
-    """How long a flush, and so the exit of the process, waits for the back end."""
+    exporter: Literal["global", "otlp", "azure_monitor", "console"] = Field(
+        default="global",
+        description="Where spans go. `global` uses the application's own provider. The others export by themselves, "
+        "and keep every span of the pack.",
+    )
+    capture_text: bool = Field(
+        default=True, description="Whether spans carry summaries, quotes, numbers and call arguments."
+    )
+    service_name: str | None = Field(
+        default=None,
+        description="The service that spans belong to. Unset, the application's own, then `OTEL_SERVICE_NAME`, then "
+        "`onrecord`.",
+    )
+    metrics: bool = Field(default=True, description="Whether metrics are recorded.")
+    events: bool | None = Field(
+        default=None,
+        description="Whether verdicts are also sent as log events. Unset, they are, except over OTLP with `metrics` "
+        "off.",
+    )
+    framework_spans: bool = Field(default=True, description="Whether the exporter also sends the framework's spans.")
+    flush_seconds: float = Field(
+        default=5, gt=0, le=600, description="How long a flush, and so the exit of the process, waits for the back end."
+    )
 
-    endpoint: str | None = None
-    """The OTLP base address. Defaults to the `OTEL_EXPORTER_OTLP_*` variables, then to localhost."""
-    headers: dict[str, SecretStr] = Field(default_factory=dict)
+    endpoint: str | None = Field(
+        default=None,
+        description="The OTLP base address. Unset, `OTEL_EXPORTER_OTLP_ENDPOINT`, then localhost on port 4318, or "
+        "4317 for gRPC.",
+    )
+    headers: dict[str, SecretStr] = Field(
+        default_factory=dict,
+        description="OTLP headers, whose values are never logged. Unset, `OTEL_EXPORTER_OTLP_HEADERS`.",
+    )
 
-    connection_string: SecretStr | None = None
-    """Names the Application Insights resource. Defaults to `APPLICATIONINSIGHTS_CONNECTION_STRING`."""
-    credential: CredentialKind = "none"
-    """The azure-identity credential for Entra ingestion."""
-    client_id: str | None = None
-    """The client id of a user-assigned managed identity."""
+    connection_string: SecretStr | None = Field(
+        default=None,
+        description="Names the Application Insights resource, so a credential needs it too. Unset, "
+        "`APPLICATIONINSIGHTS_CONNECTION_STRING`.",
+    )
+    credential: CredentialKind = Field(default="none", description="How to sign in to Azure Monitor with Entra ID.")
+    client_id: str | None = Field(default=None, description="The client id of a user-assigned managed identity.")
 
     @property
     def sends_events(self) -> bool:

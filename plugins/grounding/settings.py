@@ -17,16 +17,40 @@ Mode = Literal["retry", "block", "redact", "annotate", "report"]
 
 
 class GroundingSettings(Frozen):
-    mode: Mode = "retry"
-    sources: tuple[NumberSource, ...] = Field(default=("tools",), min_length=1)
-    retries: int = Field(default=2, ge=0, le=10)
-    locale: str | None = None
-    untrusted_tools: tuple[str, ...] = ()
-    calculators: tuple[str, ...] = ("calculate",)
-    ignore_fields: tuple[str, ...] = ()
-    check_arguments: tuple[str, ...] = ()
-    blocked_text: str = BLOCKED_TEXT
-    enforce: bool | None = None
+    mode: Mode = Field(
+        default="retry", description="What happens to a reply with a number that has no accepted source."
+    )
+    sources: tuple[NumberSource, ...] = Field(
+        default=("tools",), min_length=1, description="Where a number may come from."
+    )
+    retries: int = Field(
+        default=2,
+        ge=0,
+        le=10,
+        description="How often a reply is sent back in one run of the agent, before it is blocked.",
+    )
+    locale: str | None = Field(
+        default=None, description="How answers write numbers and dates, such as `de` or `en-IN`."
+    )
+    untrusted_tools: tuple[str, ...] = Field(default=(), description="Globs of tools whose results are not evidence.")
+    calculators: tuple[str, ...] = Field(
+        default=("calculate",), description="Globs of tools whose results count only if their operands do."
+    )
+    ignore_fields: tuple[str, ...] = Field(
+        default=(), description="Globs of fields in structured output that are not checked."
+    )
+    check_arguments: tuple[str, ...] = Field(
+        default=(),
+        description="Globs of tools that run only if the numbers in their arguments have an accepted source.",
+    )
+    blocked_text: str = Field(
+        default=BLOCKED_TEXT, description="What the caller gets in place of a blocked answer. It is not checked."
+    )
+    enforce: bool | None = Field(
+        default=None,
+        description="With false, this guard only records what it would have done. Unset, the top-level `enforce` "
+        "holds.",
+    )
 
     @field_validator("locale")
     @classmethod

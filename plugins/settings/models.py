@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from ...audit.model import Completion
 from ...record.errors import ConfigurationError
@@ -33,16 +33,28 @@ def output_limit_name(base_url: str | None, model: str = "") -> OutputLimitName:
 class ModelSettings(Frozen):
     """A Chat Completions endpoint: OpenAI by default, any compatible `base_url`, or an `azure_endpoint`."""
 
-    model: str
-    base_url: str | None = None
-    azure_endpoint: str | None = None
-    api_key: SecretStr | None = None
-    api_key_env: str | None = None
-    """The environment variable that holds the key."""
-    credential: CredentialKind = "none"
-    client_id: str | None = None
-    output_limit_name: OutputLimitName | None = None
-    """The parameter that caps a reply. Unset, it follows from the address and the model's name."""
+    model: str = Field(description="The model's or deployment's name.")
+    base_url: str | None = Field(
+        default=None, description="An OpenAI-compatible endpoint. With neither this nor `azure_endpoint`, OpenAI."
+    )
+    azure_endpoint: str | None = Field(
+        default=None, description="An Azure OpenAI resource, which is reached through its v1 API."
+    )
+    api_key: SecretStr | None = Field(default=None, description="The key itself.")
+    api_key_env: str | None = Field(
+        default=None,
+        description="The variable that holds the key. Unset, `OPENAI_API_KEY` for OpenAI, `AZURE_OPENAI_API_KEY` for "
+        "Azure, and none for a `base_url`.",
+    )
+    credential: CredentialKind = Field(
+        default="none", description="How to sign in to Azure with Entra ID, in place of a key."
+    )
+    client_id: str | None = Field(default=None, description="The client id of a user-assigned managed identity.")
+    output_limit_name: OutputLimitName | None = Field(
+        default=None,
+        description="The parameter that caps a reply. Unset, the newer name goes to OpenAI, Azure and models named "
+        "like `o3` or `gpt-5`, and `max_tokens` to any other.",
+    )
 
     @field_validator("base_url", "azure_endpoint")
     @classmethod

@@ -22,9 +22,11 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class _CallPattern(Frozen):
-    tool: _Name | Annotated[tuple[_Name, ...], Field(min_length=1)]
-    when: dict[str, JsonValue] = Field(default_factory=dict)
-    who: dict[str, JsonValue] = Field(default_factory=dict)
+    tool: _Name | Annotated[tuple[_Name, ...], Field(min_length=1)] = Field(
+        description="A tool's name or a glob, or a list of them."
+    )
+    when: dict[str, JsonValue] = Field(default_factory=dict, description="Conditions by argument, which must all hold.")
+    who: dict[str, JsonValue] = Field(default_factory=dict, description="Conditions by label, which must all hold.")
 
     @field_validator("when", "who")
     @classmethod
@@ -82,8 +84,8 @@ class Rule(_CallPattern):
     raises pydantic's `ValidationError`.
     """
 
-    effect: Effect
-    reason: str = ""
+    effect: Effect = Field(description="What happens to a call that matches.")
+    reason: str = Field(default="", description="Shown to the model, and to whoever is asked to approve.")
 
     @property
     def restricts(self) -> bool:
@@ -97,11 +99,20 @@ class Grant(_CallPattern):
     conversation, or with `per` in all conversations that have the same value of that label.
     """
 
-    uses: int | None = Field(default=None, ge=1)
-    per: _Name | None = None
-    expires: AwareDatetime | None = None
-    by: str = ""
-    id: str = ""
+    uses: int | None = Field(
+        default=None, ge=1, description="How many calls it allows in a conversation. Unset, any number."
+    )
+    per: _Name | None = Field(
+        default=None,
+        description="A label. Uses are then counted across all conversations that have the same value of it.",
+    )
+    expires: AwareDatetime | None = Field(
+        default=None, description="When it ends: a time with its offset, or a date, which means its start in UTC."
+    )
+    by: str = Field(default="", description="Who gave it.")
+    id: str = Field(
+        default="", description="Names it, and its count of uses. Unset, it follows from the grant's scope."
+    )
 
     @model_validator(mode="after")
     def _per_has_uses_to_count(self) -> Self:
@@ -126,12 +137,23 @@ class Permissions(Frozen):
     `approval_timeout` seconds. With `enforce` off, decisions are only recorded; unset, the general setting holds.
     """
 
-    default: Effect = "allow"
-    rules: tuple[Rule, ...] = ()
-    grants: tuple[Grant, ...] = ()
-    strict: bool = False
-    approval_timeout: float | None = Field(default=None, gt=0, le=10**9)
-    enforce: bool | None = None
+    default: Effect = Field(default="allow", description="What happens to a call that no rule covers.")
+    rules: tuple[Rule, ...] = Field(default=(), description="Among the rules that match a call, the strictest wins.")
+    grants: tuple[Grant, ...] = Field(
+        default=(), description="Approvals given in advance. A grant never lifts a `deny`."
+    )
+    strict: bool = Field(default=False, description="Make a rule that cannot match an error, and not a warning.")
+    approval_timeout: float | None = Field(
+        default=None,
+        gt=0,
+        le=10**9,
+        description="Seconds after which a request for approval expires. Unset, it never does.",
+    )
+    enforce: bool | None = Field(
+        default=None,
+        description="With false, this guard only records what it would have done. Unset, the top-level `enforce` "
+        "holds.",
+    )
 
     @field_validator("grants")
     @classmethod
