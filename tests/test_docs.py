@@ -2,7 +2,9 @@
 
 import ast
 import inspect
+import json
 import re
+import runpy
 import sys
 import types
 from pathlib import Path
@@ -10,11 +12,12 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from onrecord.plugins import Settings, load_settings
+from onrecord.plugins import load_settings
+from onrecord.plugins.settings.schema import schema_text
 from onrecord.plugins.testing import ScriptedModel
 from support import ROOT, require_module
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def tokens(page):
@@ -29,28 +32,36 @@ def save_settings(text):
     Path("onrecord.toml").write_text(text, encoding="utf-8")
 
 
-def pages_with(language):
-    return pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, language)], ids=lambda page: page.name)
+def examples(page, framework):
+    """A block is for Agent Framework, or for none, unless its first line names another choice."""
+    for block in blocks(page, "python"):
+        heading = block.partition("\n")[0]
+        if heading == "# Either framework" or (heading == "# Semantic Kernel") == (framework == "semantic_kernel"):
+            yield block
 
 
-@pages_with("python")
-async def test_the_examples_of_a_page_run_in_order(page, monkeypatch):
-    """An example that names a real model reaches a scripted one, and finds the README's settings as its file."""
-    save_settings(blocks(PAGES[0], "toml")[0])
+@pytest.mark.parametrize(
+    ("page", "framework"),
+    [(page, each) for page in PAGES for each in ("agent_framework", "semantic_kernel") if any(examples(page, each))],
+    ids=lambda value: getattr(value, "name", value),
+)
+async def test_the_examples_of_a_page_run_in_order(page, framework, monkeypatch):
+    """An example that names a real model reaches a scripted one, and finds its page's first settings as its file."""
+    require_module(framework)
+    for settings in blocks(page, "toml")[:1]:
+        save_settings(settings)
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)
     with ScriptedModel(then="Hello.").serve() as url:
         monkeypatch.setenv("OPENAI_BASE_URL", url)
         monkeypatch.setenv("OPENAI_API_KEY", "scripted")
-        for block in blocks(page, "python"):
-            if needs := re.match(r"# needs: (\S+)", block):
-                require_module(needs[1])
+        for block in examples(page, framework):
             outcome = eval(compile(block, page.name, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), vars(module))
             if inspect.iscoroutine(outcome):
                 await outcome
 
 
-@pages_with("toml")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=lambda page: page.name)
 def test_the_settings_of_a_page_load(page):
     for block in blocks(page, "toml"):
         save_settings(block)
@@ -63,24 +74,37 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+def links(page):
+    """The file and the anchor of each relative link and image."""
     inline = (child for token in tokens(page) for child in token.children or ())
     for link in filter(None, (child.attrGet("href") or child.attrGet("src") for child in inline)):
         if not link.startswith("http"):
             name, _, anchor = link.partition("#")
-            target = page.parent / name if name else page
-            assert target.exists(), link
-            assert not anchor or anchor in anchors(target), link
+            yield (page.parent / name if name else page).resolve(), anchor
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in links(page):
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
-def test_every_settings_key_is_documented():
-    text = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("settings.md", "telemetry.md"))
-    schema = Settings.model_json_schema()
-    keys = {key for section in schema["$defs"].values() for key in section.get("properties", ())}
-    assert [key for key in keys if f"`{key}`" not in text] == []
+def test_every_page_is_at_most_two_links_from_the_readme():
+    listed = {target for target, _ in links(PAGES[0]) if target.suffix == ".md"}
+    reached = listed | {target for page in listed for target, _ in links(page)}
+    assert [page.name for page in PAGES[1:] if page.resolve() not in reached] == []
+
+
+def test_the_settings_page_is_current_and_has_every_section():
+    script = runpy.run_path(str(ROOT / "docs/reference/write_settings.py"))
+    page = script["PAGE"].read_text(encoding="utf-8")
+    assert page == script["with_tables"](page), "Run python docs/reference/write_settings.py"
+    sections = {name for name, model in json.loads(schema_text())["$defs"].items() if "properties" in model}
+    assert set(re.findall(r"<!-- keys of (\w+)", page)) == {"Settings", *sections}
+
+
+def test_the_schema_offers_an_editor_no_default_that_would_change_the_settings():
+    sections = json.loads(schema_text())["$defs"]
+    assert sections["RecordSettings"]["properties"]["url"]["default"] == load_settings().record.url.get_secret_value()
+    assert "default" not in sections["AuditSettings"]["properties"]["readers"]

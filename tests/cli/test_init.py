@@ -36,7 +36,7 @@ def test_the_schema_takes_the_settings_in_the_docs_and_refuses_mistakes():
 
     schema = json.loads(onrecord("check", "--schema").stdout)
     Draft202012Validator.check_schema(schema)
-    pages = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
+    pages = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").rglob("*.md"))
     for text in [(ROOT / "cli/starter.toml").read_text(), *re.findall(r"```toml\n(.*?)```", pages, re.DOTALL)]:
         Draft202012Validator(schema).validate(
             json.loads(json.dumps({"$schema": "s", **tomllib.loads(text)}, default=str))

@@ -67,7 +67,7 @@ def public_names():
     """Each public name as `module:name`, under its package and under the module that defines it."""
     names = {f"{package}:{name}" for package in PACKAGES for name in importlib.import_module(package).__all__}
     names |= {f"{module}:{name}" for module, listed in REACHED.items() for name in listed.split()}
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+    for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
         for line in re.findall(r"^from onrecord.*", page.read_text(encoding="utf-8"), re.MULTILINE):
             [statement] = ast.parse(line).body
             names |= {f"{statement.module}:{alias.name}" for alias in statement.names}
