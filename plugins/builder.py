@@ -32,8 +32,8 @@ SettingsSource = str | os.PathLike[str] | Settings | None
 class PackBuilder(ABC):
     """Each `use_` method switches one part on, or replaces what the settings said of it.
 
-    Their arguments are the keys of that part's section in docs/settings.md. Each returns the builder, and raises
-    `ConfigurationError` for a value that the section would refuse.
+    Their arguments are the keys of that part's section in docs/reference/settings.md. Each returns the builder,
+    and raises `ConfigurationError` for a value that the section would refuse.
     """
 
     def __init__(self) -> None:

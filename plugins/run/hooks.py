@@ -31,7 +31,7 @@ def _wrap(method: str, wrapper: Wrapper, module: ModuleType) -> None:
     except AttributeError:  # Raising would fail the host's own import.
         logging.getLogger("onrecord").warning(
             "This version of %s has no %s, so runs through it may leave their conversation or go unguarded. "
-            "Install a version that docs/support.md names.",
+            "Install a version that docs/reference/frameworks.md names.",
             module.__name__.partition(".")[0],
             method,
         )
