@@ -8,8 +8,9 @@ from agent_framework import ChatContext, Content, FunctionTool, Message
 
 from ...record.messages import ToolCall
 from ..permissions.uses import ToolUse
-from ..run.argument_check import require_unchecked, stop_untraced
+from ..run.argument_check import stop_untraced
 from ..run.run import Run
+from ..run.unguarded import refuse_if_guarded
 from . import internals, toolset
 
 _CANNOT_PAUSE = (
@@ -34,9 +35,7 @@ class Approvals:
         known = ((local[call.name], call) for call in calls if call.name in local)
         uses = [toolset.use_of(tool, call.id, internals.coerced(tool, call.parsed_arguments())) for tool, call in known]
         in_loop = getattr(self.client, "function_invocation_configuration", {"enabled": False}).get("enabled", True)
-        run_by_host = [use for use in uses if not in_loop or local[use.names[0]].declaration_only]
-        gate.require_ungated(run_by_host)
-        require_unchecked(self.run, run_by_host)
+        refuse_if_guarded(self.run, [use for use in uses if not in_loop or local[use.names[0]].declaration_only])
         if options.get("tool_choice") == "none":
             return []
 

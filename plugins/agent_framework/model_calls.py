@@ -11,11 +11,11 @@ from agent_framework import ChatResponseUpdate as Update
 
 from ...record.messages import ToolResult
 from ..grounding.control import Control
-from ..run.argument_check import may_go_unchecked
 from ..run.host import ModelReply, Outgoing
 from ..run.model_call import Delivery, call_model
 from ..run.providers import CallIds
 from ..run.run import Run
+from ..run.unguarded import may_offer_hosted
 from . import internals, replies, toolset
 from .approvals import Approvals
 from .codec import CODEC, found_in
@@ -115,15 +115,10 @@ class ModelCallMiddleware(ChatMiddleware):
             changed["instructions"] = outgoing.instructions
         elif outgoing.instruction_blocks:
             changed["instructions"] = with_texts(options["instructions"], outgoing.instruction_blocks)
-        offered = [tool for tool in tools if isinstance(tool, FunctionTool) or self._may_offer(tool)]
+        offered = [tool for tool in tools if isinstance(tool, FunctionTool) or may_offer_hosted(self.run, tool)]
         if "grounding" in self.run.pack.enforced and (results := toolset.results_to_include(self.client, offered)):
             changed["include"] = list(dict.fromkeys([*(options.get("include") or ()), *results]))
         return changed if len(offered) == len(tools) else {**changed, "tools": offered}
-
-    def _may_offer(self, hosted: Any) -> bool:
-        """No guard sees a call of a tool that the service runs, so one that should be guarded is not offered."""
-        names = toolset.hosted_names(hosted)
-        return self.run.gate.may_go_ungated(names) and may_go_unchecked(self.run, names)
 
 
 async def _as_read(stream: AsyncIterable[Update]) -> AsyncIterator[Update]:

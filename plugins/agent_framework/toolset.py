@@ -12,6 +12,7 @@ from ...record.permissions.tool_names import ServerName
 from ..permissions.uses import ApprovalAnswer, ToolUse
 from ..recall import recall
 from ..run.callers import is_kind_of
+from ..run.providers import hosted_names
 from ..run.run import Run
 from . import internals
 
@@ -71,16 +72,6 @@ def spec_of(tool: Any) -> ToolSpec:
     if isinstance(tool, FunctionTool):
         return ToolSpec(tool.name, tool.description or "", json.dumps(tool.parameters(), ensure_ascii=False))
     return ToolSpec(hosted_names(tool)[0], parameters=json.dumps(tool, ensure_ascii=False, default=str))
-
-
-def hosted_names(tool: Any) -> tuple[str, ...]:
-    """What a rule may call a tool that the service runs: its name, its server's label, or its type."""
-    fields = tool if isinstance(tool, Mapping) else vars(tool)
-    function = fields.get("function")
-    found = (isinstance(function, Mapping) and function.get("name"), *map(fields.get, ("name", "server_label", "type")))
-    # Gemini's has none of these, but a field for each kind of tool.
-    kinds = tuple(key for key, value in fields.items() if value is not None and not key.startswith("_"))
-    return tuple(name for name in found if isinstance(name, str)) or (*kinds, type(tool).__name__)
 
 
 def results_to_include(client: Any, tools: Sequence[Any]) -> list[str]:

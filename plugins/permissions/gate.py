@@ -1,13 +1,11 @@
 """The gate: allows, pauses or refuses tool calls from the ledger alone. It never reads prose."""
 
-import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 from typing import ClassVar
 
-from ...record.errors import ConfigurationError, StoreError
+from ...record.errors import StoreError
 from ...record.events import ApprovalAnswered, Event, GateDecided, Labelled, PermissionsSet
 from ...record.log import ConversationLog, ConversationState
 from ...record.permissions.labels import Labels
@@ -17,8 +15,6 @@ from ...record.permissions.tool_names import is_named, name_forms
 from ...telemetry.reporter import Reporter
 from . import outcomes
 from .uses import ApprovalAnswer, ToolUse, refusal
-
-logger = logging.getLogger("onrecord")
 
 REFUSED = "Approval was refused."
 EXPIRED = "Nobody answered the request for approval in time."
@@ -40,11 +36,6 @@ def configured(
     for event in events:
         ledger.apply(event)
     return ledger, events
-
-
-@lru_cache(maxsize=64)
-def _warn_of_hosted_tool(name: str) -> None:
-    logger.warning("The service runs %s, out of the gate's reach, so it is offered only if the ledger allows it.", name)
 
 
 @dataclass(frozen=True)
@@ -75,12 +66,6 @@ class Gate:
         """What the ledger, as last read, says of a call."""
         return self.ledger.decide_under(self.permissions, use.names, use.effective_arguments)
 
-    def may_go_ungated(self, names: Sequence[str]) -> bool:
-        """Whether a tool that the service runs may be offered: only if the ledger allows every call of it."""
-        if restricted := self.restricts(names):
-            _warn_of_hosted_tool(names[0])
-        return not restricted
-
     def restricts(self, names: Sequence[str]) -> bool:
         """Whether any call of this tool could need approval or be denied."""
         rules = (rule for ledger in self.ledger.under(self.permissions) for rule in ledger.rules)
@@ -109,15 +94,6 @@ class Gate:
         """Whether the ledger, as last read, holds a person's approval of this very call."""
         request = self.log.state.ledger.approvals.get(use.call_id)
         return request in (Approval(use.call, "approved"), Approval(use.call, "spent"))
-
-    def require_ungated(self, uses: Sequence[ToolUse]) -> None:
-        """Refuse to hand the host calls that it would run itself, unless the ledger allows them outright."""
-        for use in uses:
-            if not self.allows_outright(use):
-                raise ConfigurationError(
-                    f"The ledger restricts {use.names[0]}, but the framework does not run this tool, so the gate "
-                    "cannot stop it. Give the tool an implementation and leave automatic invocation on, or allow it."
-                )
 
     async def count_shared_uses(self) -> None:
         """Read how often other conversations have used the grants that are counted `per` label."""

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ...record.errors import ConfigurationError
 from ...record.events import GateDecided
 from ...record.permissions.tool_names import may_be_named
 from ..grounding.arguments import untraced_in
@@ -48,22 +47,3 @@ async def _refusal(run: Run[Any], use: ToolUse, written: Mapping[str, Any]) -> s
         span.report(decided)
     run.decisions.extend([decided] if reporter.enforced else ())
     return refusal(decided.call.name, decided.reason)
-
-
-def require_unchecked(run: Run[Any], uses: Sequence[ToolUse]) -> None:
-    """Refuse to hand the host a call that it would run itself, past the check."""
-    for use in uses:
-        if is_checked(run, use.names):
-            raise ConfigurationError(
-                f"check_arguments names {use.names[0]}, but the framework does not run this tool, so the check "
-                "cannot stop it. Give the tool an implementation and leave automatic invocation on, or take it out."
-            )
-
-
-def may_go_unchecked(run: Run[Any], names: Sequence[str]) -> bool:
-    """Whether a tool that the service runs may be offered."""
-    if checked := is_checked(run, names):
-        run.pack.warnings.once(
-            f"check_arguments names {names[0]}, which the service runs out of the check's reach. It is not offered."
-        )
-    return not checked

@@ -40,6 +40,16 @@ def bound_to(prefix: str, attachment: Attachment) -> Attachment:
     return replace(attachment, digest=digest_of(prefix, attachment.digest)) if is_bound else attachment
 
 
+def hosted_names(tool: Any) -> tuple[str, ...]:
+    """What a rule may call a tool that the service runs: its name, its server's label, or its type."""
+    fields = tool if isinstance(tool, Mapping) else vars(tool)
+    function = fields.get("function")
+    found = (isinstance(function, Mapping) and function.get("name"), *map(fields.get, ("name", "server_label", "type")))
+    # Gemini's has none of these, but a field for each kind of tool.
+    kinds = tuple(key for key, value in fields.items() if value is not None and not key.startswith("_"))
+    return tuple(name for name in found if isinstance(name, str)) or (*kinds, type(tool).__name__)
+
+
 def asks_for_json(options: Mapping[str, Any]) -> bool:
     """Whether a call's options ask for structured output, in the words of OpenAI, Ollama, Gemini or Anthropic."""
     nested = (each.get("format") for each in map(options.get, ("text", "output_config")) if isinstance(each, Mapping))

@@ -11,10 +11,10 @@ from semantic_kernel.contents import ChatHistory, ChatMessageContent, FunctionCa
 
 from ...record.errors import ConfigurationError
 from ..permissions.uses import ToolUse
-from ..run.argument_check import require_unchecked
 from ..run.host import ModelReply, Outgoing, Request
 from ..run.model_call import Delivery, call_model
 from ..run.providers import CallIds
+from ..run.unguarded import refuse_if_guarded
 from ..run.watching import Watch
 from . import connectors, orchestration, replies
 from .codec import CODEC, found_in
@@ -63,9 +63,7 @@ async def guarded_call(
                 continue
             if settings.function_choice_behavior is None:  # The host will run these calls itself, past the filters.
                 calls, names = step.reply.open_calls, turn.run.tool_names
-                uses = [ToolUse(c.id, names(c.name), c.parsed_arguments()) for c in calls]
-                turn.run.gate.require_ungated(uses)
-                require_unchecked(turn.run, uses)
+                refuse_if_guarded(turn.run, [ToolUse(c.id, names(c.name), c.parsed_arguments()) for c in calls])
             for piece in replies.delivered(step, attempt, turn.run.pack.grounding_or_default.blocked_text):
                 yield [piece]
 
