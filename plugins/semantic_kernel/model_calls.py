@@ -14,9 +14,9 @@ from ..permissions.uses import ToolUse
 from ..run.host import ModelReply, Outgoing, Request
 from ..run.model_call import Delivery, call_model
 from ..run.providers import CallIds
-from ..run.unguarded import refuse_if_guarded
+from ..run.unguarded import may_offer_hosted, refuse_if_guarded
 from ..run.watching import Watch
-from . import connectors, orchestration, replies
+from . import connectors, orchestration, replies, toolset
 from .codec import CODEC, found_in
 from .internals import OneCall
 from .replies import Chunk, Received
@@ -44,6 +44,7 @@ async def guarded_call(
         pieces: list[Any] = []
         held: list[Any] = []
         holding, screen = outgoing.hold or attempt is None, None if attempt is None else outgoing.screen
+        _withhold_guarded_tools(turn, settings)
         view = connectors.as_sent([*map(CODEC.as_read, outgoing.messages)], settings, request.messages)
         async with aclosing(_only_choice(call, view, settings, outgoing.instructions)) as sent:
             async for piece in screened(sent, screen) if screen else sent:
@@ -82,6 +83,14 @@ async def watched_call(
             pieces += [choice for choice in choices[:1] if not getattr(choice, "choice_index", 0)]
             yield choices
     await watch.conclude(partial(_reply_of, turn, pieces, [], attempt))
+
+
+def _withhold_guarded_tools(turn: Turn, settings: Any) -> None:
+    """`settings` is the tool loop's own copy, so the host's stay as they are."""
+    tools = getattr(settings, "tools", None) or ()
+    offered = [tool for tool in tools if not toolset.is_hosted(tool) or may_offer_hosted(turn.run, tool)]
+    if len(offered) < len(tools):
+        settings.tools = offered or None
 
 
 def _reply_of(turn: Turn, pieces: list[Any], held: list[Any], attempt: int | None) -> ModelReply[Received]:

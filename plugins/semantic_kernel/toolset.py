@@ -14,10 +14,13 @@ from semantic_kernel.functions import KernelFunction
 from ...record.messages import ToolSpec
 from ...record.permissions.tool_names import name_forms
 from ..permissions.uses import ToolUse
+from ..run.providers import hosted_names
 from .connectors import is_gemini
 from .internals import is_agent, received_arguments
 
 _INJECTED = ("kernel", "service", "execution_settings", "arguments")
+# One of these marks a function in the form of OpenAI, Anthropic, Bedrock or Gemini.
+_FUNCTION_KEYS = ("function", "input_schema", "toolSpec", "function_declarations", "functionDeclarations")
 
 
 def functions_of(kernel: Kernel | None) -> list[KernelFunction]:
@@ -40,6 +43,11 @@ def prose_tools(kernel: Kernel | None) -> frozenset[str]:
 
 def all_specs(kernel: Kernel) -> list[ToolSpec]:
     return [_spec(kernel_function_metadata_to_function_call_format(f.metadata)) for f in functions_of(kernel)]
+
+
+def is_hosted(tool: Any) -> bool:
+    """Whether an entry of the settings' `tools` is one that the service runs, such as a web search."""
+    return isinstance(tool, Mapping) and not any(key in tool for key in _FUNCTION_KEYS)
 
 
 def offered_specs(settings: PromptExecutionSettings) -> list[ToolSpec]:
@@ -67,4 +75,5 @@ def _spec(tool: Any) -> ToolSpec:
     key = next((key for key in ("parameters", "input_schema", "inputSchema") if key in fields), None)
     given = fields[key] if key else fields
     schema = json.dumps(given.get("json", given) if key == "inputSchema" else given, ensure_ascii=False, default=str)
-    return ToolSpec(fields.get("name", ""), fields.get("description", ""), schema)
+    name = hosted_names(tool)[0] if is_hosted(tool) else fields.get("name", "")
+    return ToolSpec(name, fields.get("description", ""), schema)
