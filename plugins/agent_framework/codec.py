@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import Any, get_args
 
-from agent_framework import GROUP_ANNOTATION_KEY, SUMMARY_OF_MESSAGE_IDS_KEY, Content
+from agent_framework import GROUP_ANNOTATION_KEY, SUMMARY_OF_MESSAGE_IDS_KEY, ChatResponse, ChatResponseUpdate, Content
 from agent_framework import Message as Native
 
 from ...record.messages import ORIGIN_KEY, Attachment, Message, Origin, Role, ToolCall, ToolResult
@@ -99,6 +99,12 @@ def found_in(contents: Iterable[Content]) -> Iterator[ToolResult]:
             yield from cited_in(list(content.annotations or ()))
         elif content.type == "search_tool_result" and (pages := internals.web_results(content)):
             yield ToolResult(content.call_id or "", _as_text(pages), content.tool_name or "")
+
+
+def found_in_reply(response: ChatResponse[Any], updates: Iterable[ChatResponseUpdate]) -> list[ToolResult]:
+    """The same for a whole reply, with the updates that it came in if it was streamed."""
+    dropped = (result for update in updates for result in internals.dropped_evidence(update))
+    return [*dropped, *found_in(content for message in response.messages for content in message.contents)]
 
 
 def _origin(native: Native) -> Origin | None:

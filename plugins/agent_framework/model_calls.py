@@ -9,7 +9,6 @@ from typing import Any, cast
 from agent_framework import ChatContext, ChatMiddleware, ChatResponse, Content, FunctionTool, Message, ResponseStream
 from agent_framework import ChatResponseUpdate as Update
 
-from ...record.messages import ToolResult
 from ..grounding.control import Control
 from ..run.host import ModelReply, Outgoing
 from ..run.model_call import Delivery, call_model
@@ -18,7 +17,7 @@ from ..run.run import Run
 from ..run.unguarded import may_offer_hosted
 from . import internals, replies, toolset
 from .approvals import Approvals
-from .codec import CODEC, found_in
+from .codec import CODEC, found_in_reply
 from .instructions import with_texts
 from .model import request_for
 from .replies import Received
@@ -74,7 +73,6 @@ class ModelCallMiddleware(ChatMiddleware):
         await call_next()
         held: list[Update] = []
         released: list[Update] = []
-        found: list[ToolResult] = []
         response = cast(ChatResponse[Any], context.result)
         if context.stream:
             async with cast(ResponseStream[Update, ChatResponse[Any]], context.result) as stream:
@@ -86,10 +84,9 @@ class ModelCallMiddleware(ChatMiddleware):
                         released.append(update)
                         yield update
                 response = await stream.get_final_response()
-                found += (result for update in stream.updates for result in internals.dropped_evidence(update))
         else:
             _identify_calls((content for message in response.messages for content in message.contents), CallIds())
-        found += found_in(content for message in response.messages for content in message.contents)
+        found = found_in_reply(response, stream.updates if context.stream else ())
         input_tokens = (response.usage_details or {}).get("input_token_count")
         was_screened = context.stream and outgoing.screen is not None
         shown = internals.response_from(self.client, released, None) if was_screened else response

@@ -12,7 +12,7 @@ from ..run.host import ModelReply
 from ..run.run import Run
 from ..run.watching import Watch
 from . import internals
-from .codec import CODEC, found_in
+from .codec import CODEC, found_in_reply
 from .model import request_for
 
 
@@ -27,17 +27,18 @@ class WatchMiddleware(ChatMiddleware):
         given = (self.client, context.messages, context.options or {}, self.provided, self.control)
         watch = Watch(self.run, partial(request_for, *given))
         await call_next()
+        stream = context.result if isinstance(context.result, ResponseStream) else None
 
         async def conclude(response: ChatResponse[Any]) -> None:
-            await watch.conclude(partial(_reply_of, response))
+            await watch.conclude(partial(_reply_of, response, stream))
 
-        if isinstance(context.result, ResponseStream):
-            context.result.with_result_hook(conclude)
+        if stream is not None:
+            stream.with_result_hook(conclude)
         else:
             await conclude(cast(ChatResponse[Any], context.result))
 
 
-def _reply_of(response: ChatResponse[Any]) -> ModelReply[None]:
-    found = list(found_in(content for message in response.messages for content in message.contents))
+def _reply_of(response: ChatResponse[Any], stream: ResponseStream[Any, Any] | None) -> ModelReply[None]:
+    found = found_in_reply(response, () if stream is None else stream.updates)
     input_tokens = (response.usage_details or {}).get("input_token_count")
     return ModelReply([*map(CODEC.read, response.messages)], input_tokens, None, found)

@@ -11,9 +11,10 @@ from agent_framework.openai import OpenAIChatClient
 from openai import AsyncOpenAI
 
 from onrecord.plugins.agent_framework import ClientBuilder, grounding_of
+from onrecord.record.events import AnswerChecked
 from support import require_module
 from support.hosted import ANSWER, ANTHROPIC_BLOCKS, OPENAI_ITEMS, REDACTED, anthropic_reply, openai_reply
-from support.hosts import reachable_text
+from support.hosts import logged, reachable_text
 from support.raw_server import serving
 from support.records import onrecord
 
@@ -72,6 +73,16 @@ async def test_what_a_hosted_tool_found_or_the_service_cited_is_evidence(provide
     assert verdicts(response) == ["tool", "unsupported"]
     assert response.text == (REDACTED if mode == "redact" else ANSWER)
     assert any("The valve costs $6" in text for text in reachable_text(handed)) == (mode == "report")
+
+
+@pytest.mark.parametrize(("provider", "tool"), [("openai", "code_interpreter"), ("anthropic", "web_search")])
+async def test_a_pack_that_only_watches_finds_the_same_evidence_in_a_stream(provider, tool, monkeypatch):
+    monkeypatch.setattr("onrecord.plugins.run.shadow.PATIENCE_SECONDS", 60)
+    options = {"include": ["code_interpreter_call.outputs"]} if provider == "openai" else {}
+    async with agent_on(provider, tool, enforce=False) as agent:
+        await ask(agent, True, **options)
+    [checked] = logged(AnswerChecked)
+    assert [number.verdict for number in checked.numbers] == ["tool", "unsupported"]
 
 
 @either_way
