@@ -9,7 +9,6 @@ from agent_framework import (
     AgentSession,
     ChatResponse,
     FunctionInvocationLayer,
-    InMemoryHistoryProvider,
     Message,
     ResponseStream,
     normalize_messages,
@@ -131,7 +130,7 @@ class GuardedClient:
         `instructions` and `tools`, which a session does not hold. Raises `ConfigurationError` if there is no history.
         """
         if messages is None and session is not None:
-            messages = session.state.get(InMemoryHistoryProvider.DEFAULT_SOURCE_ID, {}).get("messages")
+            messages = internals.history_in(session)
         options = {"instructions": instructions, "tools": normalize_tools(tools)}
         return await hand_off(self._run(session), request_for(self._inner, messages or (), options))
 

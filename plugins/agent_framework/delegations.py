@@ -70,7 +70,7 @@ class SubAgentMiddleware(FunctionMiddleware):
             can_pause=session is not None and not internals.is_from_ag_ui(session) and (not outer or outer.can_pause),
             unanswerable=toolset.unanswerable(self.run, session),
         )
-        if paused := paused_in(session).get(context.metadata["call_id"]):
+        if paused := paused_in(session).get(internals.call_id_of(context)):
             requests = await self._resume(context, paused, delegation)
         else:
             requests = await self._start(call_next, delegation)
@@ -78,7 +78,7 @@ class SubAgentMiddleware(FunctionMiddleware):
             return
         others = {key: each for key, each in paused_in(session).items() if each is not paused}
         if requests:
-            call = toolset.use_of(context.function, context.metadata["call_id"], dict(context.arguments)).call
+            call = toolset.use_in(context).call
             self.to_ask.append(again := ToolCall(resumed_id(call.id), call.name, call.arguments))
             inner, request = delegation.history, requests[0]
             show_real_call(request, inner)

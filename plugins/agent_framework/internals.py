@@ -14,8 +14,10 @@ from agent_framework import (
     ChatResponse,
     ChatResponseUpdate,
     Content,
+    FunctionInvocationContext,
     FunctionTool,
     HistoryProvider,
+    InMemoryHistoryProvider,
 )
 from agent_framework import Message as Native
 
@@ -117,6 +119,20 @@ def ag_ui_conversation(input_data: Mapping[str, Any]) -> str | None:
 def pending_requests(session: AgentSession | None) -> list[Content]:
     state = session.state.get(APPROVALS, {}) if session else {}
     return [*map(Content.from_dict, state.get("pending_approval_requests", ()))]
+
+
+def history_in(session: AgentSession) -> Sequence[Native]:
+    """The messages that the default history provider keeps in a session's state."""
+    return session.state.get(InMemoryHistoryProvider.DEFAULT_SOURCE_ID, {}).get("messages") or ()
+
+
+def call_id_of(context: FunctionInvocationContext) -> str:
+    return str(context.metadata["call_id"])
+
+
+def is_resumed(context: FunctionInvocationContext) -> bool:
+    """Whether the call was held for an approval, its own or that of another call in its batch."""
+    return "approval_response" in context.metadata
 
 
 def coerced(tool: FunctionTool, arguments: dict[str, Any]) -> dict[str, Any]:

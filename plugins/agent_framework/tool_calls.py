@@ -14,7 +14,6 @@ from agent_framework import (
 
 from ...record.errors import StoreError
 from ...record.messages import ToolResult
-from ..permissions.uses import ToolUse
 from ..run import tool_call
 from ..run.argument_check import check_arguments
 from ..run.run import Run
@@ -55,7 +54,7 @@ class ResultMiddleware(FunctionMiddleware):
 
     async def _log(self, context: FunctionInvocationContext, ran_an_agent: bool) -> None:
         if context.result is not None and getattr(context.result, "type", None) != "function_approval_request":
-            result = ToolResult(context.metadata["call_id"], result_text(context.result), context.function.name)
+            result = ToolResult(internals.call_id_of(context), result_text(context.result), context.function.name)
             from_agent = ran_an_agent or internals.returns_prose(context.function)
             await tool_call.log_result(self.run, result, from_agent=from_agent)
 
@@ -68,9 +67,9 @@ class ArgumentsMiddleware(FunctionMiddleware):
     approvals: Approvals
 
     async def process(self, context: FunctionInvocationContext, call_next: CallNext) -> None:
-        refusal = self.approvals.refusals.get(context.metadata["call_id"])
+        refusal = self.approvals.refusals.get(internals.call_id_of(context))
         if refusal is None and self.run.pack.grounding_or_default.check_arguments:
-            use = _use_in(context)
+            use = toolset.use_in(context)
             with _ending_the_run():
                 refusal = await check_arguments(self.run, use, use.call.parsed_arguments())
         await _go_on(context, call_next, refusal)
@@ -95,16 +94,9 @@ class GateMiddleware(FunctionMiddleware):
             await call_next()
             return
         with _ending_the_run():
-            unanswerable, resumed = (
-                toolset.unanswerable(self.run, context.session),
-                "approval_response" in context.metadata,
-            )
-            refusal = await self.run.gate.admit(_use_in(context), unanswerable=unanswerable, resumed=resumed)
+            unanswerable, resumed = toolset.unanswerable(self.run, context.session), internals.is_resumed(context)
+            refusal = await self.run.gate.admit(toolset.use_in(context), unanswerable=unanswerable, resumed=resumed)
         await _go_on(context, call_next, refusal)
-
-
-def _use_in(context: FunctionInvocationContext) -> ToolUse:
-    return toolset.use_of(context.function, context.metadata["call_id"], dict(context.arguments))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from agent_framework import AgentSession, Content, FunctionTool, Message
+from agent_framework import AgentSession, Content, FunctionInvocationContext, FunctionTool, Message
 
 from ...record.messages import ToolSpec
 from ...record.permissions.tool_names import ServerName
@@ -88,6 +88,10 @@ def use_of(tool: FunctionTool, call_id: str, arguments: Mapping[str, Any]) -> To
         name: spec["default"] for name, spec in properties.items() if isinstance(spec, dict) and "default" in spec
     }
     return ToolUse(call_id, names_of(tool), arguments, defaults)
+
+
+def use_in(context: FunctionInvocationContext) -> ToolUse:
+    return use_of(context.function, internals.call_id_of(context), dict(context.arguments))
 
 
 def answers_in(contents: Iterator[Content], standing: Collection[str]) -> list[ApprovalAnswer]:

@@ -12,7 +12,7 @@ from typing import Any
 from semantic_kernel import Kernel
 from semantic_kernel.connectors.ai.chat_completion_client_base import ChatCompletionClientBase
 from semantic_kernel.connectors.ai.text_completion_client_base import TextCompletionClientBase
-from semantic_kernel.contents import AuthorRole, ChatHistory, FunctionCallContent, FunctionResultContent
+from semantic_kernel.contents import ChatHistory, FunctionCallContent, FunctionResultContent
 from semantic_kernel.filters import AutoFunctionInvocationContext, FilterTypes, FunctionInvocationContext
 from semantic_kernel.functions import FunctionResult, KernelFunction
 
@@ -25,7 +25,7 @@ from ..run import scope, tool_call
 from ..run.argument_check import check_arguments
 from ..run.pack import Pack
 from ..run.run import Run
-from . import toolset
+from . import internals, toolset
 from .codec import CODEC, call_of, result_of, result_text
 from .internals import Next, ServiceWrapper, is_agent, is_process_step, make_outermost, orchestration_id, with_innermost
 from .pauses import AGENT_HISTORY, PAUSED_IN, Pause, pauses_in
@@ -45,12 +45,9 @@ class BuiltService:
     approver: approvals.Approver | None
 
     def turn(self, kernel: Kernel | None, history: ChatHistory | None = None, paused_in: str | None = None) -> Turn:
-        # An agent's name is on its instructions, and is all that the service is told of the agent.
-        first = history.messages[0] if history is not None and history.messages else None
-        agent = first.name if first and first.role == AuthorRole.SYSTEM else None
         session, names = paused_in or orchestration_id(), partial(toolset.names_in, kernel)
-        others = partial(all_tools, kernel)
-        run = Run(self.pack, CODEC, session_id=session, thread=agent or "", tool_names=names, other_tools=others)
+        agent, others = internals.agent_name(history), partial(all_tools, kernel)
+        run = Run(self.pack, CODEC, session_id=session, thread=agent, tool_names=names, other_tools=others)
         outer = _running.get()
         # The history of a prompt function, a step or an orchestration is out of the host's hands.
         is_kept = run.delegation.can_pause if run.delegation else not (outer or run.caller or orchestration_id())
@@ -252,5 +249,5 @@ def _lists(kernel: Kernel) -> tuple[list[Any], list[Any]]:
 
 
 def _owner(entry: tuple[int, Any]) -> Filters | None:
-    owner = getattr(entry[1], "__self__", None)
+    owner = internals.owner_of_filter(entry)
     return owner if isinstance(owner, Filters) else None

@@ -12,7 +12,7 @@ from pydantic import PrivateAttr
 from semantic_kernel import Kernel
 from semantic_kernel.connectors.ai.chat_completion_client_base import ChatCompletionClientBase as Service
 from semantic_kernel.connectors.ai.prompt_execution_settings import PromptExecutionSettings as Options
-from semantic_kernel.contents import ChatHistory
+from semantic_kernel.contents import AuthorRole, ChatHistory
 from semantic_kernel.filters import FunctionInvocationContext
 from semantic_kernel.functions import KernelFunction, KernelFunctionFromMethod
 
@@ -52,6 +52,8 @@ KERNEL_RUNS = [
 ]
 ORCHESTRATE = f"{_ORCHESTRATION}.orchestration_base:OrchestrationBase.invoke"
 REGISTER_ACTOR = "semantic_kernel.agents.runtime.in_process.in_process_runtime:InProcessRuntime.register_factory"
+# A handoff orchestration gives each agent this function, and returns its argument as the result.
+HANDOFF_PLUGIN, FINISH_FUNCTION, FINISH_ARGUMENT = "Handoff", "complete_task", "task_summary"
 _SIGNATURES = {
     (Service, "get_chat_message_contents"): "chat_history settings kwargs",
     (Service, "_inner_get_chat_message_contents"): "chat_history settings",
@@ -120,6 +122,17 @@ def with_innermost(rest: Next, last: Callable[..., Awaitable[None]]) -> Next:
 def make_outermost(filters: list[Any]) -> None:
     """`add_filter` puts a filter first in its list, where it runs innermost. This moves it to the other end."""
     filters.append(filters.pop(0))
+
+
+def owner_of_filter(entry: tuple[int, Any]) -> object:
+    """The object whose method an entry of a kernel's list of filters holds, if it holds a method."""
+    return getattr(entry[1], "__self__", None)
+
+
+def agent_name(history: ChatHistory | None) -> str:
+    """An agent's name is on its instructions, and is all that the service is told of the agent."""
+    first = history.messages[0] if history is not None and history.messages else None
+    return (first.name or "") if first and first.role == AuthorRole.SYSTEM else ""
 
 
 def received_arguments(context: FunctionInvocationContext) -> dict[str, Any]:

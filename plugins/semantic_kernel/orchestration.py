@@ -8,21 +8,25 @@ from semantic_kernel import Kernel
 from semantic_kernel.contents import FunctionCallContent
 from semantic_kernel.exceptions import FunctionCallInvalidArgumentsException
 
+from .internals import FINISH_ARGUMENT, FINISH_FUNCTION, HANDOFF_PLUGIN
+
+_FINISH_NAMES = (f"{HANDOFF_PLUGIN}-{FINISH_FUNCTION}", FINISH_FUNCTION)
+
 
 def may_finish(kernel: Kernel | None) -> bool:
-    return kernel is not None and "Handoff" in kernel.plugins and "complete_task" in kernel.plugins["Handoff"]
+    return kernel is not None and HANDOFF_PLUGIN in kernel.plugins and FINISH_FUNCTION in kernel.plugins[HANDOFF_PLUGIN]
 
 
 def final_result(item: Any) -> str | None:
     """The text that a handoff orchestration will return, if this item is the call that ends it."""
-    if not isinstance(item, FunctionCallContent) or item.name not in ("Handoff-complete_task", "complete_task"):
+    if not isinstance(item, FunctionCallContent) or item.name not in _FINISH_NAMES:
         return None
     try:
         arguments = item.parse_arguments()
     except FunctionCallInvalidArgumentsException:
         return None
-    return str(arguments["task_summary"]) if isinstance(arguments, Mapping) and "task_summary" in arguments else None
+    return str(arguments[FINISH_ARGUMENT]) if isinstance(arguments, Mapping) and FINISH_ARGUMENT in arguments else None
 
 
 def with_final_result(item: FunctionCallContent, text: str) -> FunctionCallContent:
-    return item.model_copy(update={"arguments": json.dumps({"task_summary": text}), "inner_content": None})
+    return item.model_copy(update={"arguments": json.dumps({FINISH_ARGUMENT: text}), "inner_content": None})
