@@ -29,7 +29,6 @@ from . import internals, toolset
 from .codec import CODEC, call_of, result_of, result_text
 from .internals import Next, ServiceWrapper, is_agent, is_process_step, make_outermost, orchestration_id, with_innermost
 from .pauses import AGENT_HISTORY, PAUSED_IN, Pause, pauses_in
-from .reach import all_tools
 from .turn import Turn, current_turn
 
 _CANNOT_PAUSE = (
@@ -46,7 +45,7 @@ class BuiltService:
 
     def turn(self, kernel: Kernel | None, history: ChatHistory | None = None, paused_in: str | None = None) -> Turn:
         session, names = paused_in or orchestration_id(), partial(toolset.names_in, kernel)
-        agent, others = internals.agent_name(history), partial(all_tools, kernel)
+        agent, others = internals.agent_name(history), partial(toolset.specs_for_rules, kernel)
         run = Run(self.pack, CODEC, session_id=session, thread=agent, tool_names=names, other_tools=others)
         outer = _running.get()
         # The history of a prompt function, a step or an orchestration is out of the host's hands.
@@ -93,7 +92,7 @@ class Filters:
         for entries in _lists(kernel):
             entries[:] = [entry for entry in entries if _owner(entry) is None]
         kernel.add_filter(FilterTypes.FUNCTION_INVOCATION, filters.on_function)
-        kernel.add_filter(FilterTypes.AUTO_FUNCTION_INVOCATION, filters.on_model_call)
+        kernel.add_filter(FilterTypes.AUTO_FUNCTION_INVOCATION, filters.on_auto_function)
         make_outermost(kernel.auto_function_invocation_filters)  # To log a result as the host's filters left it.
 
     @staticmethod
@@ -102,8 +101,8 @@ class Filters:
         found = [next(filter(None, map(_owner, entries)), None) for entries in _lists(kernel)]
         return found[0] if all(found) else None
 
-    async def on_model_call(self, context: AutoFunctionInvocationContext, next: Next) -> None:
-        """Hands the call's id to `on_function`, which the kernel does not tell, and ends the loop on a pause."""
+    async def on_auto_function(self, context: AutoFunctionInvocationContext, next: Next) -> None:
+        """For a call that a model asked for. Gives `on_function` the id that it lacks, and ends the loop on a pause."""
         self._refuse_unwrapped(context.kernel)
         content, turn = context.function_call_content, current_turn.get(None)
         if turn is None or turn.history is not context.chat_history:

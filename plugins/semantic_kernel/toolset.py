@@ -1,7 +1,7 @@
 """Reads a kernel's functions, and calls of them, as the core's tools."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from ...record.permissions.tool_names import name_forms
 from ..permissions.uses import ToolUse
 from ..run.providers import hosted_names
 from .connectors import is_gemini
-from .internals import is_agent, received_arguments
+from .internals import is_agent, kernel_of_agent, received_arguments
 
 _INJECTED = ("kernel", "service", "execution_settings", "arguments")
 # One of these marks a function in the form of OpenAI, Anthropic, Bedrock or Gemini.
@@ -43,6 +43,20 @@ def prose_tools(kernel: Kernel | None) -> frozenset[str]:
 
 def all_specs(kernel: Kernel) -> list[ToolSpec]:
     return [_spec(kernel_function_metadata_to_function_call_format(f.metadata)) for f in functions_of(kernel)]
+
+
+def specs_for_rules(kernel: Kernel | None) -> Iterator[ToolSpec]:
+    """All that a rule may be meant for: the sub-agents' functions too, and the parameters that the host fills in."""
+    seen, waiting = set(), [kernel]
+    while waiting:
+        if id(each := waiting.pop()) in seen:
+            continue
+        seen.add(id(each))
+        for function in functions_of(each):
+            properties = {parameter.name: parameter.schema_data or {} for parameter in function.parameters}
+            schema = {"properties": properties, "additionalProperties": "arguments" in properties}
+            yield ToolSpec(function.fully_qualified_name, parameters=json.dumps(schema, default=str))
+            waiting.append(kernel_of_agent(function))
 
 
 def is_hosted(tool: Any) -> bool:
