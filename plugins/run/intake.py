@@ -1,6 +1,6 @@
 """Takes a request in: finds its conversation, and logs whatever of it the record lacks."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Generic
@@ -8,13 +8,12 @@ from typing import Generic
 from ...compaction.history import History
 from ...record.events import Event, MessageLogged
 from ...record.log import ConversationState
-from ...record.messages import Message
 from ...record.permissions.ledger import LedgerState
 from ...record.permissions.tool_names import ToolNames
 from .host import Native, Request
 from .request_parts import RequestParts
 from .run import Run
-from .thread import Thread, keyed_parts
+from .thread import Thread, as_events
 
 _BATCH = 250
 
@@ -43,7 +42,7 @@ async def take_in(run: Run[Native], request: Request[Native]) -> AsyncIterator[I
         thread = state.index_for(Thread, (run.thread, in_tool), lambda: Thread(run.thread, in_tool=in_tool))
         await thread.follow(fingerprints, parts.read, state, request.agent_tools)
         # Instructions and injected messages come again with every call, and are logged once.
-        await _log_new(run, thread, {event.key: event for event in logged(parts.fixed_messages, run.thread)}.values())
+        await _log_new(run, thread, {e.key: e for e in as_events(parts.fixed_messages, run.thread)}.values())
         await run.gate.count_shared_uses()
         yield Intake(parts, thread, fingerprints)
 
@@ -64,11 +63,6 @@ async def _log_new(run: Run[Native], thread: Thread, fixed: Collection[MessageLo
         thread.mark_logged(run.log.state, batch.stop)
         if batch.stop == len(thread.history):
             return
-
-
-def logged(messages: Iterable[Message], thread: str) -> list[MessageLogged]:
-    parts = (part for message in messages for part in keyed_parts(message))
-    return [MessageLogged(key=key, message=message, thread=thread) for key, message in parts]
 
 
 def _grants_used(

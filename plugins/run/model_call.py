@@ -11,10 +11,11 @@ from ..grounding.answers import Grounding
 from ..grounding.feedback import feedback
 from ..grounding.modes import Verdict
 from .host import ModelReply, Native, Outgoing, Raw, Request
-from .intake import Intake, logged, take_in
+from .intake import Intake, take_in
 from .reach import check_conversation, check_reach
 from .review import Review
 from .run import Run
+from .thread import as_events
 from .viewing import build_view, was_too_long
 
 Chunk = TypeVar("Chunk")
@@ -87,10 +88,10 @@ async def record_reply(
         events += [checked] if checked.numbers else []
     if verdict.action != "retry":
         delivered = verdict.applied_to(reply.messages)
-        events += logged([replace(message, results=()) for message in delivered], run.thread)
+        events += as_events([replace(message, results=()) for message in delivered], run.thread)
         control = intake.parts.request.control
         if control and (relayed := control.relayed_in(reply.text)):  # So it is known again as an agent's words.
-            events += logged([Message("assistant", relayed)], run.thread)
+            events += as_events([Message("assistant", relayed)], run.thread)
         if run.is_unnamed:
             run.pack.continuations.expect(run.log.id, intake.fingerprints, delivered)
     await run.log.append(*events)

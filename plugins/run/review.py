@@ -11,8 +11,8 @@ from ..grounding.evidence import trace_in
 from ..grounding.modes import Verdict, judge
 from ..grounding.redaction import Redactor
 from .host import ModelReply, Outgoing, Request
-from .intake import logged
 from .run import Run
+from .thread import as_events
 
 
 class Review:
@@ -33,7 +33,7 @@ class Review:
         return replace(outgoing, hold=hold, screen=self if mode == "redact" and not hold else None)
 
     async def admit(self, results: Iterable[ToolResult]) -> None:
-        if events := logged([Message("tool", results=tuple(dict.fromkeys(results)))], self._run.thread):
+        if events := as_events([Message("tool", results=tuple(dict.fromkeys(results)))], self._run.thread):
             await self._run.log.commit(lambda state: [e for e in events if not state.logged[e.key, None]])
 
     async def feed(self, text: str) -> str:

@@ -1,6 +1,5 @@
 """One run of an agent: which conversation it belongs to, and whose permissions it works under."""
 
-import uuid
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Generic
@@ -49,7 +48,7 @@ class Run(Generic[Native]):
     @property
     def log(self) -> ConversationLog:
         if self._log is None:
-            self._log = self.pack.record.open(self.conversation_id or f"unnamed-{uuid.uuid4().hex}")
+            self._log = self.pack.record.open(self.conversation_id or scope.new_unnamed_id())
         return self._log
 
     @property
@@ -85,7 +84,11 @@ class Run(Generic[Native]):
         return self.queue, self.thread
 
     async def aside(self, job: Job) -> None:
+        """Do a job so that no fault of it, and no long delay, reaches the run."""
         await self.pack.shadow.do(self.queue, job)
+
+    async def now_or_aside(self, job: Job) -> None:
+        await (self.aside(job) if self.only_watches else job())
 
     async def settle(self) -> None:
         """Wait a little for what was set aside, and for the host's callbacks."""
@@ -96,7 +99,7 @@ class Run(Generic[Native]):
 
     @property
     def delegation(self) -> scope.Delegation | None:
-        """Set if this run is a that of an agent which the framework offers as a tool."""
+        """Set if this run is that of an agent which the framework offers as a tool."""
         return self.caller.delegation if self.caller else None
 
     def recognise(self, history: Sequence[Native], fingerprints: Sequence[object]) -> None:

@@ -1,6 +1,7 @@
 """Which conversation the running task belongs to."""
 
 import inspect
+import uuid
 from collections.abc import AsyncGenerator, Awaitable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -125,6 +126,11 @@ def conversation_here() -> str | None:
     """The id of the conversation that an agent would join, whatever its session."""
     tool = _tool.get()
     return _named.get() or (tool.log.id if tool else None)
+
+
+def new_unnamed_id() -> str:
+    """For a conversation that the host gave no id."""
+    return f"unnamed-{uuid.uuid4().hex}"
 
 
 def named_conversation() -> str | None:

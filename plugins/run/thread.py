@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -25,6 +25,11 @@ def keyed_parts(message: Message, follows: str = "") -> Iterator[tuple[str, Mess
             # A user's "yes" is a new event after each new question, so its key includes what it follows.
             context = follows if part.role == "user" else ""
             yield digest_of(part.role, part.text, context, *(call.id for call in part.calls)), part
+
+
+def as_events(messages: Iterable[Message], thread: str) -> list[MessageLogged]:
+    parts = (part for message in messages for part in keyed_parts(message))
+    return [MessageLogged(key=key, message=message, thread=thread) for key, message in parts]
 
 
 def _parts_of(message: Message) -> Iterator[Message]:

@@ -1,4 +1,4 @@
-"""The steps around one tool call, once the gate has admitted it: run it in scope, and log what came of it."""
+"""The steps around one tool call, apart from the checks: run it in scope, and log what came of it."""
 
 import logging
 from collections.abc import Sequence
@@ -10,9 +10,8 @@ from ...record.errors import StoreError
 from ...record.messages import Message, ToolCall, ToolResult
 from ..permissions import outcomes
 from . import scope
-from .intake import logged
 from .run import Run
-from .thread import with_origin
+from .thread import as_events, with_origin
 from .warnings import warn_of_agent_without_pack
 
 logger = logging.getLogger("onrecord")
@@ -42,8 +41,7 @@ async def log_result(run: Run[Any], result: ToolResult, *, from_agent: bool) -> 
 
 
 async def _log(run: Run[Any], message: Message) -> None:
-    append = partial(run.log.append, *logged([message], run.thread))
-    await (run.aside(append) if run.only_watches else append())
+    await run.now_or_aside(partial(run.log.append, *as_events([message], run.thread)))
 
 
 def in_place_of_error(run: Run[Any], names: Sequence[str], error: Exception) -> str | None:

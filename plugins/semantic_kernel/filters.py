@@ -152,7 +152,7 @@ class Filters:
                 context.kernel.add_service(built.service)
         is_named = scope.named_conversation() or scope.current_tool() or orchestration_id()
         # The template's calls and the answer belong together.
-        with nullcontext() if is_named else scope.conversation(f"unnamed-{uuid.uuid4().hex}"):
+        with nullcontext() if is_named else scope.conversation(scope.new_unnamed_id()):
             invocation = Invocation(self._own_turn(context.kernel), context.function)
             await with_innermost(next, partial(self._gate, invocation))(context)
 

@@ -55,7 +55,7 @@ class Turn:
         if not pauses or self.kernel is None or self.history is None:
             return None
         paused_again = None
-        await (self.run.aside(self.run.log.refresh) if self.run.only_watches else self.run.log.refresh())
+        await self.run.now_or_aside(self.run.log.refresh)
         for pause in pauses:
             outcome, call = await self._outcome(pause), pause.again
             if outcome == approvals.WAITING:
