@@ -163,7 +163,8 @@ class GuardedClient:
         return [*first, *given, *last, GateMiddleware(run)]
 
     def _guarded_options(self, options: Mapping[str, Any], client_kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        if internals.is_from_ag_ui(client_kwargs.get("session")) and "store" in options:  # Set for metadata's sake.
+        # AG-UI sets `store` only so that it may send `metadata`.
+        if internals.is_from_ag_ui(client_kwargs.get("session")) and "store" in options:
             options = {name: value for name, value in options.items() if name not in ("store", "metadata")}
         self._refuse_service_history({**client_kwargs, **options})
         guarded = {**options, **local_history_options(self._inner)}

@@ -76,7 +76,7 @@ class ModelCallMiddleware(ChatMiddleware):
         response = cast(ChatResponse[Any], context.result)
         if context.stream:
             async with cast(ResponseStream[Update, ChatResponse[Any]], context.result) as stream:
-                updates = _as_read(stream)
+                updates = _from_first_content(stream)
                 async for update in screened(updates, outgoing.screen) if outgoing.screen else updates:
                     if outgoing.hold:
                         held.append(update)
@@ -118,7 +118,7 @@ class ModelCallMiddleware(ChatMiddleware):
         return changed if len(offered) == len(tools) else {**changed, "tools": offered}
 
 
-async def _as_read(stream: AsyncIterable[Update]) -> AsyncIterator[Update]:
+async def _from_first_content(stream: AsyncIterable[Update]) -> AsyncIterator[Update]:
     """Empty opening updates wait for the first content, so that a request refused within the stream can be retried."""
     ids, waiting, has_begun = CallIds(), [], False
     async for update in stream:

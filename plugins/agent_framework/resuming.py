@@ -75,7 +75,10 @@ class Resumption:
         return changed
 
     def _must_go_on(self, content: Content) -> bool:
-        """The framework would end a refused call itself: a sub-agent that must hear of it, or one that has run."""
+        """Whether a refusal must reach our middleware, which the framework calls only for an approved call.
+
+        A paused sub-agent has to be told of it, and a call that has run already has to give its result.
+        """
         call = content.function_call if content.type == "function_approval_response" and not content.approved else None
         if call is None or not call.call_id or self._run.only_watches:
             return False

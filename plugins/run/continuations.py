@@ -29,6 +29,7 @@ class Continuations:
             self._expected[conversation] = key
 
     def claim(self, fingerprints: Sequence[object], read: Callable[[int], Message]) -> str | None:
+        """The conversation in which this history got its last reply, if that is known."""
         reply: list[Message] = []
         start = len(fingerprints)
         while start and ((message := read(start - 1)).role == "assistant" or not reply):

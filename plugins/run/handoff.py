@@ -42,13 +42,11 @@ async def hand_off(run: Run[Native], request: Request[Native]) -> Handoff[Native
     summarizer = next((s for s in usual.strategies if isinstance(s, AuditedSummarizer)), AuditedSummarizer())
     reporter = replace(run.pack.reporter("compaction"), enforced=True)  # The host has asked for this one.
     async with take_in(run, request) as intake:
-        pending, compactor = (
-            pending_request(run, intake, 0),
-            replace(usual, strategies=(summarizer,), reporter=reporter),
-        )
+        pending = pending_request(run, intake, 0)
+        compactor = replace(usual, strategies=(summarizer,), reporter=reporter)
         plan = latest_plan(run.log.state.compactions, pending.history)
         event = await compactor.compact(pending, "handoff", plan, forced=True)
-    assert event is not None  # Only a fixed step can find nothing to do.
+    assert event is not None  # A handoff is written however short the history is.
     summaries = (past.summary for past in reversed(run.log.state.compactions) if past.summary)
     summary = next((summary for summary in summaries if summary.delivered_id == event.summary_id), None)
     notes = [run.codec.write(entry.message) for entry in event.view if entry.kind == "note" and entry.message]

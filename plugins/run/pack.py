@@ -41,6 +41,7 @@ class Pack:
     grounding: GroundingSettings | None
     clear_sentence: bool | None
     enforce: bool = True
+    """For each part that has no `enforce` of its own. `enforced` holds the outcome."""
     subscribers: Sequence[Subscriber] = ()
     enforced: frozenset[Part] = field(init=False)
     shadow: Shadow = field(default_factory=Shadow)

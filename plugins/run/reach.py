@@ -18,7 +18,7 @@ _OTHER_LEDGER = (
 def check_reach(run: Run[Any], offered: Sequence[ToolSpec]) -> None:
     """Warn of each rule that cannot match, or raise `ConfigurationError` if the permissions are strict.
 
-    Each is looked at once for each client, but an error comes again until its rule matches.
+    A warning is given once for each client. An error is raised on every call until its rule matches.
     """
     pack, ledger = run.pack, run.log.state.ledger
     configured: list[Rule | Grant] = [*pack.permissions.rules, *pack.permissions.grants] if pack.permissions else []

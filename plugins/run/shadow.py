@@ -11,7 +11,7 @@ from ...record.errors import OnrecordError
 logger = logging.getLogger("onrecord")
 
 PATIENCE_SECONDS = 2.0
-"""A run waits this long, so that a short script ends with a whole record. While any job is later, none waits."""
+"""A run waits this long, so that a short script ends with a whole record. While any job is overdue, no run waits."""
 _MOST_JOBS = 1000
 
 Job = Callable[[], Awaitable[object]]

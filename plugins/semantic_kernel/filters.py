@@ -64,8 +64,10 @@ class Invocation:
     """The model's request, if a model made this call."""
     call_id: str = field(default_factory=lambda: f"direct_{uuid.uuid4().hex[:16]}")
     logs_call: bool = False
+    """Whether the host made this call, so that no model reply has put it on record."""
     is_decided: bool = False
     withheld: str | None = None
+    """The text in place of its result, if it was refused or is paused."""
     from_agent: bool = False
     resumes: Pause | None = None
     timed_out: str | None = None

@@ -126,7 +126,6 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 512
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(
-            sys.exception(), ConnectionError
-        ):  # Ignore a client that hangs up, but show an error in a script.
+        # Ignore a client that hangs up, but show an error in a script.
+        if not isinstance(sys.exception(), ConnectionError):
             super().handle_error(request, client_address)
