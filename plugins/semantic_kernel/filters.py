@@ -25,9 +25,19 @@ from ..run import scope, tool_call
 from ..run.argument_check import check_arguments
 from ..run.pack import Pack
 from ..run.run import Run
-from . import internals, toolset
+from . import toolset
 from .codec import CODEC, call_of, result_of, result_text
-from .internals import Next, ServiceWrapper, is_agent, is_process_step, make_outermost, orchestration_id, with_innermost
+from .internals import (
+    Next,
+    ServiceWrapper,
+    agent_name,
+    is_agent,
+    is_process_step,
+    make_outermost,
+    orchestration_id,
+    owner_of_filter,
+    with_innermost,
+)
 from .pauses import AGENT_HISTORY, PAUSED_IN, Pause, pauses_in
 from .turn import Turn, current_turn
 
@@ -45,7 +55,7 @@ class BuiltService:
 
     def turn(self, kernel: Kernel | None, history: ChatHistory | None = None, paused_in: str | None = None) -> Turn:
         session, names = paused_in or orchestration_id(), partial(toolset.names_in, kernel)
-        agent, others = internals.agent_name(history), partial(toolset.specs_for_rules, kernel)
+        agent, others = agent_name(history), partial(toolset.specs_for_rules, kernel)
         run = Run(self.pack, CODEC, session_id=session, thread=agent, tool_names=names, other_tools=others)
         outer = _running.get()
         # The history of a prompt function, a step or an orchestration is out of the host's hands.
@@ -64,7 +74,7 @@ class Invocation:
     """The model's request, if a model made this call."""
     call_id: str = field(default_factory=lambda: f"direct_{uuid.uuid4().hex[:16]}")
     logs_call: bool = False
-    """Whether the host made this call, so that no model reply has put it on record."""
+    """Whether to log the call itself, since it is in no model reply."""
     is_decided: bool = False
     withheld: str | None = None
     """The text in place of its result, if it was refused or is paused."""
@@ -250,5 +260,5 @@ def _lists(kernel: Kernel) -> tuple[list[Any], list[Any]]:
 
 
 def _owner(entry: tuple[int, Any]) -> Filters | None:
-    owner = internals.owner_of_filter(entry)
+    owner = owner_of_filter(entry)
     return owner if isinstance(owner, Filters) else None

@@ -11,6 +11,7 @@ from agent_framework import (
     ToolApprovalMiddleware,
     chat_middleware,
     create_always_approve_tool_response,
+    function_middleware,
     tool,
 )
 from agent_framework.openai import OpenAIChatCompletionClient
@@ -39,6 +40,23 @@ async def test_the_tool_loop_reads_the_live_list_and_words_a_rejection_as_we_exp
     [request] = (await agent.run("Go.", session=session)).user_input_requests
     await agent.run(Message("user", [request.to_function_approval_response(False)]), session=session)
     assert (office.ran, model.requests[-1].last["content"]) == ([], internals.REJECTED)
+
+
+async def test_a_calls_id_its_resumption_and_the_sessions_history_are_found(client, model, office):
+    @function_middleware
+    async def look(context, call_next):
+        seen.append((internals.call_id_of(context), internals.is_resumed(context)))
+        await call_next()
+
+    seen, session = [], AgentSession()
+    agent = Agent(
+        client, tools=[office.tools[0], tool(office.tools[1], approval_mode="always_require")], middleware=[look]
+    )
+    model.add(Call("lookup", {"key": "account"}), PAY)
+    [request] = (await agent.run("Go.", session=session)).user_input_requests
+    await agent.run(Message("user", [request.to_function_approval_response(True)]), session=session)
+    assert seen == [("call_1", False), ("call_2", True)]
+    assert internals.history_in(session)[0].text == "Go."
 
 
 async def test_a_standing_approval_is_found_in_the_session(client, model, office):

@@ -26,10 +26,13 @@ async def test_every_model_call_of_the_tool_loop_passes_the_wrapper_with_its_too
 
         def _around(self, call, history, settings, attempt):
             seen.append(attempt)
+            assert internals.agent_name(history) == "clerk"
             return call(history)
 
     seen, inner = [], plain_service(model)
-    agent = ChatCompletionAgent(service=Counting(inner), plugins=[plugin(office.tools)])
+    agent = ChatCompletionAgent(
+        service=Counting(inner), name="clerk", instructions="You help.", plugins=[plugin(office.tools)]
+    )
     model.add(Call("lookup", {"key": "a"}), "Done.")
     assert [item async for item in (agent.invoke_stream if stream else agent.invoke)("Go.")]
     assert (seen, len(model.requests[0].body["tools"])) == (attempts, 4)
