@@ -1,7 +1,5 @@
 """A run belongs to the conversation in which it was made, and `ledger(session)` to the one that the agent will use."""
 
-import asyncio
-
 import pytest
 from agent_framework import Agent, AgentSession, Message, WorkflowBuilder, agent_middleware
 from agent_framework.openai import OpenAIChatCompletionClient
@@ -9,8 +7,6 @@ from agent_framework.openai import OpenAIChatCompletionClient
 from onrecord.plugins.agent_framework import ClientBuilder, conversation
 from onrecord.plugins.testing import Call
 from onrecord.record import ConfigurationError, Rule
-from onrecord.record.events import GateDecided
-from support.hosts import logged
 from support.team import PAY
 
 NO_PAYING = Rule(tool="pay", effect="deny")
@@ -52,20 +48,12 @@ async def finish(run):
 
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("start", RUNS.values(), ids=RUNS)
-async def test_a_run_belongs_to_the_conversation_in_which_it_was_made(client, office, start, stream):
+async def test_a_run_belongs_to_the_conversation_in_which_it_was_made(
+    client, office, start, stream, assert_runs_stay_where_made
+):
     await client.ledger("ticket-1").add_rule(NO_PAYING)
-    agent, runs = Agent(client, name="clerk", tools=office.tools), []
-    for name in ("ticket-1", "ticket-1", "ticket-2"):
-        with conversation(name):
-            runs.append(start(agent, stream=stream))
-
-    await asyncio.create_task(finish(runs[0]))
-    with conversation("ticket-2"):
-        await finish(runs[1])
-    with conversation("ticket-1"):
-        await finish(runs[2])
-    assert [event.effect for event in logged(GateDecided)] == ["deny", "deny"]
-    assert office.ran == [("pay", "north", 40)]
+    agent = Agent(client, name="clerk", tools=office.tools)
+    await assert_runs_stay_where_made(lambda: start(agent, stream=stream), finish)
 
 
 async def test_a_stream_that_was_made_in_no_block_joins_the_one_that_it_is_read_in(client, office):

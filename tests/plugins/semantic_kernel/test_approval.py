@@ -18,17 +18,11 @@ from onrecord.plugins.testing import Call, Reply
 from onrecord.record import Rule
 from onrecord.record.events import ApprovalAnswered
 from support.hosts import logged
-from support.office import Office
 from support.semantic_kernel_host import agent_on
 
 PAY = Call("pay", {"supplier": "north", "amount": "40"})
 PAID = ("pay", "north", 40)
 ASK = Rule(tool="pay", effect="ask")
-
-
-@pytest.fixture
-def office():
-    return Office()
 
 
 def asking(model, office, approver=None):

@@ -29,9 +29,7 @@ NO_DELETES = {"tool": "delete_*", "effect": "deny"}
 
 
 @pytest.fixture
-def office():
-    office = Office()
-    office.records["account"] = '{"balance": 4750}'
+def office(office):
     with conversation("ticket-1"):
         yield office
 

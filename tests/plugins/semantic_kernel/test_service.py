@@ -35,19 +35,12 @@ from onrecord.plugins.testing import Call, Reply, ScriptedModel
 from onrecord.record import ConfigurationError
 from onrecord.record.events import Compacted
 from support.hosts import logged
-from support.office import BUDGET, Office, letters, past_turns, size_of, summarizing, summary_in
+from support.office import BUDGET, letters, past_turns, size_of, summarizing, summary_in
 from support.semantic_kernel_host import agent_on, built, plain_service, plugin
 
 LOOK_UP = Call("Office-lookup", {"key": "account"})
 TRUE, INVENTED = "The balance is 4,750.", "The balance is 918."
 WAYS = ["get_response", "invoke", "invoke_stream", "service", "service_stream", "prompt", "prompt_stream"]
-
-
-@pytest.fixture
-def office():
-    office = Office()
-    office.records["account"] = '{"balance": 4750}'
-    return office
 
 
 def long_history():

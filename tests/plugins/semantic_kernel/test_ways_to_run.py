@@ -1,7 +1,6 @@
 """Each way of running agents is guarded in the conversation in which it was made, or is refused with the remedy."""
 # ruff: noqa: E402
 
-import asyncio
 import inspect
 
 import pytest
@@ -83,19 +82,8 @@ async def payer(model, office):
 
 
 @pytest.mark.parametrize("begin", RUNS.values(), ids=RUNS)
-async def test_a_run_belongs_to_the_conversation_in_which_it_was_made(payer, office, begin):
-    runs = []
-    for name in ("ticket-1", "ticket-1", "ticket-2"):
-        with conversation(name):
-            runs.append(begin(payer))
-
-    await asyncio.create_task(finish(runs[0]))
-    with conversation("ticket-2"):
-        await finish(runs[1])
-    with conversation("ticket-1"):
-        await finish(runs[2])
-    assert [event.effect for event in logged(GateDecided)] == ["deny", "deny"]
-    assert office.ran == [("pay", "north", 40)]
+async def test_a_run_belongs_to_the_conversation_in_which_it_was_made(payer, begin, assert_runs_stay_where_made):
+    await assert_runs_stay_where_made(lambda: begin(payer), finish)
 
 
 async def test_an_orchestration_belongs_to_the_block_that_invoked_it_on_any_runtime(payer, office):
