@@ -1,6 +1,6 @@
 """Workers of `gunicorn --preload` that race and are killed, on both frameworks.
 
-RACE_ROUNDS and RACE_WORKERS make a heavier run, of every host on every kind of record.
+RACE_ROUNDS above 1 repeats each race, for every host on every kind of record. RACE_WORKERS must be at least 3.
 """
 
 import importlib.util
@@ -58,7 +58,7 @@ class Shop:
 
     def __init__(self, service, host, store):
         self.service, self.host, self.store = service, host, store
-        self.chance = random.Random(f"{host} {service.record[:6]}")
+        self.chance = random.Random(f"{host} {service.record[:6]}")  # The rest of the URL differs with each run.
         self.conversations = set()
 
     def turn(self, conversation, text, **more):
@@ -80,6 +80,7 @@ class Shop:
         assert {text: texts[text] for text in said} == dict.fromkeys(said, 1)
 
     def race(self, turns, meet, **more):
+        """A turn on each worker. All go on together from the point `meet`, which `shop_service` names."""
         answers = self.service.on_each(turns, meet, **more)
         assert len({answer["pid"] for answer in answers}) == WORKERS
         assert all(answer["reached"][meet] for answer in answers)
@@ -219,7 +220,7 @@ def test_callbacks_and_spans_go_on_in_every_worker(shop):
     shop.service.flush()
     spans = named(shop.service.collector.spans, "onrecord.gate")
     spans = [span for span in spans if span.attributes["gen_ai.conversation.id"] == case]
-    assert len(spans) == len(shop.events(GateDecided, case))
+    assert len(spans) == len(shop.events(GateDecided, case)) >= WORKERS
     deadline = time.monotonic() + 60
     while {heard["pid"] for heard in shop.service.noted("heard", case)} != {answer["pid"] for answer in answers}:
         assert time.monotonic() < deadline
