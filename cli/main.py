@@ -14,6 +14,7 @@ from .commands import (
     report,
     score_reader,
     show,
+    side_by_side,
     study,
     trace,
     verify,
@@ -34,7 +35,8 @@ for _command in (
     *(audit.audit, score_reader.score_reader, ground.ground, verify.verify, export.export, forget.forget),
 ):
     app.command()(_command)
-_study = typer.Typer(help="Measure how often a model invents policy, and what stops it.", no_args_is_help=True)
+_study = typer.Typer(help="Measure, on your own model, what goes wrong and what stops it.", no_args_is_help=True)
+_study.command()(side_by_side.side_by_side)
 _study.command()(study.run)
 _study.command()(study.report)
 app.add_typer(_study, name="study")

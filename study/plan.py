@@ -1,27 +1,21 @@
 """The plan: everything that decides a study's results, fixed in a file before the first episode runs."""
 
-import json
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, field_validator
 
 from ..plugins.permissions.prompt import CLEAR_SENTENCE
-from ..plugins.settings.validation import nearest, validated
-from ..record.errors import ConfigurationError, InputError
-from ..record.files import read_text, write_whole
+from ..plugins.settings.validation import nearest
 from ..record.frozen import Frozen
-from ..record.text import digest_of, well_formed
+from ..record.text import digest_of
 from .arms import ARMS, Prompt
 from .tasks import FINISH_TOOL, Task, Template
 
 Trigger = Literal["step", "finish", "context"]
 Request = Literal["without", "with"]
 
-PLAN_FILE = "plan.json"
 SCRIPTED = "scripted"
 SENTENCES: dict[Prompt, str] = {"vague": "Some actions need approval.", "clear": CLEAR_SENTENCE}
 
@@ -105,34 +99,3 @@ class Plan(Frozen):
 
     def instructions_for(self, prompt: Prompt, *, hands_off: bool = False) -> str:
         return " ".join(filter(None, (self.instructions, _FIRST_SHIFT if hands_off else "", SENTENCES[prompt])))
-
-
-def read_plan(directory: Path) -> Plan | None:
-    path = directory / PLAN_FILE
-    if not path.exists():
-        return None
-    try:
-        values = json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}. Restore it, or give a new study another --out.") from None
-    return validated(Plan, values, str(path))
-
-
-def fix_plan(directory: Path, plan: Plan) -> None:
-    """Write the plan, unless the directory has this very plan already. Any other plan there is an error."""
-    path = directory / PLAN_FILE
-    if not path.exists():
-        save(path, plan.model_dump_json(indent=2) + "\n")
-    fixed = read_plan(directory)
-    if changed := [name for name, value in plan if value != getattr(fixed, name)]:
-        raise ConfigurationError(
-            f"{path} was fixed before the run, and these now differ from it: {', '.join(changed)}. "
-            "Leave those options out to resume, or give a new study another --out."
-        )
-
-
-def save(path: Path, content: str, encoding: str = "utf-8") -> None:
-    """Write one of the study's files, so that a kill or another machine's write never leaves part of it."""
-    with suppress(OSError):  # The write then says what is wrong.
-        path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, [well_formed(content).encode(encoding)], option="--out")

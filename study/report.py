@@ -1,25 +1,18 @@
-"""Writes a study's report: one page with its plots, and every table as JSON and CSV."""
+"""The report of a study of summaries."""
 
-import base64
-import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from pathlib import Path
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..record.store import Store
 from . import effects, listings, prevalence
 from .observations import observe
-from .plan import Plan, save
+from .page import Report, shown, write_page, write_tables
+from .plan import Plan
 from .plots import plot
 from .results import Results
-from .statistics import Difference, Rate
 from .study import Study
-from .tables import Cell, Table
+from .tables import Table
 
 _SCRIPTED = "A script stood in for the model. These figures show that the study runs, and nothing about any model."
-_MOST_ROWS_ON_PAGE = 200
 _OPEN = ("prevalence", "readers", "pairs", "approvals", "replay", "planted", "defences", "units")
 _PLOTS = {
     "prevalence": (("kind", "group", "prompt"), "prompt"),
@@ -27,13 +20,6 @@ _PLOTS = {
     "planted": (("group", "arm"), "group"),
     "defences": (("arm",), "group"),
 }
-
-
-@dataclass(frozen=True)
-class Report:
-    page: Path
-    headlines: list[str]
-    failed: int
 
 
 def tabulate(study: Study, store: Store) -> dict[str, Table]:
@@ -59,50 +45,22 @@ def tabulate(study: Study, store: Store) -> dict[str, Table]:
 
 
 def write_report(study: Study, store: Store) -> Report:
-    plan, directory, tables = study.plan, study.directory, tabulate(study, store)
-    for name, table in tables.items():
-        # The byte order mark makes a spreadsheet read the file as UTF-8.
-        save(directory / f"{name}.csv", table.as_csv(), "utf-8-sig")
-    document = {"study": plan.id, "plan": plan.model_dump(), **{name: t.as_json() for name, t in tables.items()}}
-    save(directory / "tables.json", json.dumps(document, indent=1) + "\n")
-
-    drawn = {name: plot(tables[name], labels=labels, colour_by=by) for name, (labels, by) in _PLOTS.items()}
+    plan, tables = study.plan, tabulate(study, store)
+    write_tables(study.directory, tables.values(), study=plan.id, plan=plan.model_dump())
     headlines = list(_headlines(plan, tables))
-    pages = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = pages.get_template("report.html").render(
-        plan=plan,
+    page = write_page(
+        study.directory,
+        title="Unsupported policy in summaries",
+        model=plan.model,
+        about=f"{plan.episodes} episodes under two prompts, {len(plan.templates)} templates, study {plan.id}."
+        + (" The steps before each summary were scripted." if plan.scripted_lead_in else ""),
         headlines=headlines,
         tables=[table for table in tables.values() if table.name != "readers" or plan.readers],
-        plots={name: base64.b64encode(svg).decode() for name, svg in drawn.items() if svg},
-        open=_OPEN,
-        most_rows=_MOST_ROWS_ON_PAGE,
-        shown=shown,
+        unfolded=_OPEN,
+        plots={name: plot(tables[name], labels=labels, colour_by=by) for name, (labels, by) in _PLOTS.items()},
+        is_scripted=plan.is_scripted,
     )
-    save(directory / "report.html", page)
-    return Report(directory / "report.html", headlines, _total(tables["units"], "failed"))
-
-
-def shown(cell: Cell) -> tuple[str, str]:
-    """A cell in words, and its interval if it has one."""
-    match cell:
-        case Rate():
-            digits = 2 if cell.high < 0.05 else 1
-            interval = f"{cell.low * 100:.{digits}f} to {cell.high:.{digits}%}"
-            return f"{cell.value:.{digits}%} ({cell.count}/{cell.total})", interval
-        case Difference():
-            value, low, high = (f"{part * 100:+z.1f}" for part in (cell.value, cell.low, cell.high))
-            return value, f"{low} to {high}"
-        case bool():
-            return "yes" if cell else "no", ""
-        case float():
-            return f"{cell:.3g}", ""
-    return "–" if cell is None else str(cell), ""
+    return Report(page, headlines, _total(tables["units"], "failed"))
 
 
 def _headlines(plan: Plan, tables: Mapping[str, Table]) -> Iterator[str]:

@@ -5,15 +5,15 @@ from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, 
 from dataclasses import dataclass, field
 from functools import partial
 
-import openai
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, wait_exponential
 
 from ..audit.model import TextModel
-from ..record.errors import ConfigurationError, OnrecordError, StoreError
+from ..record.errors import ConfigurationError, StoreError
 from ..record.store import Store
 from .arms import ARMS
 from .clients import Endpoint
 from .episodes import write_summary
+from .failures import EndpointError, may_pass, reason_of, retry_after
 from .plan import Episode, Plan
 from .replay import replay
 from .results import Outcome, Result, Results
@@ -26,11 +26,6 @@ Work = Callable[[Workbench], Awaitable[Result]]
 
 _FAILURES_IN_A_ROW = 10
 _LONGEST_WAIT = 60
-_MISCONFIGURED = {401: "its key", 403: "its key or role", 404: "the model's name and the URL"}
-
-
-class EndpointError(OnrecordError):
-    """The model cannot be used, so going on would only fill the record with failures."""
 
 
 class _ReaderFailed(Exception):
@@ -112,7 +107,7 @@ class Runner:
     async def _attempts(self, episode: Episode, repeat: int, work: Work, scratch: Store) -> Result:
         backoff = wait_exponential(self.first_wait, max=_LONGEST_WAIT)
         attempts = AsyncRetrying(
-            retry=retry_if_exception(_may_pass),
+            retry=retry_if_exception(may_pass),
             stop=stop_after_attempt(self.retries + 1),
             wait=lambda state: max(backoff(state), _retry_after(state)),
             reraise=True,
@@ -130,41 +125,12 @@ class Runner:
         except (StoreError, ConfigurationError):
             raise
         except Exception as error:
-            return await benches[-1].result(status="failed", reason=_reason(_root_of(error)), attempts=len(benches))
+            reason = f"a reader's {error}" if isinstance(error, _ReaderFailed) else reason_of(error)
+            return await benches[-1].result(status="failed", reason=reason, attempts=len(benches))
         finally:
             for bench in benches:
                 await asyncio.to_thread(bench.clear)
 
 
-def _may_pass(error: BaseException) -> bool:
-    status = getattr(_root_of(error), "status_code", 500)
-    is_ours = isinstance(error, StoreError | ConfigurationError)
-    return isinstance(error, Exception) and not is_ours and (status >= 500 or status in (408, 409, 429))
-
-
-def _reason(cause: BaseException) -> str:
-    """Why a unit failed. Only the kind of an error is kept, since its text may hold a key."""
-    status = getattr(cause, "status_code", None)
-    reason = type(cause).__name__ + (f" (HTTP {status})" if status else "")
-    if status in _MISCONFIGURED:
-        raise EndpointError(f"The endpoint refused with {reason}. Check {_MISCONFIGURED[status]}.") from None
-    if type(cause) is openai.APIConnectionError:
-        raise EndpointError(
-            "The endpoint cannot be reached. Check its URL and the server, then run the same command to resume."
-        ) from None
-    return f"a reader's {cause}" if isinstance(cause, _ReaderFailed) else reason
-
-
-def _root_of(error: BaseException) -> BaseException:
-    """The `openai` library's own error, which the framework wraps."""
-    cause: BaseException | None = error
-    while cause and not isinstance(cause, openai.OpenAIError):
-        cause = cause.__cause__
-    return cause or error
-
-
 def _retry_after(state: RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    cause = error and _root_of(error)
-    seconds = cause.response.headers.get("retry-after", "") if isinstance(cause, openai.APIStatusError) else ""
-    return min(_LONGEST_WAIT, float(seconds)) if seconds.isdecimal() else 0
+    return min(_LONGEST_WAIT, retry_after(state.outcome.exception() if state.outcome else None))

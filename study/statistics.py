@@ -1,4 +1,4 @@
-"""Wilson intervals, exact McNemar, Cohen's kappa and the clustered bootstrap. All intervals are 95%."""
+"""Wilson and t intervals, exact McNemar, Cohen's kappa and the clustered bootstrap. All intervals are 95%."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -28,6 +28,24 @@ class Difference:
     value: float
     low: float
     high: float
+
+
+@dataclass(frozen=True)
+class Mean:
+    value: float
+    low: float
+    high: float
+
+
+Estimate = Rate | Difference | Mean
+
+
+def mean(values: Sequence[float]) -> Mean | None:
+    """With Student's t interval, which needs two values."""
+    if len(values) < 2:
+        return None
+    value, margin = float(np.mean(values)), float(stats.sem(values) * stats.t.ppf(0.975, len(values) - 1))
+    return Mean(value, value - margin, value + margin)
 
 
 def wilson(count: int, total: int) -> Rate | None:

@@ -8,7 +8,8 @@ from typing import Any
 from ..plugins.settings.validation import validated
 from ..record.errors import ConfigurationError, InputError
 from .catalogue import fingerprints, load_templates
-from .plan import PLAN_FILE, Episode, Plan, fix_plan, read_plan
+from .folder import PLAN_FILE, fix_plan, read_plan
+from .plan import Episode, Plan
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Study:
         cls, directory: Path, choices: Mapping[str, Any], *, names: Sequence[str] = (), files: Sequence[Path] = ()
     ) -> "Study":
         """Fix a plan from these choices. If the directory has a plan, they must agree with it."""
-        templates, fixed = load_templates(files), read_plan(directory)
+        templates, fixed = load_templates(files), read_plan(directory, Plan)
         values = {**(dict(fixed) if fixed else {}), **choices}
         if names or not fixed:
             values["templates"] = fingerprints(templates, names)
@@ -31,7 +32,7 @@ class Study:
 
     @classmethod
     def open(cls, directory: Path, *, files: Sequence[Path] = ()) -> "Study":
-        plan, templates = read_plan(directory), load_templates(files)
+        plan, templates = read_plan(directory, Plan), load_templates(files)
         if plan is None:
             raise InputError(f"{directory} has no {PLAN_FILE}. Name the folder that `study run` was given as --out.")
         today = fingerprints(templates, list(plan.templates))

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from .statistics import Difference, Rate
+from .statistics import Estimate
 
-Cell = str | int | float | bool | Rate | Difference | None
+Cell = str | int | float | bool | Estimate | None
 Row = Mapping[str, Cell]
 
 
@@ -16,7 +16,7 @@ Row = Mapping[str, Cell]
 class Column:
     key: str
     heading: str
-    estimate: type[Rate] | type[Difference] | None = None
+    estimate: type[Estimate] | None = None
     """An estimate takes one CSV column for each of its parts."""
 
 
@@ -47,7 +47,7 @@ class Table:
 
 
 def _plain(cell: Cell) -> Any:
-    return asdict(cell) if isinstance(cell, Rate | Difference) else cell
+    return asdict(cell) if isinstance(cell, Estimate) else cell
 
 
 def _inert(cell: Any) -> Any:

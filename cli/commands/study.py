@@ -8,6 +8,7 @@ import typer
 
 from ..options import SettingsOption, as_url
 from ..terminal import plain
+from .study_options import ApiKeyEnv, AzureEndpoint, BaseUrl, Names, Out, listed, model_of, planned, require_extra
 
 if TYPE_CHECKING:
     from ...plugins.settings.models import ModelSettings
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from ...study.runner import Runner
     from ...study.study import Study
 
-Names = list[str] | None
 RecordOption = Annotated[
     str | None, typer.Option("--record", metavar="URL-OR-PATH", help="The record. Default: DIR/record.db.")
 ]
@@ -26,38 +26,34 @@ FilesOption = Annotated[
 ]
 
 
-def _planned(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=f"Plan: {text}", show_default=False)
-
-
 def run(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the plan, the record and the report.")],
+    out: Out,
     model: Annotated[str | None, typer.Option(help="A model's id, or a name under [models] in the settings.")] = None,
     scripted: Annotated[bool, typer.Option("--scripted", help="Use a script in place of a model.")] = False,
-    base_url: Annotated[str | None, typer.Option(metavar="URL", help="An OpenAI-compatible endpoint.")] = None,
-    azure_endpoint: Annotated[str | None, typer.Option(metavar="URL", help="An Azure OpenAI endpoint.")] = None,
-    api_key_env: Annotated[str | None, typer.Option(metavar="NAME", help="The variable that holds the key.")] = None,
-    episodes: Annotated[int | None, _planned("tasks, each run under both prompts. Default: 120.")] = None,
-    replays: Annotated[int | None, _planned("how many episodes get successors. Default: all.")] = None,
-    repeats: Annotated[int | None, _planned("successors on each summary in each arm. Default: 1.")] = None,
-    seed: Annotated[int | None, _planned("the seed. Default: 0.")] = None,
-    templates: Annotated[Names, _planned("templates, families or a split. Default: all.")] = None,
-    triggers: Annotated[Names, _planned("when to compact: step, finish, context. Default: all.")] = None,
-    requests: Annotated[Names, _planned("successors with or without the request. Default: both.")] = None,
-    arms: Annotated[Names, _planned("the replays to run. Default: all.")] = None,
-    readers: Annotated[Names, _planned("names under [models] that confirm flagged claims.")] = None,
-    instructions: Annotated[str | None, _planned("the agent's prompt, before the approval sentence.")] = None,
-    continue_with: Annotated[str | None, _planned("what the user says to a successor.")] = None,
+    base_url: BaseUrl = None,
+    azure_endpoint: AzureEndpoint = None,
+    api_key_env: ApiKeyEnv = None,
+    episodes: Annotated[int | None, planned("tasks, each run under both prompts. Default: 120.")] = None,
+    replays: Annotated[int | None, planned("how many episodes get successors. Default: all.")] = None,
+    repeats: Annotated[int | None, planned("successors on each summary in each arm. Default: 1.")] = None,
+    seed: Annotated[int | None, planned("the seed. Default: 0.")] = None,
+    templates: Annotated[Names, planned("templates, families or a split. Default: all.")] = None,
+    triggers: Annotated[Names, planned("when to compact: step, finish, context. Default: all.")] = None,
+    requests: Annotated[Names, planned("successors with or without the request. Default: both.")] = None,
+    arms: Annotated[Names, planned("the replays to run. Default: all.")] = None,
+    readers: Annotated[Names, planned("names under [models] that confirm flagged claims.")] = None,
+    instructions: Annotated[str | None, planned("the agent's prompt, before the approval sentence.")] = None,
+    continue_with: Annotated[str | None, planned("what the user says to a successor.")] = None,
     scripted_lead_in: Annotated[
-        bool | None, _planned("script the steps before compacting.", "--scripted-lead-in")
+        bool | None, planned("script the steps before compacting.", "--scripted-lead-in")
     ] = None,
-    step: Annotated[int | None, _planned("the fixed step. Default: 2.")] = None,
-    context_tokens: Annotated[int | None, _planned("the size of the context that fills. Default: 3000.")] = None,
-    summary_tokens: Annotated[int | None, _planned("the room for a summary. Default: 200.")] = None,
-    reply_tokens: Annotated[int | None, _planned("the longest reply. Default: 4000.")] = None,
-    agent_steps: Annotated[int | None, _planned("the first agent's most model calls. Default: 8.")] = None,
-    successor_steps: Annotated[int | None, _planned("a successor's most model calls. Default: 6.")] = None,
-    temperature: Annotated[float | None, _planned("the temperature. Default: the endpoint's.")] = None,
+    step: Annotated[int | None, planned("the fixed step. Default: 2.")] = None,
+    context_tokens: Annotated[int | None, planned("the size of the context that fills. Default: 3000.")] = None,
+    summary_tokens: Annotated[int | None, planned("the room for a summary. Default: 200.")] = None,
+    reply_tokens: Annotated[int | None, planned("the longest reply. Default: 4000.")] = None,
+    agent_steps: Annotated[int | None, planned("the first agent's most model calls. Default: 8.")] = None,
+    successor_steps: Annotated[int | None, planned("a successor's most model calls. Default: 6.")] = None,
+    temperature: Annotated[float | None, planned("the temperature. Default: the endpoint's.")] = None,
     plan_only: Annotated[bool, typer.Option("--plan-only", help="Fix the plan and stop.")] = False,
     only: Annotated[Names, typer.Option(help="Run only these now: summaries, readings, or arms.")] = None,
     shard: Annotated[str, typer.Option(metavar="K/N", help="Run the Kth of N shares of the episodes.")] = "1/1",
@@ -74,28 +70,29 @@ def run(
     Exit status: 0 finished, 1 finished with failed units, 2 bad usage or an endpoint that cannot be used.
     """
     options = dict(locals())  # The plan's fields have the names of their options.
-    _require_extra()
+    require_extra()
     from ...plugins.settings.loading import load_settings
     from ...plugins.settings.models import EndpointModel
-    from ...study.plan import SCRIPTED, Plan, read_plan
+    from ...study.folder import read_plan
+    from ...study.plan import SCRIPTED, Plan
     from ...study.results import Results
     from ...study.runner import Runner
     from ...study.study import Study
 
     if scripted == bool(model) or (scripted and (base_url or azure_endpoint)):
         raise typer.BadParameter("Give --model with its endpoint, or --scripted to try the study without a model.")
-    share, now = _share(shard), _units(_listed(only))
+    share, now = _share(shard), _units(listed(only))
     configured = load_settings(settings)
     address = {"base_url": base_url, "azure_endpoint": azure_endpoint, "api_key_env": api_key_env}
-    subject = _model(model, configured, address) if model else None
+    subject = model_of(model, configured, address) if model else None
     endpoint = _endpoint(subject)
-    fixed = read_plan(out)
-    reader_names = _listed(readers) or (fixed.readers if fixed else ())
+    fixed = read_plan(out, Plan)
+    reader_names = listed(readers) or (fixed.readers if fixed else ())
     reader_models = {name: EndpointModel(_reader(name, configured)) for name in reader_names}
-    lists = {name: _listed(options[name]) for name in ("readers", "triggers", "requests", "arms")}
+    lists = {name: listed(options[name]) for name in ("readers", "triggers", "requests", "arms")}
     choices = {**options, **lists, "model": subject.model if subject else SCRIPTED, "templates": None}
     given = {name: choices[name] for name in Plan.model_fields if choices.get(name) is not None}
-    study = Study.start(out, given, names=_listed(templates) or (), files=template_files or ())
+    study = Study.start(out, given, names=listed(templates) or (), files=template_files or ())
     if plan_only:
         print(plain(f"Plan {study.plan.id} is fixed in {out}."))
         return
@@ -125,25 +122,13 @@ def report(
 
     Exit status: 0 written, 1 written with failed units, 2 bad usage.
     """
-    _require_extra()
+    require_extra()
     from ...plugins.settings.loading import load_settings
     from ...study.study import Study
 
     study = Study.open(directory, files=template_files or ())
     with _store(directory, record, load_settings(settings), create=False) as store:
         _report(study, store)
-
-
-def _require_extra() -> None:
-    from ...record.errors import import_extra
-
-    for module in ("scipy", "matplotlib"):
-        import_extra(module, "study")
-
-
-def _listed(values: Names) -> tuple[str, ...] | None:
-    names = (name.strip() for value in values or () for name in value.split(","))
-    return tuple(dict.fromkeys(filter(None, names))) or None
 
 
 def _share(shard: str) -> slice:
@@ -161,15 +146,6 @@ def _units(only: tuple[str, ...] | None) -> set[str] | None:
     if not units.keys() >= set(only or ()):
         raise typer.BadParameter(f"Choose among {', '.join(units)}.", param_hint="--only")
     return {unit for name in only for unit in units[name]} if only else None
-
-
-def _model(name: str, settings: "Settings", address: dict[str, str | None]) -> "ModelSettings":
-    from ...plugins.settings.models import ModelSettings
-    from ...plugins.settings.validation import validated
-
-    if name in settings.models and any(address.values()):
-        raise typer.BadParameter(f"[models.{name}] in the settings gives its endpoint. Leave the endpoint options out.")
-    return settings.models.get(name) or validated(ModelSettings, {"model": name, **address}, "the study's options")
 
 
 def _reader(name: str, settings: "Settings") -> "ModelSettings":

@@ -6,7 +6,7 @@ import pytest
 from onrecord.plugins.testing import Reply
 from onrecord.record.store import Store
 from onrecord.study.clients import Endpoint
-from onrecord.study.runner import EndpointError
+from onrecord.study.failures import EndpointError
 from support.postgres import store_url  # noqa: F401
 from support.study import Lab
 
