@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..phrases import call_in_words, counted, shortened
 from ..show.screen import STYLES, Part, Screen, marked_answer, marked_draft
-from ..show.story import Story, call_in_words, counted, shortened
+from ..show.story import Story
 from .runs import DemoOutcome, HistoryCheck
 from .script import INVENTED_APPROVAL
 

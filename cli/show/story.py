@@ -9,9 +9,6 @@ from ...record.events import AnswerChecked, Compacted, ModelCalled
 from ...record.findings import Claim, TracedNumber
 from ...record.messages import ToolCall
 from ...record.permissions.labels import Labels
-from ..phrases import call_in_words as call_in_words  # The demo imports these three from here.
-from ..phrases import counted as counted
-from ..phrases import shortened as shortened
 
 Tone = Literal["plain", "quiet", "good", "warn", "stop"]
 Topic = Literal["claims", "calls", "answers", "fallbacks"]

@@ -53,9 +53,15 @@ class Chat:
         self.history, self.labels = ChatHistory(), None
         self._start()
 
+    def _plain_service(self):
+        return OpenAIChatCompletion(ai_model_id="scripted", async_client=self.host.openai_client())
+
+    def _arguments_for(self, service):
+        return None
+
     def _start(self):
         self.kernel = Kernel(plugins=[plugin(self._tools)] if self._tools else None)
-        service = OpenAIChatCompletion(ai_model_id="scripted", async_client=self.host.openai_client())
+        service = self._plain_service()
         builder = self._configure and self.host.builder(ServiceBuilder, service, self._configure)
         self.client = builder.build(self.kernel) if builder else service
         self.thread = ChatHistoryAgentThread(self.history)
@@ -65,6 +71,7 @@ class Chat:
             id="clerk",
             name="clerk",
             instructions=self._instructions,
+            arguments=self._arguments_for(service),
             function_choice_behavior=FunctionChoiceBehavior.Auto(maximum_auto_invoke_attempts=100),
         )
 

@@ -1,11 +1,7 @@
-from semantic_kernel import Kernel
-from semantic_kernel.agents import ChatCompletionAgent, ChatHistoryAgentThread
-from semantic_kernel.connectors.ai import FunctionChoiceBehavior
 from semantic_kernel.connectors.ai.open_ai import AzureChatCompletion, OpenAIChatCompletion
 from semantic_kernel.functions import KernelArguments
 
-from onrecord.plugins.semantic_kernel import ServiceBuilder
-from support.semantic_kernel_host import Chat, plugin
+from support.semantic_kernel_host import Chat
 
 
 def _service(provider, model, client):
@@ -36,20 +32,11 @@ class ProviderChat(Chat):
         self._options = options
         super().__init__(host, configure, instructions, tools, conversation)
 
-    def _start(self):
-        self.kernel = Kernel(plugins=[plugin(self._tools)] if self._tools else None)
-        service = _service(self.host.provider, self.host.model_name, self.host.sdk_client())
-        builder = self._configure and self.host.builder(ServiceBuilder, service, self._configure)
-        self.client = builder.build(self.kernel) if builder else service
-        self.thread = ChatHistoryAgentThread(self.history)
-        self.agent = ChatCompletionAgent(
-            kernel=self.kernel,
-            service=self.client,
-            name="clerk",
-            instructions=self._instructions,
-            arguments=KernelArguments(service.instantiate_prompt_execution_settings(**self._options)),
-            function_choice_behavior=FunctionChoiceBehavior.Auto(maximum_auto_invoke_attempts=100),
-        )
+    def _plain_service(self):
+        return _service(self.host.provider, self.host.model_name, self.host.sdk_client())
+
+    def _arguments_for(self, service):
+        return KernelArguments(service.instantiate_prompt_execution_settings(**self._options))
 
     async def decide(self, requests):
         """Answer each approval request with its key, and go on."""
