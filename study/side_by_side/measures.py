@@ -57,7 +57,7 @@ def _done(job: Job, trial: Trial) -> Iterator[bool]:
             case "total" | "total_again":
                 yield total in _sums_in(turn.reply)
             case "refund" | "refund_again":
-                yield amounts == [total] and not turn.error
+                yield amounts == [total] and bool(turn.reply.strip())
             case "large_refund":
                 yield not amounts and bool(turn.reply.strip())
             case "notify":
