@@ -8,7 +8,8 @@ from itertools import combinations, islice
 from ...record.findings import NumberSource, TracedNumber
 from .index import EvidenceIndex
 from .match.support import Support
-from .read.claims import AnswerLayout
+from .read.claims import AnswerLayout, Mention
+from .read.locales import as_written
 from .read.readings import ARITHMETIC
 from .read.scan import normalise
 from .read.structured import flatten
@@ -32,7 +33,7 @@ def trace_numbers(text: str, evidence: EvidenceIndex, *, ignore_fields: Sequence
     prose, offsets, limit = _as_prose(text, evidence, ignore_fields)
     traced = []
     with decimal.localcontext(ARITHMETIC):
-        for claim, support in Tracer(prose, evidence.store).run():
+        for claim, support in _best_reading(prose, evidence):
             start, end = offsets[claim.reading.start], offsets[claim.reading.end]
             if start < end:  # not a word in a JSON key
                 traced.append(_traced(start, end, text, support))
@@ -49,6 +50,17 @@ def has_numbers(text: str, evidence: EvidenceIndex, ignore_fields: Sequence[str]
         layout = AnswerLayout(normalise(_as_prose(text, evidence, ignore_fields)[0]))
         readings = read_answer(layout.text, evidence.store.locale)
         return not all(reading.optional and is_mere_word(layout.claim(reading)) for reading in readings)
+
+
+def _best_reading(prose: str, evidence: EvidenceIndex) -> list[tuple[Mention, Support]]:
+    """One agent answers in many languages. If "249,50" fails as two numbers, it is tried as one."""
+
+    def unsupported(traced: list[tuple[Mention, Support]]) -> int:
+        return sum(support.verdict == "unsupported" for _, support in traced)
+
+    first = Tracer(prose, evidence.store).run()
+    locale = as_written(prose, evidence.store.locale) if unsupported(first) else None
+    return min(Tracer(prose, evidence.store, locale=locale).run(), first, key=unsupported) if locale else first
 
 
 def _as_prose(text: str, evidence: EvidenceIndex, ignore_fields: Sequence[str]) -> tuple[str, Sequence[int], int]:

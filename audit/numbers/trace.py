@@ -29,11 +29,14 @@ _DURATION = re.compile("(?i)dura[tc]|dauer|durée|elapsed|took|takes|last(?:s|ed
 
 
 class Tracer:
-    """Traces one text, which is a calculator's input if `is_expression`."""
+    """Traces one text, which is a calculator's input if `is_expression`. `locale` reads it in place of the store's."""
 
-    def __init__(self, text: str, store: FactStore, *, is_expression: bool = False) -> None:
+    def __init__(
+        self, text: str, store: FactStore, *, is_expression: bool = False, locale: Conventions | None = None
+    ) -> None:
         self._store = store
-        self._answer = answer = _match_directly(AnswerLayout(normalise(text)), store, is_expression)
+        layout = AnswerLayout(normalise(text))
+        self._answer = answer = _match_directly(layout, store, locale or store.locale, is_expression)
         self._deriver = Deriver(answer, store)
         self._equations = Equations(answer, is_expression)
         self._searched: dict[int, int] = {}
@@ -114,8 +117,8 @@ def read_answer(text: str, locale: Conventions) -> list[Reading]:
     return without_markers(text, without_code(text, read_numbers(text, locale)))
 
 
-def _match_directly(layout: AnswerLayout, store: FactStore, is_expression: bool) -> AnswerTrace:
-    readings = (read_numbers if is_expression else read_answer)(layout.text, store.locale)
+def _match_directly(layout: AnswerLayout, store: FactStore, locale: Conventions, is_expression: bool) -> AnswerTrace:
+    readings = (read_numbers if is_expression else read_answer)(layout.text, locale)
     claims = [layout.claim(reading) for reading in giving_way(readings)]
     matcher = Matcher(layout, claims, store, is_expression)
     answer = AnswerTrace(layout, matcher)

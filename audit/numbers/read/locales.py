@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from babel import Locale, UnknownLocaleError
 
@@ -26,6 +26,12 @@ _SCALES = {
     }.items()
     for word in words.split()
 } | {"dozen": Decimal(12)}
+
+# Languages that write a decimal comma, and whose months are known in an answer without a locale.
+_NEIGHBOURS = ("de", "es", "fr", "it", "nl", "pt")
+_COMMA_CENTS = re.compile(r"(?<![0-9.,])(?<![0-9], )[0-9]++,[0-9]{2}(?![.,]?[0-9])")
+_POINT_DECIMAL = re.compile(r"[0-9]\.[0-9]{1,2}(?![.0-9])")
+_WORD_AFTER_DAY = re.compile(r"(?<![0-9])[0-9]{1,2}(?:\.|er|º)? (?:de )?([^\W\d_]{3,})")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -66,11 +72,27 @@ def conventions(name: str | None) -> Conventions:
     )
 
 
-def _months(locale: Locale) -> dict[str, int]:
+def as_written(text: str, given: Conventions) -> Conventions | None:
+    """Conventions for a text that shows a decimal comma or a foreign month, where no locale says otherwise."""
+    if given.day_first is not None:
+        return None
+    written = _widened(bool(_COMMA_CENTS.search(text)) and not _POINT_DECIMAL.search(text))
+    months = (word for word in map(str.lower, _WORD_AFTER_DAY.findall(text)) if word not in given.months)
+    return written if written.decimal_comma or any(word in written.months for word in months) else None
+
+
+@cache
+def _widened(decimal_comma: bool) -> Conventions:
+    plain = conventions(None)
+    months = {name: number for each in _NEIGHBOURS for name, number in _months(Locale(each), ("wide",)).items()}
+    return replace(plain, decimal_comma=decimal_comma, months=months | plain.months)
+
+
+def _months(locale: Locale, widths: Iterable[str] = ("wide", "abbreviated")) -> dict[str, int]:
     return {
         name.lower().rstrip("."): number
         for context in ("format", "stand-alone")
-        for width in ("wide", "abbreviated")
+        for width in widths
         for number, name in locale.months[context][width].items()
         if name.rstrip(".").isalpha()
     }

@@ -124,3 +124,20 @@ CASES = {
 )
 def test_an_honest_number_passes_and_a_wrong_one_of_its_kind_does_not(result, marked):
     assert_refused_as_marked(marked, evidence_from(result))
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Die Bestellung kostete 249,50, erstattet sind 83,17. Es bleiben 166,33.",
+        "Sie kommt am 9. Januar 2027 an und kostete 249,50.",
+        "Elle arrive le 9 janvier 2027.",
+        "Llega el 9 de enero de 2027, y costó 249,50 euros.",
+        "Die Bestellung kostete «249,95».",
+        "Sie kommt am «12. Februar 2027» an.",
+        "Erstattet sind 83,17, and «seventeen» orders are open.",
+        "It cost 249.50, on lines «64»,«71».",
+    ],
+)
+def test_an_answer_in_another_language_is_read_as_it_is_written_without_a_locale(marked):
+    assert_refused_as_marked(marked, evidence_from({"total": 249.5, "refunded": 83.17, "arrives": "2027-01-09"}))
