@@ -10,6 +10,7 @@ from boltons.cacheutils import cachedproperty
 from ...record.events import ApprovalAnswered, GateDecided
 from ...record.messages import MARK, ToolCall, ToolResult
 from ...record.pacing import giving_way
+from ...record.permissions.conditions import is_about_a_label
 from ...record.permissions.ledger import LedgerState, resumed_id
 from ...record.permissions.tool_names import name_forms
 from ...record.text import head_within, text_tokens
@@ -64,7 +65,12 @@ class PastCall:
 
 
 def calls_in(history: History, ruled: Mapping[str, Sequence[Ruling]], ledger: LedgerState) -> Iterator[PastCall]:
-    restricting = [rule for rule in ledger.rules if rule.effect != "allow"]
+    # A rule that only keeps a caller to their own records covers reads too, so it says nothing of what a call does.
+    restricting = [
+        rule
+        for rule in ledger.rules
+        if rule.effect != "allow" and not (rule.when and all(map(is_about_a_label, rule.when.values())))
+    ]
     guarded: dict[str, bool] = {}
     for index, message in enumerate(giving_way(history.messages)):
         if message.origin == "summary" and message.text.startswith(WORK_LOG_LABEL):

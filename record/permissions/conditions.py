@@ -44,6 +44,10 @@ def validate(argument: str, condition: Any) -> None:
             raise ValueError(f"'{name}' on '{argument}' needs the name of a label, not {operand!r}")
 
 
+def is_about_a_label(condition: Any) -> bool:
+    return isinstance(condition, Mapping) and condition.keys() <= _WITH_LABEL.keys()
+
+
 def look_up(arguments: Mapping[str, Any], path: str) -> Any:
     """An argument by name, or by a dotted path into nested objects; MISSING if absent."""
     if path in arguments:

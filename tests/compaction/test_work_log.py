@@ -6,9 +6,10 @@ import pytest
 
 from onrecord.compaction.history import History
 from onrecord.compaction.notes.work_log import calls_in, note_of
-from onrecord.record.events import ApprovalAnswered, Entry, GateDecided
+from onrecord.record.events import ApprovalAnswered, Entry, GateDecided, PermissionsSet
 from onrecord.record.log import ConversationState
 from onrecord.record.messages import Message, ToolCall, ToolResult
+from onrecord.record.permissions.rules import Permissions, Rule
 from onrecord.record.text import text_tokens
 from support.office import filler
 
@@ -87,3 +88,11 @@ def test_refunds_that_a_person_decided_outlast_failed_calls():
     failures = [made(f"ping_{n % 2}", "timed out", is_error=True, host=n) for n in range(20)]
     lines = log(*refunds, *failures, events=events, tokens=150)
     assert [line for line in lines if "refund(" in line] == lines[1:4]
+
+
+def test_a_rule_that_keeps_callers_to_their_own_records_does_not_rank_reads_with_payments():
+    own = Rule(tool=("read", "refund"), effect="deny", when={"customer": {"not_label": "customer"}})
+    rules = PermissionsSet(permissions=Permissions(rules=(own, Rule(tool="refund", effect="ask"))))
+    calls = [*(made("refund", amount=n) for n in range(3)), *(made("read", page=n) for n in range(3))]
+    lines = log(*calls, events=[rules], tokens=115)
+    assert [line.partition("(")[0] for line in lines] == ["- 3 more calls are not listed: 3 read.", *["- refund"] * 3]
