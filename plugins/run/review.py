@@ -11,6 +11,7 @@ from ..grounding.evidence import trace_in
 from ..grounding.modes import Verdict, judge
 from ..grounding.redaction import Redactor
 from .host import ModelReply, Outgoing, Request
+from .imitations import ADVICE, imitates, without_imitations
 from .run import Run
 from .thread import as_events
 
@@ -45,10 +46,22 @@ class Review:
     async def conclude(self, reply: ModelReply[Any]) -> tuple[AnswerChecked | None, Verdict]:
         await self.admit(reply.evidence)
         if self._reporter.enforced:
-            return await self._check(reply)
+            plain = self._in_its_own_voice(reply)
+            checked, verdict = await self._check(plain)
+            if verdict.action == "deliver" and plain.text != reply.text:
+                verdict = Verdict("replace", tuple(message.text for message in plain.messages))
+            return checked, verdict
         with self._run.pack.shadow.forgiving():
             return (await self._check(reply))[0], Verdict()
         return None, Verdict()
+
+    def _in_its_own_voice(self, reply: ModelReply[Any]) -> ModelReply[Any]:
+        """Only a mode that holds a stream back may change a reply, so that streaming makes no difference."""
+        if self._request.structured or self._request.control or not imitates(reply.text):
+            return reply
+        self._run.pack.warnings.once(ADVICE)
+        is_held = self._run.pack.grounding is not None and self._settings.mode in ("retry", "block")
+        return replace(reply, messages=without_imitations(reply.messages)) if is_held else reply
 
     async def _check(self, reply: ModelReply[Any]) -> tuple[AnswerChecked | None, Verdict]:
         control = self._request.control
