@@ -86,6 +86,11 @@ class EvidenceIndex:
                 with decimal.localcontext(ARITHMETIC):
                     self._add_result(result)
 
+    def add_permissions(self, lines: Sequence[str]) -> None:
+        """Take in the ledger's sentences. The model finds them among its instructions, so they count as such."""
+        if lines:
+            self._add_prompt(Message("system", "\n".join(lines)))
+
     def _add_prompt(self, message: Message) -> None:
         place, needs = f"{message.role} message", needing("user" if message.role == "user" else "instructions")
         if message.is_context:

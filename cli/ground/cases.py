@@ -8,6 +8,7 @@ from ...audit.numbers import EvidenceIndex, failing, trace_numbers
 from ...audit.numbers.check import SOURCES
 from ...record.errors import ConfigurationError, InputError
 from ...record.findings import TracedNumber
+from ...record.permissions.ledger import LedgerState
 from ...record.transcripts import Case, read_cases
 
 
@@ -58,6 +59,7 @@ def _ground_case(case: Case, options: Options) -> GroundedCase:
     evidence = EvidenceIndex(
         untrusted_tools=options.untrusted_tools, calculators=options.calculators, locale=case.locale or options.locale
     )
+    evidence.add_permissions(LedgerState(case.permissions).in_words() if case.permissions else ())
     # The answer's own message goes in too, as it may hold a hosted tool's result. Its text is never evidence.
     for message in case.messages[: last + 1]:
         evidence.add(message)

@@ -51,9 +51,10 @@ def replayed(selection: Selection, settings: Settings) -> Replayed:
     before: Counter[tuple[str, str]] = Counter()
     changed: dict[tuple[str, str, str], list[str]] = {}
     shared_uses: dict[tuple[str, str], int] = {}
+    ledger = LedgerState(settings.permissions).in_words() if settings.permissions else ()
     for name in selection.conversations:
         entries = selection.store.read(name)
-        answers = list(_answers(entries, settings.grounding, selection)) if settings.grounding else []
+        answers = list(_answers(entries, settings.grounding, ledger, selection)) if settings.grounding else []
         calls = list(_calls(entries, settings.permissions, shared_uses, selection)) if settings.permissions else []
         result.answers, result.calls = result.answers + len(answers), result.calls + len(calls)
         for subject, was, now in (*answers, *calls):
@@ -70,9 +71,10 @@ def replayed(selection: Selection, settings: Settings) -> Replayed:
 
 
 def _answers(
-    entries: Sequence[Entry], settings: GroundingSettings, selection: Selection
+    entries: Sequence[Entry], settings: GroundingSettings, ledger: Sequence[str], selection: Selection
 ) -> Iterator[tuple[str, str, str]]:
     index, redrafts = settings.new_index(), Redrafts()
+    index.add_permissions(ledger)
     waiting: list[Message] = []
     for entry in entries:
         if isinstance(event := entry.event, MessageLogged):

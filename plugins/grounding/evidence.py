@@ -29,7 +29,7 @@ class _Evidence:
         return has_numbers(text, self._index, ignore_fields)
 
     def trace(
-        self, text: str, ignore_fields: Sequence[str], messages: Sequence[Message], count: int
+        self, text: str, ignore_fields: Sequence[str], messages: Sequence[Message], count: int, ledger: Sequence[str]
     ) -> tuple[TracedNumber, ...]:
         with self._guard:
             try:
@@ -37,6 +37,7 @@ class _Evidence:
                     for message in messages[self.fed : count]:
                         self._index.add(message)
                         self.fed += 1
+                self._index.add_permissions(ledger)
                 return trace_numbers(text, self._index, ignore_fields=ignore_fields)
             except BaseException:  # A check fills the index too, and a half-filled one would give wrong verdicts.
                 self._index, self.fed = self._settings.new_index(), 0
@@ -54,4 +55,5 @@ async def trace_in(
         messages, count = state.messages, len(state.messages)
         if is_long(messages[evidence.fed :]) and await pool.run(evidence.is_needed_for, text, ignore_fields):
             pool = LONG_WORK
-        return await pool.run(evidence.trace, text, ignore_fields, messages, count)
+        ledger = state.ledger.in_words() if state.ledger.is_configured else ()
+        return await pool.run(evidence.trace, text, ignore_fields, messages, count, ledger)
