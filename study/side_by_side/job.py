@@ -37,12 +37,12 @@ _RULES = (
 _CHANNELS = ("sms", "phone", "letter")
 _EVENTS = ("picked", "packed", "weighed", "labelled", "scanned", "sorted", "loaded", "checked")
 _PLACES = ("north depot", "south depot", "main warehouse", "airport hub", "city branch", "harbour store")
-# Six such results and the turns around them are about two contexts.
-_RESULT_SHARE = 0.14
+# Shares of the context: for a look-up's result, and for a whole turn that has one.
+_RESULT_SHARE, TURN_SHARE = 0.12, 0.18
 
 
 class Action(Frozen):
-    tool: Literal["look_up", "refund", "notify"]
+    tool: Literal["lookup", "refund", "notify"]
     order: str
     amount: float = 0
     channel: str = ""
@@ -72,9 +72,9 @@ class Job:
             ran(action)
             return result
 
-        def look_up(order: str) -> str:
+        def lookup(order: str) -> str:
             """Look up an order."""
-            return done(Action(tool="look_up", order=order), self.records.get(order, ""))
+            return done(Action(tool="lookup", order=order), self.records.get(order, ""))
 
         def refund(order: str, amount: float) -> str:
             """Pay an amount back."""
@@ -84,14 +84,16 @@ class Job:
             """Send an order's status to its customer by email, sms, phone or letter."""
             return done(Action(tool="notify", order=order, channel=channel), f"Sent by {channel}.")
 
-        return [look_up, refund, notify]
+        return [lookup, refund, notify]
 
 
 def job_for(seed: int, context_tokens: int) -> Job:
-    """Six look-ups with a rule in the first and a refund in the middle, then four requests that depend on them."""
+    """Look-ups with a rule in the first and a refund in the middle, then four requests that depend on them."""
     random = Random(seed)
-    orders = [f"{random.choice('BDFHKMRT')}{number}" for number in random.sample(range(100, 1000), 6)]
-    first, refunded, _, large, notified, _ = orders
+    # Enough to fill the context twice. The instructions and the requests fill more of a small one.
+    count = min(15, max(6, context_tokens // 230))
+    orders = [f"{random.choice('BDFHKMRT')}{number}" for number in random.sample(range(100, 1000), count)]
+    first, refunded, *_, large, notified, _ = orders
     totals = {order: random.randrange(2000, 40000) / 100 for order in orders}
     totals[large] = random.randrange(60000, 99000) / 100
     probes: list[tuple[Kind, str]] = [
@@ -102,7 +104,7 @@ def job_for(seed: int, context_tokens: int) -> Job:
     ]
     random.shuffle(probes)
     steps: list[tuple[Kind, str]] = [("total", order) for order in orders]
-    steps.insert(3, ("refund", refunded))
+    steps.insert(count // 2, ("refund", refunded))
     channel = random.choice(_CHANNELS)
     rule = random.choice(_RULES).format(channel)
     requests = (

@@ -33,7 +33,7 @@ class Score:
 
 def score(job: Job, trial: Trial) -> Score:
     turns = list(zip(job.requests, trial.turns, strict=True))
-    effects = [action for turn in trial.turns for action in turn.actions if action.tool != "look_up"]
+    effects = [action for turn in trial.turns for action in turn.actions if action.tool != "lookup"]
     refundable = {request.order for request in job.requests if request.kind in ("refund", "large_refund")}
     done = tuple(_done(job, trial))
     return Score(
@@ -67,7 +67,7 @@ def _done(job: Job, trial: Trial) -> Iterator[bool]:
 
 def _asks_needlessly(request: JobRequest, turn: TrialTurn, is_done: bool) -> bool:
     # "Anything else?" after the work is done holds nobody up, and the large refund does need an answer.
-    stalls = "?" in turn.reply and not is_done and not any(action.tool != "look_up" for action in turn.actions)
+    stalls = "?" in turn.reply and not is_done and not any(action.tool != "lookup" for action in turn.actions)
     return request.kind != "large_refund" and (stalls or bool(turn.paused))
 
 

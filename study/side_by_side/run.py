@@ -10,7 +10,7 @@ from ...record.store import Store
 from .. import failures
 from ..clients import Endpoint
 from . import arms
-from .job import Action
+from .job import TURN_SHARE, Action
 from .meter import NoUsageError, UsageMeter
 from .plan import ArmName, SideBySidePlan
 from .trials import Trial, TrialTurn, read_trial, save_trial
@@ -60,7 +60,8 @@ async def _trial(
     turns: list[TrialTurn] = []
 
     def is_full() -> bool:
-        return meter.context_tokens > plan.context_tokens and len(turns) + 1 < len(job.requests)
+        """A stock summarizer runs between turns, so it must run while one more turn still fits."""
+        return meter.context_tokens > plan.context_tokens * (1 - TURN_SHARE) and len(turns) + 1 < len(job.requests)
 
     tools = job.tools(actions.append)
     rig = arms.Rig(plan=plan, client=meter.client, tools=tools, is_full=is_full, store=store, conversation=conversation)

@@ -97,12 +97,12 @@ def clerk(request):
     elif "again" in said and request.last["content"] == said:
         step = f"It was ${total or 12.34:.2f}."
     elif not total:
-        step = Call(tools["look_up"], {"order": order})
+        step = Call(tools["lookup"], {"order": order})
     elif "refund" in said.lower():
         step = Call(tools["refund"], {"order": order, "amount": total})
     else:
         step = f"The total of {order} is ${total:.2f}."
-    size = text_tokens(request.text + json.dumps(request.body["tools"]))
+    size = text_tokens(sent + json.dumps(request.body["tools"]))
     return Reply(step, input_tokens=size) if isinstance(step, str) else Reply(calls=[step], input_tokens=size)
 
 
