@@ -17,6 +17,7 @@ def check(
     """
     from ...plugins.settings.loading import DEFAULT_FILE, read_settings
     from ...plugins.settings.schema import schema_text
+    from ...record import InputError
     from ..check.doubts import doubt_lines, vague_lines
     from ..check.overview import settings_lines
     from ..terminal import plain
@@ -25,6 +26,8 @@ def check(
         print(schema_text(), end="")
         return
     file = settings or (DEFAULT_FILE if DEFAULT_FILE.exists() or not prompt else None)
+    if file and not settings and not file.exists():
+        raise InputError(f"There is no {file} in this folder. Write one with `onrecord init`, or name your file.")
     loaded, dropped = read_settings(file)
     doubts = [f"{file}: {line}" for line in filter(None, (dropped, *doubt_lines(loaded)))] if file else []
     vague = [line for path in prompt or () for line in vague_lines(path, loaded)]

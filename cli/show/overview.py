@@ -6,6 +6,7 @@ from ..phrases import call_in_words, counted
 from .story import Alert, Story, Tally, Tone, Topic
 
 _WATCHED = "more if enforced"
+_ARITHMETIC = "If a held number is true arithmetic, the answer must show its working, or use the calculate tool."
 
 # Topic, fate, tone, subject, reason, sequence number and anchor.
 _Incident = tuple[Topic, str, Tone, str, str, int, str]
@@ -27,22 +28,29 @@ def tallies_of(story: Story) -> list[Tally]:
     fallbacks = sum(1 for _ in _fallbacks(story))
     compactions = sum(step.who == "compaction" for step in story.steps)
 
-    def tally(topic: Topic, count: int, noun: str, fate: str, detail: str, others: dict[str, int]) -> Tally:
+    def tally(
+        topic: Topic, count: int, noun: str, fate: str, detail: str, others: dict[str, int], hint: str = ""
+    ) -> Tally:
         label = f"{noun if count == 1 else noun + 's'} {fate}".strip()
-        return Tally(topic, count, label, "; ".join([detail, *(f"{n:,} {which}" for which, n in others.items() if n)]))
+        return Tally(
+            topic, count, label, "; ".join([detail, *(f"{n:,} {which}" for which, n in others.items() if n)]), hint
+        )
 
     drafts = f"in {counted(len(story.drafts), 'summary draft')}"
     claims = {"sent anyway": fates.count("sent anyway"), _WATCHED: fates.count("would be cut")}
     gated = f"of {len(statuses):,} at the gate" if story.ledger else "no ledger was set"
     calls = {"waiting": statuses.count("waiting"), _WATCHED: statuses.count("would ask") + statuses.count("would deny")}
+    calls["approved and not run yet"] = sum(ruling.is_due for ruling in story.rulings)
     checked = f"of {len(tones):,} checked" if tones else "none was checked"
     watched = sum(answer.is_watched for answer in story.answers)
     redacted = sum(answer.checked.outcome == "redacted" and answer.tone == "stop" for answer in story.answers)
     answers = {"only in part": redacted, "sent untraced": tones.count("warn") - watched, _WATCHED: watched}
+    held = (number for answer in story.answers if answer.tone == "stop" for number in answer.numbers)
+    hint = _ARITHMETIC if any(number.traced.verdict == "unsupported" for number in held) else ""
     return [
         tally("claims", fates.count("withheld"), "claim", "withheld", drafts, claims),
         tally("calls", statuses.count("refused") + statuses.count("denied"), "call", "stopped", gated, calls),
-        tally("answers", tones.count("stop"), "answer", "held back", checked, answers),
+        tally("answers", tones.count("stop"), "draft", "held back", checked, answers, hint),
         tally("fallbacks", fallbacks, "fallback", "", f"in {counted(compactions, 'compaction')}", {}),
     ]
 
@@ -57,7 +65,7 @@ def _incidents(story: Story) -> Iterator[_Incident]:
         if ruling.tone != "good":
             reason = f"{ruling.reason} {ruling.authority.text}." if ruling.authority else ruling.reason
             subject = call_in_words(ruling.call)
-            yield "calls", ruling.status, ruling.tone, subject, reason, ruling.sequence, ruling.anchor
+            yield "calls", ruling.fate, ruling.tone, subject, reason, ruling.sequence, ruling.anchor
     for answer in story.answers:
         if answer.tone != "good":
             subject = "; ".join(dict.fromkeys(number.traced.text for number in answer.numbers if number.failed))

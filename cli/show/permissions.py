@@ -62,6 +62,7 @@ class PermissionTrail:
             ruling = Ruling(event.call, sequence, "waiting", event.reason)
             self.rulings.append(ruling)
 
+        ruling.is_due = False
         if event.effect == "ask":
             self._asked[event.call.id] = ruling
         elif event.effect == "deny":
@@ -84,7 +85,8 @@ class PermissionTrail:
             ruling = self._asked[event.call.id] = Ruling(event.call, sequence, "waiting", "")
             self.rulings.append(ruling)
         ruling.status = "approved" if event.approved else "refused"
-        answer = f"{ruling.status.capitalize()} by {event.by or 'a person (name not recorded)'}"
+        ruling.is_due = event.approved
+        answer = f"{ruling.fate.capitalize()} by {event.by or 'a person (name not recorded)'}"
         ruling.authority = Link(answer, f"e{sequence}")
         return Account("approval", f"{answer}: {call_in_words(event.call)}", tone=ruling.tone)
 

@@ -83,6 +83,8 @@ def _overview(screen: Screen, story: Story) -> None:
             screen.hang(lead, shortened(alert.subject, _MAX_CHARACTERS), (times, "dim"))
         if own[_MAX_ALERTS:]:
             screen.line((f"  and {len(own) - _MAX_ALERTS:,} more in the timeline", "dim"))
+        if tally.hint:
+            screen.hang("  ", (tally.hint, "dim"))
 
 
 def _step(screen: Screen, step: TimelineRow, *, full: bool, threads: bool) -> None:

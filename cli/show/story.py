@@ -54,10 +54,12 @@ class ShownNumber:
 
     @property
     def source(self) -> str:
+        if self.traced.verdict == "prompt" and not self.failed:
+            return f"{self.traced.source or 'the prompt'}, an accepted source"
         if self.traced.verdict == "prompt":
             place = f"the prompt, not a tool ({self.traced.source})" if self.traced.source else "the prompt, not a tool"
             needs = " and ".join(f'"{name}"' for choice in self.traced.passes_with[:1] for name in choice)
-            return f"{place}; it passes with {needs} in sources" if needs and self.failed else place
+            return f"{place}; it passes with {needs} in sources" if needs else place
         right = f"; the right value is {self.traced.expected}" if self.traced.expected else ""
         weak = "; a weak match" if self.traced.strength == "weak" and not self.failed else ""
         return (self.traced.source or "no tool result supports it") + right + weak
@@ -166,6 +168,12 @@ class Ruling:
     reason: str
     authority: Link | None = None
     """The grant or the person's answer that settled it. None if the rules alone did."""
+    is_due: bool = False
+    """Whether it is approved and has not come back to the gate."""
+
+    @property
+    def fate(self) -> str:
+        return "rejected" if self.status == "refused" else self.status
 
     @property
     def anchor(self) -> str:
@@ -228,6 +236,7 @@ class Tally:
     count: int
     label: str
     detail: str
+    hint: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

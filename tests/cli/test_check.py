@@ -18,7 +18,8 @@ def test_valid_settings_are_described_and_no_record_is_made():
 
 
 def test_bad_or_missing_settings_exit_with_2():
-    assert check().returncode == 2
+    missing = check()
+    assert (missing.returncode, "onrecord init" in missing.stderr) == (2, True)
     Path("s.toml").write_text("[compaction]\nmax_token = 1")
     done = check("s.toml")
     assert (done.returncode, done.stdout) == (2, "")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from onrecord.cli.show.story import pieces_of
 from onrecord.record import events as e
+from onrecord.record.findings import TracedNumber
 from onrecord.record.messages import ToolCall
 from onrecord.record.permissions.rules import Grant, Permissions, Rule
 from onrecord.record.store import Store
@@ -213,3 +214,13 @@ def test_the_page_is_private_and_replaces_an_earlier_one():
 @given(st.text(max_size=20), st.lists(st.tuples(st.integers(0, 25), st.integers(0, 25), st.just("mark"))))
 def test_marking_never_loses_or_repeats_text(text, marks):
     assert "".join(piece.text for piece in pieces_of(text, marks)) == text
+
+
+def test_drafts_sources_and_answers_to_requests_are_called_what_they_are():
+    numbers = (TracedNumber(0, 2, "37", "prompt", "user message"), TracedNumber(7, 10, "918", "unsupported"))
+    held = e.AnswerChecked(text="37 and 918", numbers=numbers, failed=(1,), outcome="retried", attempt=1)
+    answers = [e.ApprovalAnswered(call=SHIP, approved=approved, by="lead") for approved in (False, True)]
+    text = shown([LEDGER, held, held, ASK, answers[0], ASK, answers[1]])
+    for words in ("2 drafts held back", "37 <- user message, an accepted", "Rejected by", "1 approved and not run yet"):
+        assert words in text
+    assert (text.count("calculate tool"), "refused" in text.lower()) == (1, False)
