@@ -17,7 +17,8 @@ from agent_framework import (
 )
 from pydantic import ValidationError
 
-from ..grounding.answers import GROUNDING_KEY, BlockedAnswer, Grounding
+from ..grounding.answers import BlockedAnswer, Grounding
+from ..run.host import not_a_response
 from ..run.model_call import Delivery
 from . import internals
 from .codec import CODEC
@@ -28,7 +29,13 @@ Received = tuple[ChatResponse[Any], list[ChatResponseUpdate]]
 
 def grounding_of(response: AgentResponse[Any] | ChatResponse[Any]) -> Grounding | None:
     """The trace of each number in `response`. None if grounding is off, or the run wrote no text."""
-    return Grounding.from_metadata(response.additional_properties)
+    return Grounding.from_metadata(properties_of(response))
+
+
+def properties_of(response: AgentResponse[Any] | ChatResponse[Any]) -> dict[str, Any]:
+    if not hasattr(response, "additional_properties"):
+        raise not_a_response(response)
+    return response.additional_properties or {}
 
 
 def with_blocked_value(response: internals.Response, response_format: Any) -> internals.Response:
@@ -88,7 +95,7 @@ def _with_rejected(usage: UsageDetails | None, delivery: Delivery[Received]) -> 
 
 
 def _metadata(delivery: Delivery[Received]) -> dict[str, Any]:
-    return {GROUNDING_KEY: delivery.grounding.model_dump_json()} if delivery.grounding else {}
+    return delivery.grounding.as_metadata() if delivery.grounding else {}
 
 
 def without_text(update: ChatResponseUpdate) -> ChatResponseUpdate:

@@ -1,8 +1,10 @@
 """What the caller can read from a response about its numbers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
+
+from pydantic import Field
 
 from ...record.events import AnswerChecked, AnswerOutcome
 from ...record.findings import TracedNumber
@@ -47,12 +49,15 @@ class Grounding(Frozen):
     """The checks of one run: any text beside tool calls, then the answer."""
 
     replies: tuple[CheckedReply, ...]
+    held: tuple[TracedNumber, ...] = Field(default=(), exclude=True, repr=False)
+    """The failing numbers of the drafts that were retried or blocked, in order. They are never serialized."""
 
     @classmethod
-    def of(cls, checks: Iterable[AnswerChecked]) -> "Grounding | None":
-        """What the caller may see of a run's checks: no draft that was retried, blocked or redacted."""
+    def of(cls, checks: Sequence[AnswerChecked]) -> "Grounding | None":
+        """What the caller may see of a run's checks: the text of no draft that was retried, blocked or redacted."""
         replies = tuple(CheckedReply.of(check) for check in checks if check.outcome != "retried")
-        return cls(replies=replies) if replies else None
+        held = tuple(number for check in checks if check.outcome in ("retried", "blocked") for number in check.failures)
+        return cls(replies=replies, held=held) if replies else None
 
     @property
     def ok(self) -> bool:
@@ -71,7 +76,26 @@ class Grounding(Frozen):
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, Any] | None) -> "Grounding | None":
         stored = (metadata or {}).get(GROUNDING_KEY)
+        if isinstance(stored, _GroundingText):
+            return stored.whole
         return cls.model_validate_json(stored) if stored else None
+
+    def as_metadata(self) -> dict[str, Any]:
+        text = _GroundingText(self.model_dump_json())
+        text.whole = self
+        return {GROUNDING_KEY: text}
+
+
+class _GroundingText(str):
+    """Carries `held` beside the JSON, so that a response that is saved or sent on has no number of a held draft."""
+
+    whole: Grounding
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_GroundingText":
+        return self
 
 
 def _redacted(check: AnswerChecked) -> tuple[str, tuple[TracedNumber, ...]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, Protocol, TypeVar, cast, get_args
 
 from ...audit.model import TextModel
+from ...record.errors import InputError
 from ...record.events import ModelCalled
 from ...record.messages import CONTEXT_KEY, ORIGIN_KEY, Message, Origin, ToolCall, ToolResult, ToolSpec
 from ..grounding.control import Control
@@ -141,3 +142,10 @@ def marked_origin(metadata: Mapping[str, Any]) -> Origin | None:
     if ORIGIN_KEY not in metadata:
         return None
     return cast(Origin, metadata[ORIGIN_KEY]) if metadata[ORIGIN_KEY] in get_args(Origin) else "notice"
+
+
+def not_a_response(given: object) -> InputError:
+    return InputError(
+        f"This grounding_of or decisions_of cannot read a {type(given).__name__}. Pass the finished response, and "
+        "import them for its framework: from onrecord.plugins.agent_framework or onrecord.plugins.semantic_kernel."
+    )

@@ -18,6 +18,7 @@ from ...record.events import GateDecided
 from ...record.messages import Message
 from ..grounding.answers import Grounding
 from ..permissions.uses import GateDecision, decisions_in
+from ..run.host import not_a_response
 from ..run.model_call import Delivery
 from .codec import CODEC
 from .connectors import total_usage
@@ -71,6 +72,8 @@ def _latest_first(response: object) -> Iterator[ChatMessageContent]:
         yield from _latest_first(response.value)
     elif isinstance(message := getattr(response, "message", None), ChatMessageContent):
         yield message
+    elif type(response).__module__.startswith("agent_framework"):
+        raise not_a_response(response)
 
 
 def _grounding_in(found: object) -> Grounding | None:

@@ -339,3 +339,14 @@ async def test_a_note_in_which_the_model_poses_as_the_pack_is_not_delivered_or_s
     assert (await chat.say("Balance?")).text == "The balance is $4,750.\n\nThat is all."
     assert (await chat.say("What did it say?")).text == "[onrecord] Denied."
     assert "approved" not in model.requests[-1].text
+
+
+@pytest.mark.parametrize("last", ["It is 4,750.", "It is 5,394."])
+async def test_held_names_the_failing_numbers_of_drafts_that_stay_out_of_history(host, model, office, last):
+    model.add(Reply("About 7,261.", calls=[LOOK_UP]), "It is 9,183, with a fee of 62.38.", last)
+    chat = grounded(host, office, "retry", retries=1)
+    turn = await chat.say("Balance?")
+
+    held = [number.text for number in turn.grounding.held]
+    assert held == ["7,261", "9,183", *["5,394"] * turn.grounding.blocked]
+    assert not [number for number in held if number in turn.text + chat.saved() + turn.grounding.model_dump_json()]
