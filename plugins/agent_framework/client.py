@@ -25,7 +25,7 @@ from ..run.run import Run
 from . import internals, replies, toolset
 from .approvals import Approvals
 from .codec import CODEC
-from .decisions import with_decisions
+from .decisions import conversation_of_pause, with_decisions
 from .delegations import AskingMiddleware, SubAgentMiddleware
 from .model import local_history_options, request_for
 from .model_calls import ModelCallMiddleware
@@ -143,6 +143,7 @@ class GuardedClient:
             self._pack,
             CODEC,
             session_id=session_id,
+            paused_in=conversation_of_pause(session),
             thread=session_id or "",
             tool_names=partial(toolset.names_in, tools),
             other_tools=lambda: map(toolset.spec_of, toolset.of_sub_agents(tools)),

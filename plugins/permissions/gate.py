@@ -52,6 +52,8 @@ class Gate:
     user_tools: Sequence[str] = ()
     decisions: list[GateDecided] = field(default_factory=list)
     """Those of this run and its sub-agents that were enforced."""
+    agent: str = ""
+    """Goes into each request that this gate opens."""
 
     def configured(self, state: ConversationState) -> tuple[LedgerState, list[Event]]:
         return configured(state, self.permissions[-1] if self.permissions else None, self.labels)
@@ -115,7 +117,8 @@ class Gate:
                 if decision.grant_id:  # The next call of the batch must not count on the same use.
                     ledger.apply(decision.on(use.call))
                 elif decision.effect == "ask" and use.names[0] not in unanswerable and not self.was_just_refused(use):
-                    events.append(self.reporter.stamped(decision.on(use.call).model_copy(update={"expires": expires})))
+                    request = decision.on(use.call).model_copy(update={"expires": expires, "agent": self.agent})
+                    events.append(self.reporter.stamped(request))
             return events
 
         await self.count_shared_uses()

@@ -10,6 +10,7 @@ from ...record.events import Event, MessageLogged
 from ...record.log import ConversationState
 from ...record.permissions.ledger import LedgerState
 from ...record.permissions.tool_names import ToolNames
+from ...record.text import digest_of
 from .host import Native, Request
 from .request_parts import RequestParts
 from .run import Run
@@ -35,6 +36,8 @@ async def take_in(run: Run[Native], request: Request[Native]) -> AsyncIterator[I
     run.recognise(parts.history, fingerprints)
     if run.caller:
         run.caller.ran_an_agent = True
+    elif not run.agent:
+        run.agent = digest_of(parts.operator_text, *sorted(tool.name for tool in request.tools))[:12]
     async with run.log.lock("view"):
         # The record says who wrote what, so it is read before the history is.
         state = run.log.state if run.log.state.head.sequence else await run.log.refresh()

@@ -15,6 +15,7 @@ from .intake import Intake, take_in
 from .reach import check_conversation, check_reach
 from .review import Review
 from .run import Run
+from .stranded import warn_of_stranded_calls
 from .thread import as_events
 from .viewing import build_view, was_too_long
 
@@ -66,6 +67,8 @@ async def call_model(
         checked, verdict = await review.conclude(reply)
         await record_reply(run, intake, outgoing, reply, checked, verdict)
         if checked is None or verdict.action != "retry":
+            if reply.is_answer:
+                warn_of_stranded_calls(run, intake.thread.history)
             await run.settle()
             yield Delivery(reply, verdict, rejected, Grounding.of(run.checks))
             return

@@ -20,6 +20,7 @@ class Run(Generic[Native]):
     """`thread` names the agent's history within the conversation. A run inside a tool works for the `caller`.
 
     `other_tools` gives those that a rule may be meant for although a request does not offer them: a sub-agent's.
+    `paused_in` is the conversation in which this history waits for an approval, if it does.
     """
 
     def __init__(
@@ -28,21 +29,24 @@ class Run(Generic[Native]):
         codec: Codec[Native],
         *,
         session_id: str | None = None,
+        paused_in: str | None = None,
         thread: str = "",
         tool_names: ToolNames = name_alone,
         other_tools: Callable[[], Iterable[ToolSpec]] = tuple,
     ) -> None:
-        self.session_id, self.other_tools = session_id, other_tools
+        self.session_id, self.paused_in, self.other_tools = session_id, paused_in, other_tools
         self.pack, self.codec, self.thread, self.tool_names = pack, codec, thread, tool_names
         named, self.caller = scope.named_conversation(), scope.current_tool()
         joined = self.caller if self.caller and named in (None, self.caller.conversation_id) else None
-        self.conversation_id = joined.conversation_id if joined else named or session_id
+        self.conversation_id = joined.conversation_id if joined else named or paused_in or session_id
         self.is_unnamed = self.conversation_id is None and joined is None
         given = scope.given_labels()
         self.labels = joined.gate.labels if joined and given is None else given
         self.decisions: list[GateDecided] = self.caller.gate.decisions if self.caller else []
         self.checks: list[AnswerChecked] = []
         """Every grounding check so far. Retries are counted over the whole run."""
+        self.agent = self.caller.gate.agent if self.caller and self.delegation else ""
+        """A digest of the instructions and tools of the agent that the host runs, which outlasts any session."""
         self._log = joined.log if joined else None
 
     @property
@@ -66,7 +70,7 @@ class Run(Generic[Native]):
         permissions = tuple(each for at, each in enumerate(chosen) if each not in chosen[at + 1 :])
         reporter = replace(self.pack.reporter("permissions"), enforced=enforces)
         parts = (self.log, reporter, permissions, self.labels, self.pack.auditor.user_tools, self.decisions)
-        return Gate(*parts) if enforces else WatchingGate(*parts, aside=self.aside)
+        return Gate(*parts, self.agent) if enforces else WatchingGate(*parts, aside=self.aside)
 
     @property
     def only_watches(self) -> bool:

@@ -53,10 +53,20 @@ class BuiltService:
     pack: Pack
     approver: approvals.Approver | None
 
-    def turn(self, kernel: Kernel | None, history: ChatHistory | None = None, paused_in: str | None = None) -> Turn:
+    def turn(
+        self,
+        kernel: Kernel | None,
+        history: ChatHistory | None = None,
+        paused_in: str | None = None,
+        *,
+        is_waiting: bool = False,
+    ) -> Turn:
         session, names = paused_in or orchestration_id(), partial(toolset.names_in, kernel)
         agent, others = agent_name(history), partial(toolset.specs_for_rules, kernel)
-        run = Run(self.pack, CODEC, session_id=session, thread=agent, tool_names=names, other_tools=others)
+        waits_in = paused_in if is_waiting else None
+        run = Run(
+            self.pack, CODEC, session_id=session, paused_in=waits_in, thread=agent, tool_names=names, other_tools=others
+        )
         outer = _running.get()
         # The history of a prompt function, a step or an orchestration is out of the host's hands.
         is_kept = run.delegation.can_pause if run.delegation else not (outer or run.caller or orchestration_id())

@@ -11,6 +11,7 @@ from semantic_kernel.connectors.ai.chat_completion_client_base import ChatComple
 from semantic_kernel.connectors.ai.prompt_execution_settings import PromptExecutionSettings
 from semantic_kernel.contents import ChatHistory, ChatMessageContent, StreamingChatMessageContent
 
+from ...record.errors import InputError
 from ...record.permissions.rules import Permissions
 from ..permissions import approvals
 from ..permissions.approvals import ApprovalRequest, Approver
@@ -108,7 +109,15 @@ class GuardedService(ServiceWrapper):
         ]
 
     async def answer(self, request: ApprovalRequest, approved: bool, *, by: str = "") -> bool:
-        """Log the answer of the person `by`, for the next run to act on. False if `request` was not open."""
+        """Log the answer of the person `by`, for the next run to act on. False if `request` was not open.
+
+        Raises `InputError` unless `request` is one from `pending`.
+        """
+        if not isinstance(request, ApprovalRequest):
+            raise InputError(
+                f"answer takes a request from pending(), not a {type(request).__name__}. "
+                "To answer by a request's id, use approve or reject of onrecord.plugins.Desk."
+            )
         pack = self._built.pack
         gate = Gate(pack.record.open(request.conversation), replace(pack.reporter("permissions"), enforced=True))
         return await approvals.answer(gate, request, approved, by=by)
@@ -164,7 +173,7 @@ class GuardedService(ServiceWrapper):
                 history.messages[:] = tool.delegation.history
             tool.delegation.history = history.messages
         paused_in, pauses = pauses_in(history.messages)
-        return self._built.turn(kernel, history, paused_in), pauses
+        return self._built.turn(kernel, history, paused_in, is_waiting=bool(pauses)), pauses
 
 
 async def _messages(history: "History") -> list[ChatMessageContent]:

@@ -35,6 +35,8 @@ class GateDecided(Decided):
     expires: AwareDatetime | None = None
     """When the request that this opens can no longer be answered."""
     shared_use: SharedUse | None = None
+    agent: str = ""
+    """For a request: a digest by which the agent that is to resume it is known again."""
 
 
 class ApprovalAnswered(Frozen):
