@@ -73,13 +73,17 @@ class Desk:
     async def _answer(self, given: ApprovalRequest | str, approved: bool, by: str) -> ApprovalRequest:
         if not by.strip():
             raise InputError("An answer needs the name of whoever gives it, for the record.")
-        request = given if isinstance(given, ApprovalRequest) else None
-        request = request or next((each for each in await self.pending() if each.id == str(given).strip()), None)
-        if request:
+        name = given.id if isinstance(given, ApprovalRequest) else str(given).strip()
+        known = [given] if isinstance(given, ApprovalRequest) else await self.pending()
+        if request := next((each for each in known if each.id == name), None):
             gate = Gate(self._record.open(request.conversation), self._reporter)
             if await approvals.answer(gate, request, approved, by=by.strip()):
                 return request
-        raise InputError(
-            f"No request {(request.id if request else given)!r} is open. It has been answered, has expired, or is in "
-            "another record. `onrecord pending` lists the open ones."
-        )
+            why = "It has been answered, has expired, or is in another record."
+        elif any(each.conversation == name for each in known):
+            why = "That is a conversation's name: give the id of one of its requests."
+        elif name and any(each.id.startswith(name) for each in known):
+            why = "That is only the start of an id: give all of it."
+        else:
+            why = "Either that is not a request's whole id in this record, or the request was answered or has expired."
+        raise InputError(f"No request {name!r} is open. {why} `onrecord pending` lists the open ones.")

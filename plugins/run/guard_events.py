@@ -11,6 +11,7 @@ from ...record.findings import Summary
 from ...record.permissions.labels import NO_LABELS, Labels
 from ...telemetry.reporter import current_trace_id
 from ...telemetry.spans.describe import Reportable, outcome_of
+from ..permissions.gate import REFUSED
 
 logger = logging.getLogger("onrecord.decisions")
 
@@ -60,8 +61,11 @@ def event_of(value: Reportable, conversation: str, enforced: bool, labels: Label
     )
 
 
-def log_if_stopped(event: GuardEvent) -> None:
+def log_if_stopped(event: GuardEvent, value: Reportable) -> None:
+    who = "onrecord"
     match event.kind, event.outcome:
+        case "gate", "deny" if isinstance(value, GateDecided) and value.reason.endswith(REFUSED):
+            who, stopped = "a person", f"rejected a call of {event.tool!r}"
         case "gate", "deny":
             stopped = f"denied a call of {event.tool!r}"
         case "answer", "blocked" | "redacted":
@@ -71,4 +75,4 @@ def log_if_stopped(event: GuardEvent) -> None:
         case _:
             return
     level, mood = (logging.WARNING, "") if event.enforced else (logging.INFO, "would have ")
-    logger.log(level, "In conversation %r, onrecord %s%s.", event.conversation, mood, stopped)
+    logger.log(level, "In conversation %r, %s %s%s.", event.conversation, who, mood, stopped)

@@ -112,7 +112,8 @@ class Pack:
     def _announce(self, operation: Operation, value: Reportable, conversation: str, enforced: bool) -> None:
         if operation != "audit":  # Its verdict is that of the summary around it.
             state = self.record.known(conversation)
-            log_if_stopped(event := event_of(value, conversation, enforced, state.ledger.labels if state else {}))
+            event = event_of(value, conversation, enforced, state.ledger.labels if state else {})
+            log_if_stopped(event, value)
             for subscriber in self.subscribers:
                 subscriber.send(event)
 

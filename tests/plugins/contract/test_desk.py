@@ -131,3 +131,31 @@ async def test_an_old_requests_id_does_not_approve_a_new_call_with_the_same_call
     with pytest.raises(InputError):
         await desk.approve(first, by="lead")
     assert len(await desk.pending()) == 1
+
+
+@only("af-chat-stream", "sk-stream")
+async def test_a_wrong_id_and_a_rejection_are_each_called_what_they_are(host, model, office, desk, caplog):
+    chat = await paused(host, model, office)
+    [request] = await desk.pending()
+    for given, why in (("ticket-1", "a conversation's name"), (request.id[:6], "the start of an id")):
+        with pytest.raises(InputError, match=f"{why}.*onrecord pending"):
+            await desk.approve(given, by="lead")
+    await chat.answer(chat.paused_on, False)
+    assert "a person rejected a call" in caplog.text
+    with pytest.raises(InputError, match=r"was answered.*onrecord pending"):
+        await desk.reject(request.id, by="lead")
+
+
+@only("sk-stream")
+async def test_an_id_for_a_request_or_the_other_frameworks_response_is_explained(host, model, office):
+    from agent_framework import AgentResponse
+
+    from onrecord.plugins import agent_framework, semantic_kernel
+
+    chat = await paused(host, model, office)
+    with pytest.raises(InputError, match="takes a request from pending"):
+        await chat.client.answer(chat.paused_on[0].id, True)
+    for adapter, response in ((agent_framework, (await chat.say("Hi.")).raw[-1]), (semantic_kernel, AgentResponse())):
+        for read in (adapter.grounding_of, adapter.decisions_of):
+            with pytest.raises(InputError, match="import them for its framework"):
+                read(response)
