@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 
 from onrecord.plugins import load_settings
 from onrecord.plugins.settings.schema import schema_text
-from onrecord.plugins.testing import ScriptedModel
+from onrecord.plugins.testing import Call, ScriptedModel
 from support import ROOT, require_module
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -59,6 +59,17 @@ async def test_the_examples_of_a_page_run_in_order(page, framework, monkeypatch)
             outcome = eval(compile(block, page.name, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), vars(module))
             if inspect.iscoroutine(outcome):
                 await outcome
+
+
+async def test_the_first_agent_also_runs_under_the_settings_that_init_writes():
+    save_settings((ROOT / "cli/starter.toml").read_text(encoding="utf-8"))
+    example = {}
+    exec(next(examples(ROOT / "docs/start.md", "agent_framework")), example)
+    agent, call = example["agent"], Call("total", {"order": "A-17"})
+    example["model"].add(call, "It came to $249.50.", call)
+    assert (await agent.run("How much?", session=agent.create_session())).text == "It came to $249.50."
+    with pytest.raises(Exception, match=r"ScriptedModel keeps no history.*store=False"):
+        await agent.run("How much?", session=agent.create_session(), options={"store": True})
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=lambda page: page.name)

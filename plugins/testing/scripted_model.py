@@ -21,6 +21,11 @@ from .script import Call, ModelRequest, Reply
 
 Step = str | Call | Reply | Callable[[ModelRequest], "Step"]
 
+_KEEPS_NO_HISTORY = (
+    "ScriptedModel keeps no history for previous_response_id to refer to. "
+    "Give the agent default_options=dict(store=False), or use OpenAIChatCompletionClient."
+)
+
 
 class ScriptedModel:
     """Gives `steps` in order, then `then` for every further request. Summarizer requests get `summary`.
@@ -108,7 +113,8 @@ class ScriptedModel:
 
     def _next_reply(self, request: ModelRequest) -> Reply:
         if call_id := wire.unpaired_call(request):
-            return Reply(f"The tool call {call_id} and its result are not both in the request.", status=400)
+            remedy = f" {_KEEPS_NO_HISTORY}" if request.body.get("previous_response_id") else ""
+            return Reply(f"The tool call {call_id} and its result are not both in the request.{remedy}", status=400)
         step: Step | None = self.summary if request.is_summary else self.reading
         if not (request.is_summary or request.is_reading):
             step = self._steps.popleft() if self._steps else self.then
