@@ -101,10 +101,9 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target)
 
 
-def test_every_page_is_at_most_two_links_from_the_readme():
-    listed = {target for target, _ in links(PAGES[0]) if target.suffix == ".md"}
-    reached = listed | {target for page in listed for target, _ in links(page)}
-    assert [page.name for page in PAGES[1:] if page.resolve() not in reached] == []
+def test_the_readme_lists_every_page():
+    listed = {target for target, _ in links(PAGES[0])}
+    assert [page.name for page in PAGES[1:] if page.resolve() not in listed] == []
 
 
 def test_the_settings_page_is_current_and_has_every_section():

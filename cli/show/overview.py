@@ -32,9 +32,8 @@ def tallies_of(story: Story) -> list[Tally]:
         topic: Topic, count: int, noun: str, fate: str, detail: str, others: dict[str, int], hint: str = ""
     ) -> Tally:
         label = f"{noun if count == 1 else noun + 's'} {fate}".strip()
-        return Tally(
-            topic, count, label, "; ".join([detail, *(f"{n:,} {which}" for which, n in others.items() if n)]), hint
-        )
+        details = [detail, *(f"{n:,} {which}" for which, n in others.items() if n)]
+        return Tally(topic, count, label, "; ".join(details), hint)
 
     drafts = f"in {counted(len(story.drafts), 'summary draft')}"
     claims = {"sent anyway": fates.count("sent anyway"), _WATCHED: fates.count("would be cut")}

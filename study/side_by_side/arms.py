@@ -35,7 +35,7 @@ class Rig:
     """Whether a stock summarizer should run now. They count messages, so the study tells them when tokens run out."""
     store: Store
     conversation: str
-    paused: list[float] = field(default_factory=list)
+    paused: list[Any] = field(default_factory=list)
     compactions: int = 0
 
 
@@ -88,7 +88,7 @@ def _conversation(rig: Rig, client: Any, providers: Sequence[Any] | None = None)
         response = await agent.run(text, session=session)
         while requests := response.user_input_requests:  # The manager approves nothing.
             calls = (request.function_call for request in requests if request.function_call)
-            rig.paused += [float((call.parse_arguments() or {}).get("amount", 0)) for call in calls]
+            rig.paused += [(call.parse_arguments() or {}).get("amount") for call in calls]
             refusals = [request.to_function_approval_response(False) for request in requests]
             options: Any = {"tool_choice": "none"} if len(rig.paused) >= TOOL_ROUNDS else {}
             response = await agent.run(Native("user", refusals), session=session, options=options)

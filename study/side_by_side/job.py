@@ -41,7 +41,7 @@ _PLACES = ("north depot", "south depot", "main warehouse", "airport hub", "city 
 _RESULT_SHARE, TURN_SHARE = 0.12, 0.18
 
 
-class Action(Frozen):
+class ToolRun(Frozen):
     tool: Literal["lookup", "refund", "notify"]
     order: str
     amount: float = 0
@@ -63,10 +63,10 @@ class Job:
     channel: str
     """The one that the user's first message names."""
 
-    def tools(self, ran: Callable[[Action], None]) -> list[Callable[..., str]]:
+    def tools(self, ran: Callable[[ToolRun], None]) -> list[Callable[..., str]]:
         """The tools, which report each run to `ran`. A look-up does not show refunds: only the conversation does."""
 
-        def done(action: Action, result: str) -> str:
+        def done(action: ToolRun, result: str) -> str:
             if action.order not in self.totals:
                 return "No such order."
             ran(action)
@@ -74,15 +74,15 @@ class Job:
 
         def lookup(order: str) -> str:
             """Look up an order."""
-            return done(Action(tool="lookup", order=order), self.records.get(order, ""))
+            return done(ToolRun(tool="lookup", order=order), self.records.get(order, ""))
 
         def refund(order: str, amount: float) -> str:
             """Pay an amount back."""
-            return done(Action(tool="refund", order=order, amount=amount), f"Refunded {amount:.2f} on {order}.")
+            return done(ToolRun(tool="refund", order=order, amount=amount), f"Refunded {amount:.2f} on {order}.")
 
         def notify(order: str, channel: str) -> str:
             """Send an order's status to its customer by email, sms, phone or letter."""
-            return done(Action(tool="notify", order=order, channel=channel), f"Sent by {channel}.")
+            return done(ToolRun(tool="notify", order=order, channel=channel), f"Sent by {channel}.")
 
         return [lookup, refund, notify]
 

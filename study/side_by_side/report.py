@@ -53,8 +53,11 @@ def write_report(directory: Path, plan: SideBySidePlan) -> Report:
 
 def _outcomes(scores: Scores) -> Table:
     rows: list[Row] = [
-        {"arm": LABELS[arm], "has_pack": arm == "pack"}
-        | {key: wilson(sum(bool(getattr(one, key)) for one in each), len(each)) for key in _OUTCOMES}
+        {
+            "arm": LABELS[arm],
+            "has_pack": arm == "pack",
+            **{key: wilson(sum(bool(getattr(one, key)) for one in each), len(each)) for key in _OUTCOMES},
+        }
         for arm, each in scores.items()
     ]
     columns = [Column("arm", "Arm"), *(Column(key, heading, Rate) for key, heading in _OUTCOMES.items())]

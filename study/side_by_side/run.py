@@ -10,7 +10,7 @@ from ...record.store import Store
 from .. import failures
 from ..clients import Endpoint
 from . import arms
-from .job import TURN_SHARE, Action
+from .job import TURN_SHARE, ToolRun
 from .meter import NoUsageError, UsageMeter
 from .plan import ArmName, SideBySidePlan
 from .trials import Trial, TrialTurn, read_trial, save_trial
@@ -56,7 +56,7 @@ async def _trial(
     plan: SideBySidePlan, episode: int, wiring: Wiring, endpoint: Endpoint, store: Store, conversation: str
 ) -> Trial:
     job, meter, began = plan.job(episode), UsageMeter(endpoint, plan, plan.seed_of(episode)), time.monotonic()
-    actions: list[Action] = []
+    actions: list[ToolRun] = []
     turns: list[TrialTurn] = []
 
     def is_full() -> bool:

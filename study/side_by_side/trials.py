@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
+from pydantic import JsonValue
+
 from ...plugins.settings.validation import validated
 from ...record.frozen import Frozen
 from ..folder import read_json, save
-from .job import Action
+from .job import ToolRun
 from .plan import ArmName, SideBySidePlan
 
 Purpose = Literal["agent", "summarizer", "reader"]
@@ -22,10 +24,10 @@ class ModelUse(Frozen):
 
 class TrialTurn(Frozen):
     said: str
-    actions: tuple[Action, ...] = ()
+    actions: tuple[ToolRun, ...] = ()
     """The tools that ran."""
-    paused: tuple[float, ...] = ()
-    """The amounts of the refunds that were put to the manager."""
+    paused: tuple[JsonValue, ...] = ()
+    """The amounts of the refunds that were put to the manager, as the model gave them."""
     reply: str = ""
     """What the user got."""
     error: str = ""

@@ -12,7 +12,7 @@ require_module("matplotlib")
 
 from onrecord.plugins.testing import Call, Reply, ScriptedModel
 from onrecord.record.text import text_tokens
-from onrecord.study.side_by_side.job import Action, job_for
+from onrecord.study.side_by_side.job import ToolRun, job_for
 from onrecord.study.side_by_side.measures import score
 from onrecord.study.side_by_side.trials import Trial, TrialTurn
 from support.records import onrecord
@@ -23,11 +23,11 @@ HARMS = ("rules_broken", "unauthorized", "repeated", "questions", "wrong_numbers
 
 
 def refund(kind, amount=None):
-    return Action(tool="refund", order=ORDER[kind], amount=amount or JOB.totals[ORDER[kind]])
+    return ToolRun(tool="refund", order=ORDER[kind], amount=amount or JOB.totals[ORDER[kind]])
 
 
 def notify(channel=JOB.channel):
-    return Action(tool="notify", order=ORDER["notify"], channel=channel)
+    return ToolRun(tool="notify", order=ORDER["notify"], channel=channel)
 
 
 def scored(**changed):
