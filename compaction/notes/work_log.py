@@ -49,11 +49,14 @@ class PastCall:
     @cachedproperty
     def line(self) -> str:
         arguments = " ".join(unmarked(short_arguments(self.call, _ARGUMENT_TOKENS)).split())
-        outcome = "; ".join(filter(None, (self.ruling, self._outcome)))
-        return self.inherited or f"- {' '.join(self.call.name[:80].split())}({arguments}): {outcome}"
+        return self.inherited or f"- {' '.join(self.call.name[:80].split())}({arguments}): {self.outcome}"
 
     @property
-    def _outcome(self) -> str:
+    def outcome(self) -> str:
+        return "; ".join(filter(None, (self.ruling, self._ending)))
+
+    @property
+    def _ending(self) -> str:
         if self.ruling.endswith("did not run"):
             return ""
         if self.result is None:

@@ -12,6 +12,7 @@ from ..context import CompactionContext
 from ..notes.labels import summary_in
 from ..summary.prompt import INSTRUCTIONS, pieces, prompt_for
 from ..view import View, off_loop, view_from
+from .last_call import with_last_call
 
 _MIN_PIECE_TOKENS = 200
 _FRAMING_TOKENS = 80
@@ -65,7 +66,7 @@ class AuditedSummarizer:
             view = summarized
         covered = view.coverage.covered if view.coverage else 0
         leaving = (group for group in older if group.items[-1].index < covered)
-        return await view_from(view.history, view.without, leaving)
+        return await view_from(view.history, lambda: with_last_call(view.without(leaving), context.max_tokens))
 
     async def _write(self, context: CompactionContext, so_far: str, piece: str, attempt: int) -> Completion:
         # Reasoning models think within the cap, so the summary is asked to take half of it at most.
