@@ -200,3 +200,15 @@ async def test_one_setting_offers_recall_which_finds_results_and_messages_by_the
     assert "blue card" in message.last["content"].splitlines()[1]
     offered = [tool.get("function", tool)["name"] for tool in hidden.body["tools"]]
     assert sum(name.endswith("recall") for name in offered) == 1
+
+
+async def test_an_answer_in_view_keeps_the_call_that_led_to_it(host, model):
+    model.then, model.summary = "Fine.", "Records were read."
+    chat = host.chat(summarizing())
+    chat.load(past_turns(3, tokens=1800))
+    await chat.say("Go on.")
+    asked, called, result, answered, _ = model.requests[-1].messages[-5:]
+    assert (asked["content"], answered["content"]) == ("What is in record aac?", "Record aac is in order.")
+    assert called["tool_calls"][0]["id"] == result["tool_call_id"] == "past_aac"
+    assert result["content"].startswith("[onrecord] In short: returned")
+    assert "lorem" not in model.requests[-1].text
