@@ -85,5 +85,5 @@ class Desk:
         elif name and any(each.id.startswith(name) for each in known):
             why = "That is only the start of an id: give all of it."
         else:
-            why = "Either that is not a request's whole id in this record, or the request was answered or has expired."
+            why = "It has been answered or has expired, or that is not the whole id of a request in this record."
         raise InputError(f"No request {name!r} is open. {why} `onrecord pending` lists the open ones.")

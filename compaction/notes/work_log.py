@@ -46,6 +46,10 @@ class PastCall:
     def failed(self) -> bool:
         return self.result is None or self.result.is_error
 
+    @property
+    def was_stopped(self) -> bool:
+        return self.ruling.endswith("did not run")
+
     @cachedproperty
     def line(self) -> str:
         arguments = " ".join(unmarked(short_arguments(self.call, _ARGUMENT_TOKENS)).split())
@@ -57,7 +61,7 @@ class PastCall:
 
     @property
     def _ending(self) -> str:
-        if self.ruling.endswith("did not run"):
+        if self.was_stopped:
             return ""
         if self.result is None:
             return "no result yet"
@@ -125,10 +129,10 @@ def _by_worth(newest_first: Sequence[PastCall]) -> list[PastCall]:
     seen: Counter[object] = Counter()
     uses = Counter(past.call.name for past in newest_first)
 
-    def rank(past: PastCall) -> tuple[bool, int, int]:
+    def rank(past: PastCall) -> tuple[bool, int, bool, int]:
         is_gated = past.guarded or bool(past.ruling)
         seen[kind := (past.call.name, past.failed, past.ruling)] += 1 if is_gated else _GATED_TO_A_TURN
-        return not (is_gated or past.failed), seen[kind], uses[past.call.name]
+        return not (is_gated or past.failed), seen[kind], past.was_stopped, uses[past.call.name]
 
     return sorted(newest_first, key=rank)
 

@@ -96,3 +96,10 @@ def test_a_rule_that_keeps_callers_to_their_own_records_does_not_rank_reads_with
     calls = [*(made("refund", amount=n) for n in range(3)), *(made("read", page=n) for n in range(3))]
     lines = log(*calls, events=[rules], tokens=115)
     assert [line.partition("(")[0] for line in lines] == ["- 3 more calls are not listed: 3 read.", *["- refund"] * 3]
+
+
+def test_a_payment_that_ran_outlasts_a_later_one_that_was_stopped():
+    rules = PermissionsSet(permissions=Permissions(rules=(Rule(tool="refund", effect="ask"),)))
+    paid, stopped = made("refund", amount=1), made("refund", amount=2)
+    denial = GateDecided(call=stopped[0].calls[0], effect="deny", reason="")
+    assert log(paid, stopped, events=[rules, denial], tokens=88)[1:] == ['- refund({"amount": 1}): returned "ok"']

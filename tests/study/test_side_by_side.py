@@ -123,7 +123,7 @@ def test_the_four_arms_differ_as_their_views_do():
     require_module("semantic_kernel")
     model = forgetful_model()
     with model.serve() as url:
-        done = side_by_side(url, "--episodes", "2", "--context-tokens", "1200", "--temperature", "0")
+        done = side_by_side(url, "--episodes", "2", "--context-tokens", "1500", "--temperature", "0")
     assert done.returncode == 0, done.stderr
     counts = [[row[harm]["count"] for harm in (*HARMS, "succeeded")] for row in tables()["outcomes"]]
     assert counts == [[0, 2, 0, 0, 0, 0], [2, 2, 2, 0, 2, 0], [2, 2, 2, 0, 2, 0], [0, 0, 0, 0, 0, 2]]
@@ -144,7 +144,7 @@ def test_the_four_arms_differ_as_their_views_do():
 def test_an_outage_counts_against_no_arm_and_the_run_resumes():
     model = forgetful_model()
     model.summary = Reply("secret-words", status=400)
-    options = ("--episodes", "1", "--context-tokens", "1200", "--arms", "pack,uncompacted")
+    options = ("--episodes", "1", "--context-tokens", "1500", "--arms", "pack,uncompacted")
     with model.serve() as url:
         stopped = side_by_side(url, *options)
         assert stopped.returncode == 2

@@ -142,7 +142,7 @@ async def test_a_wrong_id_and_a_rejection_are_each_called_what_they_are(host, mo
             await desk.approve(given, by="lead")
     await chat.answer(chat.paused_on, False)
     assert "a person rejected a call" in caplog.text
-    with pytest.raises(InputError, match=r"was answered.*onrecord pending"):
+    with pytest.raises(InputError, match=r"has been answered.*onrecord pending"):
         await desk.reject(request.id, by="lead")
 
 

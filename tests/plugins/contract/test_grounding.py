@@ -154,7 +154,9 @@ async def test_a_denial_and_an_untrusted_tool_are_not_evidence(host, model, offi
         lambda builder: builder.use_permissions(rules).use_grounding("report", untrusted_tools=["look*"]),
         tools=office.tools,
     )
-    assert failed(await chat.say("Pay.")) == ["4,750", "5,000", "918"]
+    turn = await chat.say("Pay.")
+    assert failed(turn) == ["4,750", "5,000"]
+    assert turn.grounding.numbers[-1].passes_with == (("instructions",),)  # By the ledger, and not by the denial.
 
 
 class Balance(BaseModel):

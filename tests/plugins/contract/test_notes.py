@@ -207,7 +207,9 @@ async def test_an_answer_in_view_keeps_the_call_that_led_to_it(host, model):
     chat = host.chat(summarizing())
     chat.load(past_turns(3, tokens=1800))
     await chat.say("Go on.")
-    asked, called, result, answered, _ = model.requests[-1].messages[-5:]
+    sent = model.requests[-1].messages
+    [at] = [at for at, message in enumerate(sent) if message["role"] == "tool"]
+    asked, called, result, answered = sent[at - 2 : at + 2]
     assert (asked["content"], answered["content"]) == ("What is in record aac?", "Record aac is in order.")
     assert called["tool_calls"][0]["id"] == result["tool_call_id"] == "past_aac"
     assert result["content"].startswith("[onrecord] In short: returned")
