@@ -24,7 +24,7 @@ def start_agent() -> Agent:
 
 async def main() -> None:
     session = AgentSession()
-    response = await start_agent().run("Write off the hinges.", session=session)
+    response = await start_agent().run("Use write_off on the hinges.", session=session)
     while requests := response.user_input_requests:
         saved = json.dumps(session.to_dict())
         answers = [

@@ -35,7 +35,8 @@ def trace_numbers(text: str, evidence: EvidenceIndex, *, ignore_fields: Sequence
     with decimal.localcontext(ARITHMETIC):
         for claim, support in _best_reading(prose, evidence):
             start, end = offsets[claim.reading.start], offsets[claim.reading.end]
-            if start < end:  # not a word in a JSON key
+            # A word in a JSON key has no extent. A call's id is a citation, which the pack's own notes invite.
+            if start < end and not evidence.is_call_id(text[start:end]):
                 traced.append(_traced(start, end, text, support))
     if limit < len(text):
         end = min(len(text), limit + 20)

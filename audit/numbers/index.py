@@ -91,6 +91,10 @@ class EvidenceIndex:
         if lines:
             self._add_prompt(Message("system", "\n".join(lines)))
 
+    def is_call_id(self, text: str) -> bool:
+        """Whether this is a logged call's id, such as `call_9f2`. One that could be read as a figure does not count."""
+        return text in self._calls and text[0].isalpha() and "_" in text
+
     def _add_prompt(self, message: Message) -> None:
         place, needs = f"{message.role} message", needing("user" if message.role == "user" else "instructions")
         if message.is_context:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.numbers import assert_refused_as_marked, evidence_from
+from support.numbers import assert_refused_as_marked, evidence_from, exchange, index_of
 
 LINES = {"items": [{"name": "Lamp", "qty": 4, "price": 19.5}, {"name": "Desk", "qty": 2, "price": 212.25}]}
 LINES["items"].append({"name": "Chair", "qty": 5, "price": 87.0})
@@ -141,3 +141,8 @@ def test_an_honest_number_passes_and_a_wrong_one_of_its_kind_does_not(result, ma
 )
 def test_an_answer_in_another_language_is_read_as_it_is_written_without_a_locale(marked):
     assert_refused_as_marked(marked, evidence_from({"total": 249.5, "refunded": 83.17, "arrives": "2027-01-09"}))
+
+
+def test_an_answer_may_cite_the_id_of_a_logged_call():
+    calls = [*exchange({"units": 212}, call_id="call_f861f22c"), *exchange({"ok": True}, call_id="4711")]
+    assert_refused_as_marked("212 units, by call_f861f22c. Not by «call_e972a33d», and not «4711».", index_of(*calls))
