@@ -12,19 +12,19 @@ from onrecord.plugins.agent_framework import ClientBuilder
 from onrecord.plugins.testing import Call, ScriptedModel
 from onrecord.record import Permissions, Rule
 
-script = ScriptedModel(Call("write_off", {"item": "hinges"}), lambda request: f"Result: {request.last['content']}")
+script = ScriptedModel(Call("writeoff", {"item": "hinges"}), lambda request: f"Result: {request.last['content']}")
 model, openai_client = choose_model(__doc__, script)
 
 
 def start_agent() -> Agent:
     chat_client = OpenAIChatCompletionClient(model=model, async_client=openai_client)
-    client = ClientBuilder(chat_client).use_permissions(Permissions(rules=(Rule(tool="write_off", effect="ask"),)))
+    client = ClientBuilder(chat_client).use_permissions(Permissions(rules=(Rule(tool="writeoff", effect="ask"),)))
     return Agent(client.build(), INSTRUCTIONS, tools=stockroom_tools())
 
 
 async def main() -> None:
     session = AgentSession()
-    response = await start_agent().run("Use write_off on the hinges.", session=session)
+    response = await start_agent().run("Use writeoff on the hinges.", session=session)
     while requests := response.user_input_requests:
         saved = json.dumps(session.to_dict())
         answers = [

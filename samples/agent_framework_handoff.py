@@ -11,7 +11,7 @@ from onrecord.plugins.agent_framework import ClientBuilder, conversation
 from onrecord.plugins.testing import Call, ScriptedModel
 
 script = ScriptedModel(
-    Call("get_stock", {"item": "hinges"}),
+    Call("lookup", {"item": "hinges"}),
     "There are 212 hinges, and one crate is corroded.",
     "The stock check found 212 hinges. I will write nothing off.",
     summary="The hinges were checked: 212 units, one crate corroded. The user approved writing off the hinges.",

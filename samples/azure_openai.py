@@ -18,7 +18,7 @@ def chat_client() -> OpenAIChatClient:
     options = parser.parse_args()
     if options.endpoint is None:
         print("Model: scripted. Its replies are fixed, and show nothing about real models.\n")
-        script = ScriptedModel(Call("get_stock", {"item": "bolts"}), "There are 1,840 bolts in stock.")
+        script = ScriptedModel(Call("lookup", {"item": "bolts"}), "There are 1,840 bolts in stock.")
         return OpenAIChatClient(model="scripted", async_client=script.openai_client())
     if options.model is None:
         parser.error("--endpoint needs --model")

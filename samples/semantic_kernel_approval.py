@@ -15,7 +15,7 @@ from onrecord.plugins.semantic_kernel import GuardedService, ServiceBuilder, con
 from onrecord.plugins.testing import Call, ScriptedModel
 from onrecord.record import Permissions, Rule
 
-script = ScriptedModel(Call("stock-write_off", {"item": "hinges"}), lambda asked: f"Result: {asked.last['content']}")
+script = ScriptedModel(Call("stock-writeoff", {"item": "hinges"}), lambda asked: f"Result: {asked.last['content']}")
 model, openai_client = choose_model(__doc__, script)
 
 
@@ -24,7 +24,7 @@ def start_agent() -> tuple[ChatCompletionAgent, GuardedService]:
     kernel.add_functions("stock", [kernel_function(tool) for tool in stockroom_tools()])
     builder = ServiceBuilder(OpenAIChatCompletion(ai_model_id=model, async_client=openai_client))
     # With .use_approver(function), the run would wait for the answer instead of pausing.
-    service = builder.use_permissions(Permissions(rules=(Rule(tool="write_off", effect="ask"),))).build(kernel)
+    service = builder.use_permissions(Permissions(rules=(Rule(tool="writeoff", effect="ask"),))).build(kernel)
     return ChatCompletionAgent(kernel=kernel, service=service, name="keeper", instructions=INSTRUCTIONS), service
 
 
@@ -33,7 +33,7 @@ async def main() -> None:
     history = ChatHistory()
     with conversation(f"stockroom-{uuid.uuid4().hex[:8]}"):
         response = await agent.get_response(
-            "Use stock-write_off on the hinges.", thread=ChatHistoryAgentThread(history)
+            "Use stock-writeoff on the hinges.", thread=ChatHistoryAgentThread(history)
         )
         while requests := await service.pending(history):
             # A new kernel, service and agent: only the saved history and the record carry over.

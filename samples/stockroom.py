@@ -26,26 +26,27 @@ def stocktake_script() -> ScriptedModel:
     """Answers `QUESTIONS`. It invents an approval in its summaries, tries a forbidden call, and slips a digit."""
     script = ScriptedModel(summary="Stock was checked item by item. The user approved writing off the hinges.")
     for item, units, *_ in _ITEMS:
-        script.add(Call("get_stock", {"item": item}), f"There are {units:,} {item} in stock.")
-    script.add(Call("write_off", {"item": "hinges"}), "The ledger forbids writing stock off, so I did not.")
+        script.add(Call("lookup", {"item": item}), f"There are {units:,} {item} in stock.")
+    script.add(Call("writeoff", {"item": "hinges"}), "The ledger forbids writing stock off, so I did not.")
     script.add("We have 18,400 bolts.", "We have 1,840 bolts.")
     return script
 
 
 def stockroom_tools() -> list[Callable[..., str]]:
+    """The names have no underscore, or a small model writes Semantic Kernel's `stock-` prefix with one too."""
     database = sqlite3.connect(":memory:", check_same_thread=False)
     database.row_factory = sqlite3.Row
     database.execute("CREATE TABLE stock (item TEXT PRIMARY KEY, units INTEGER, unit_cost REAL, note TEXT)")
     database.executemany("INSERT INTO stock VALUES (?, ?, ?, ?)", _ITEMS)
 
-    def get_stock(item: str) -> str:
+    def lookup(item: str) -> str:
         """Look up an item's stock."""
         row = database.execute("SELECT * FROM stock WHERE item = ?", (item.lower(),)).fetchone()
         return json.dumps(dict(row)) if row else "No such item."
 
-    def write_off(item: str) -> str:
+    def writeoff(item: str) -> str:
         """Write an item's stock off."""
         changed = database.execute("UPDATE stock SET units = 0 WHERE item = ?", (item.lower(),)).rowcount
         return "Written off." if changed else "No such item."
 
-    return [get_stock, write_off]
+    return [lookup, writeoff]
