@@ -8,6 +8,7 @@ from onrecord.plugins import Desk
 from onrecord.plugins.testing import Call, Reply
 from onrecord.record import Grant, InputError
 from onrecord.record.events import ApprovalAnswered, GateDecided
+from support import require_module
 from support.hosts import logged, only
 from support.spans import Caught, named
 from support.team import LOOK_UP, PAY
@@ -148,6 +149,7 @@ async def test_a_wrong_id_and_a_rejection_are_each_called_what_they_are(host, mo
 
 @only("sk-stream")
 async def test_an_id_for_a_request_or_the_other_frameworks_response_is_explained(host, model, office):
+    require_module("semantic_kernel")
     from agent_framework import AgentResponse
 
     from onrecord.plugins import agent_framework, semantic_kernel
