@@ -32,9 +32,7 @@ async def main() -> None:
     agent, service = start_agent()
     history = ChatHistory()
     with conversation(f"stockroom-{uuid.uuid4().hex[:8]}"):
-        response = await agent.get_response(
-            "Use stock-writeoff on the hinges.", thread=ChatHistoryAgentThread(history)
-        )
+        response = await agent.get_response("Use stock-writeoff on the hinges.", thread=ChatHistoryAgentThread(history))
         while requests := await service.pending(history):
             # A new kernel, service and agent: only the saved history and the record carry over.
             history = ChatHistory.restore_chat_history(history.serialize())
