@@ -33,7 +33,6 @@ def stocktake_script() -> ScriptedModel:
 
 
 def stockroom_tools() -> list[Callable[..., str]]:
-    """The names have no underscore, or a small model writes Semantic Kernel's `stock-` prefix with one too."""
     database = sqlite3.connect(":memory:", check_same_thread=False)
     database.row_factory = sqlite3.Row
     database.execute("CREATE TABLE stock (item TEXT PRIMARY KEY, units INTEGER, unit_cost REAL, note TEXT)")
