@@ -18,7 +18,7 @@ from ..history import History
 from .excerpts import short_arguments
 from .labels import RECALL_HINT, WORK_LOG_LABEL, quoted, unmarked
 
-_ARGUMENT_TOKENS = 40
+ARGUMENT_TOKENS = 40
 _RESULT_TOKENS = 25
 _LONGEST_FIELD = 24
 _MOST_PARSED = 20_000
@@ -52,7 +52,7 @@ class PastCall:
 
     @cachedproperty
     def line(self) -> str:
-        arguments = " ".join(unmarked(short_arguments(self.call, _ARGUMENT_TOKENS)).split())
+        arguments = " ".join(unmarked(short_arguments(self.call, ARGUMENT_TOKENS)).split())
         return self.inherited or f"- {' '.join(self.call.name[:80].split())}({arguments}): {self.outcome}"
 
     @property

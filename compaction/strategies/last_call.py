@@ -5,9 +5,8 @@ from itertools import pairwise
 
 from ...record.messages import MARK
 from ..history import History, has_reasoning
+from ..notes.work_log import ARGUMENT_TOKENS
 from ..view import Item, View, group_items
-
-_ARGUMENT_TOKENS = 40
 
 
 def with_last_call(view: View, room: int) -> View:
@@ -25,7 +24,7 @@ def with_last_call(view: View, room: int) -> View:
     fuller = (
         replace(view, items=tuple(sorted((*view.items, *items), key=lambda item: item.index)))
         .with_results(lambda result: f"{MARK} In short: {outcomes.get(result.call_id, 'hidden')}", groups)
-        .with_short_arguments(_ARGUMENT_TOKENS, groups)
+        .with_short_arguments(ARGUMENT_TOKENS, groups)
     )
     return fuller if fuller.tokens <= room else view
 
