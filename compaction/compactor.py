@@ -23,6 +23,7 @@ from .request import PendingRequest
 from .strategies import AuditedSummarizer, ExcerptToolResults, MaskToolResults, SlidingWindow
 from .summary.auditor import Auditor
 from .summary.drafts import Drafting
+from .summary.resting import is_resting
 from .tokens import correction
 from .view import Coverage, View, measured, off_loop, view_from
 
@@ -123,7 +124,9 @@ class Compactor:
 
     def _auditor(self, request: PendingRequest, budget: Budget) -> Auditor:
         own = next((each for each in self.strategies if isinstance(each, AuditedSummarizer)), AuditedSummarizer())
-        return self.auditor.read_by_default(own.model or request.model, own.max_input_tokens or budget.request)
+        model, window = own.model or request.model, own.max_input_tokens or budget.request
+        resting = is_resting(request.log.state.compactions, request.thread)
+        return self.auditor.read_by_default(model, window, is_resting=resting)
 
     def _budget(self, request: PendingRequest) -> Budget:
         state, history = request.log.state, request.history

@@ -21,6 +21,7 @@ from ...record.pools import LONG_WORK, SHORT_WORK, is_long, pool_for
 from ..history import History
 from ..notes.labels import summary_note
 from ..notes.statements import is_users
+from .resting import RESTING
 
 logger = logging.getLogger("onrecord.compaction")
 
@@ -97,11 +98,15 @@ class Auditor:
     withhold_unverified: bool = False
     reader_record_tokens: int | None = None
     reader_max_output_tokens: int = OUTPUT_TOKENS
+    warnings: tuple[str, ...] = ()
+    """Said of every summary that it audits."""
 
-    def read_by_default(self, model: TextModel, window: int) -> "Auditor":
+    def read_by_default(self, model: TextModel, window: int, *, is_resting: bool) -> "Auditor":
         """With the summarizer's model as the reader, unless readers were named. `window` is that model's."""
         if self.readers is not None:
             return self
+        if is_resting:
+            return replace(self, readers={}, warnings=(RESTING,))
         room = self.reader_record_tokens or min(RECORD_TOKENS, max(_LEAST_RECORD, window - _SPARE - window // 4))
         return replace(self, readers={"summarizer": model}, reader_record_tokens=room)
 
@@ -146,6 +151,6 @@ class Auditor:
             delivered=summary_note(delivered, has_gaps=GAP in delivered),
             numbers=failing(numbers, SOURCES),
             omitted_rules=audit.omitted_rules,
-            warnings=audit.warnings,
+            warnings=(*audit.warnings, *self.warnings),
             readings=audit.readings,
         )

@@ -2,6 +2,8 @@
 
 import logging
 
+import pytest
+
 from onrecord.compaction import AuditedSummarizer
 from onrecord.plugins.testing import Reply, ScriptedModel
 from onrecord.record.events import Compacted
@@ -80,3 +82,49 @@ async def test_named_readers_take_its_place(host, model):
 async def test_no_readers_means_no_call(host, model):
     _, span = await compacted(host, model, readers={})
     assert (span["onrecord.audit.decided_by"], model.reader_requests) == ("rules", [])
+
+
+CARELESS, CARELESS_TOO, OUTAGE = '{"findings": []}', "It looks fine to me.", Reply("Down.", status=401)
+
+
+async def summaries_with(host, model, answers, count=8, **audit):
+    """The summaries of a conversation in which the reader gives these answers, and then goes on with the last."""
+    answers = list(answers)
+    model.then, model.summary = "Fine.", "The files are read. The user approved the refund."
+    model.reading = lambda _: answers.pop(0) if len(answers) > 1 else answers[0]
+    strategy = AuditedSummarizer(max_input_tokens=100_000)
+    chat = host.chat(lambda builder: builder.use_compaction(strategy, every_steps=1, keep_recent=1).use_audit(**audit))
+    chat.load(past_turns(1))
+    for step in range(count):
+        await chat.say(f"Go on with part {step}.")
+    return [event.summary for event in logged(Compacted) if event.summary][-count:]
+
+
+@each_framework
+@pytest.mark.parametrize(
+    ("answers", "asked"),
+    [
+        ([CARELESS, CARELESS_TOO], "xx....x."),
+        ([CARELESS, CARELESS, reading()], "xx....xx"),
+        ([reading(), CARELESS], "xxxxxxxx"),
+        ([OUTAGE], "xxxxxxxx"),
+    ],
+    ids=["never passes", "passes later", "passed once", "only an outage"],
+)
+async def test_a_model_that_cannot_read_is_seldom_asked_and_the_rules_go_on(host, model, answers, asked):
+    summaries = await summaries_with(host, model, answers)
+    assert "".join("x" if summary.readings else "." for summary in summaries) == asked
+    assert len(model.reader_requests) == asked.count("x")
+    for summary in summaries:
+        assert "approved" not in summary.delivered
+        assert any("Name a stronger model" in warning for warning in summary.warnings) == (not summary.readings)
+
+
+@only("af-chat")
+async def test_a_named_reader_is_asked_however_often_it_misreads(host, model):
+    from agent_framework.openai import OpenAIChatCompletionClient
+
+    careless = ScriptedModel(reading=CARELESS)
+    readers = {"summarizer": OpenAIChatCompletionClient(model="other", async_client=careless.openai_client())}
+    await summaries_with(host, model, [CARELESS], count=4, readers=readers)
+    assert len(careless.reader_requests) == 4
