@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ..record.frozen import Frozen
+from ..record.frozen import Enforce, Frozen
 
 # Compacting to well under the budget lets the next requests extend the same prefix, which keeps the prompt cache.
 _TARGET = 0.7
@@ -51,11 +51,7 @@ class Limits(Frozen):
     background: bool = Field(
         default=False, description="Write summaries ahead of need, so that the caller does not wait for them."
     )
-    enforce: bool | None = Field(
-        default=None,
-        description="With false, this guard only records what it would have done. Unset, the top-level `enforce` "
-        "holds.",
-    )
+    enforce: Enforce = None
 
 
 @dataclass(frozen=True)

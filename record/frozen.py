@@ -1,6 +1,15 @@
 """The base of every setting and stored value."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Enforce = Annotated[
+    bool | None,
+    Field(
+        description="With false, this guard only records what it would have done. Unset, the top-level `enforce` holds."
+    ),
+]
 
 
 class Frozen(BaseModel):

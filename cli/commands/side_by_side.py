@@ -7,7 +7,19 @@ import typer
 
 from ..options import SettingsOption, as_url
 from ..terminal import plain
-from .study_options import ApiKeyEnv, AzureEndpoint, BaseUrl, Names, Out, listed, model_of, planned, require_extra
+from .study_options import (
+    ApiKeyEnv,
+    AzureEndpoint,
+    BaseUrl,
+    Names,
+    Out,
+    given_among,
+    listed,
+    model_of,
+    planned,
+    require_extra,
+    without_logs,
+)
 
 
 def side_by_side(
@@ -32,7 +44,6 @@ def side_by_side(
     options = dict(locals())  # The plan's fields have the names of their options.
     require_extra()
     import asyncio
-    import logging
 
     from ...plugins.settings.loading import load_settings
     from ...plugins.settings.validation import validated
@@ -45,8 +56,7 @@ def side_by_side(
 
     address = {"base_url": base_url, "azure_endpoint": azure_endpoint, "api_key_env": api_key_env}
     subject = model_of(model, load_settings(settings), address)
-    choices = {**options, "model": subject.model, "arms": listed(arms)}
-    given = {name: choices[name] for name in SideBySidePlan.model_fields if choices.get(name) is not None}
+    given = given_among(SideBySidePlan.model_fields, {**options, "model": subject.model, "arms": listed(arms)})
     plan = validated(SideBySidePlan, dict(read_plan(out, SideBySidePlan) or {}) | given, "the study's options")
     # A missing extra or key is found before the plan is fixed.
     wirings, endpoint = {arm: wiring_of(arm) for arm in plan.arms}, Endpoint(subject.client(), subject.base_url)
@@ -55,11 +65,9 @@ def side_by_side(
     def progress(episode: int) -> None:
         print(f"Episodes finished: {episode + 1}", file=sys.stderr)
 
-    logging.disable(logging.ERROR)  # A rejected summary or a bad tool call is a result here.
     try:
-        with Store(as_url(str(out.absolute() / "record.db"))) as store:
+        with Store(as_url(str(out.absolute() / "record.db"))) as store, without_logs():
             asyncio.run(run_side_by_side(out, plan, wirings, endpoint, store, progress))
     finally:
-        logging.disable(logging.NOTSET)
         report = write_report(out, plan)
     print(plain("\n".join([*report.headlines, f"Report: {report.page}"])))

@@ -8,7 +8,19 @@ import typer
 
 from ..options import SettingsOption, as_url
 from ..terminal import plain
-from .study_options import ApiKeyEnv, AzureEndpoint, BaseUrl, Names, Out, listed, model_of, planned, require_extra
+from .study_options import (
+    ApiKeyEnv,
+    AzureEndpoint,
+    BaseUrl,
+    Names,
+    Out,
+    given_among,
+    listed,
+    model_of,
+    planned,
+    require_extra,
+    without_logs,
+)
 
 if TYPE_CHECKING:
     from ...plugins.settings.models import ModelSettings
@@ -91,7 +103,7 @@ def run(
     reader_models = {name: EndpointModel(_reader(name, configured)) for name in reader_names}
     lists = {name: listed(options[name]) for name in ("readers", "triggers", "requests", "arms")}
     choices = {**options, **lists, "model": subject.model if subject else SCRIPTED, "templates": None}
-    given = {name: choices[name] for name in Plan.model_fields if choices.get(name) is not None}
+    given = given_among(Plan.model_fields, choices)
     study = Study.start(out, given, names=listed(templates) or (), files=template_files or ())
     if plan_only:
         print(plain(f"Plan {study.plan.id} is fixed in {out}."))
@@ -172,7 +184,6 @@ def _store(directory: Path, record: str | None, settings: "Settings", *, create:
 
 def _run_with_progress(runner: "Runner", study: "Study", share: slice) -> None:
     import asyncio
-    import logging
     from collections import Counter
 
     from rich.console import Console
@@ -180,7 +191,7 @@ def _run_with_progress(runner: "Runner", study: "Study", share: slice) -> None:
 
     episodes, statuses, console = study.episodes[share], Counter[str](), Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TextColumn("{task.fields[units]}"))
-    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
+    with Progress(*columns, console=console, disable=not console.is_terminal) as progress, without_logs():
         bar = progress.add_task("Episodes", total=len(episodes), units="")
 
         def advance() -> None:
@@ -191,15 +202,11 @@ def _run_with_progress(runner: "Runner", study: "Study", share: slice) -> None:
                 console.print(f"Episodes: {done}/{len(episodes)}; units: {units}")
 
         runner.on_unit, runner.on_episode = lambda outcome: statuses.update([outcome.status]), advance
-        # A rejected summary or a bad tool call is a result here, and the report counts it.
-        logging.disable(logging.ERROR)
         try:
             asyncio.run(runner.run(episodes))
         except KeyboardInterrupt:
             console.print("Stopped. What had finished is on record; run the same command to resume.")
             raise
-        finally:
-            logging.disable(logging.NOTSET)
 
 
 def _report(study: "Study", store: "Store") -> None:

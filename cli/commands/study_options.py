@@ -1,5 +1,7 @@
 """What the commands under `onrecord study` share."""
 
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -30,6 +32,23 @@ def require_extra() -> None:
 def listed(values: Names) -> tuple[str, ...] | None:
     names = (name.strip() for value in values or () for name in value.split(","))
     return tuple(dict.fromkeys(filter(None, names))) or None
+
+
+def given_among(fields: Iterable[str], choices: Mapping[str, Any]) -> dict[str, Any]:
+    """An option that was left out keeps the value of a plan that is already fixed."""
+    return {name: choices[name] for name in fields if choices.get(name) is not None}
+
+
+@contextmanager
+def without_logs() -> Iterator[None]:
+    """A rejected summary or a bad tool call is a result in a study, and the report counts it."""
+    import logging
+
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def model_of(name: str, settings: "Settings", address: dict[str, str | None]) -> "ModelSettings":

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from ...audit.numbers import EvidenceIndex
 from ...record.errors import OnrecordError
 from ...record.findings import NumberSource
-from ...record.frozen import Frozen
+from ...record.frozen import Enforce, Frozen
 from ...record.messages import ToolSpec
 from ...record.permissions.tool_names import is_named, name_forms
 from .answers import BLOCKED_TEXT
@@ -46,11 +46,7 @@ class GroundingSettings(Frozen):
     blocked_text: str = Field(
         default=BLOCKED_TEXT, description="What the caller gets in place of a blocked answer. It is not checked."
     )
-    enforce: bool | None = Field(
-        default=None,
-        description="With false, this guard only records what it would have done. Unset, the top-level `enforce` "
-        "holds.",
-    )
+    enforce: Enforce = None
 
     @field_validator("locale")
     @classmethod

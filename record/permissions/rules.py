@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AwareDatetime, Field, JsonValue, field_validator, model_validator
 
-from ..frozen import Frozen
+from ..frozen import Enforce, Frozen
 from ..text import digest_of
 from . import conditions
 from .labels import NO_LABELS, Labels
@@ -149,11 +149,7 @@ class Permissions(Frozen):
         le=10**9,
         description="Seconds after which a request for approval expires. Unset, it never does.",
     )
-    enforce: bool | None = Field(
-        default=None,
-        description="With false, this guard only records what it would have done. Unset, the top-level `enforce` "
-        "holds.",
-    )
+    enforce: Enforce = None
 
     @field_validator("grants")
     @classmethod
