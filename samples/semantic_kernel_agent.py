@@ -17,7 +17,8 @@ async def main() -> None:
     model, openai_client = choose_model(__doc__, stocktake_script())
     chat_service = OpenAIChatCompletion(ai_model_id=model, async_client=openai_client)
     kernel = Kernel()
-    kernel.add_functions("stock", [kernel_function(tool) for tool in stockroom_tools()])
+    # Given a name in lower case, small models write stock_lookup for stock-lookup, and call nothing.
+    kernel.add_functions("StockPlugin", [kernel_function(tool) for tool in stockroom_tools()])
 
     service = ServiceBuilder.from_settings(chat_service, Path(__file__).with_name("onrecord.toml")).build(kernel)
 

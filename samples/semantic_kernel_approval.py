@@ -15,13 +15,13 @@ from onrecord.plugins.semantic_kernel import GuardedService, ServiceBuilder, con
 from onrecord.plugins.testing import Call, ScriptedModel
 from onrecord.record import Permissions, Rule
 
-script = ScriptedModel(Call("stock-writeoff", {"item": "hinges"}), lambda asked: f"Result: {asked.last['content']}")
+script = ScriptedModel(Call("writeoff", {"item": "hinges"}), lambda asked: f"Result: {asked.last['content']}")
 model, openai_client = choose_model(__doc__, script)
 
 
 def start_agent() -> tuple[ChatCompletionAgent, GuardedService]:
     kernel = Kernel()
-    kernel.add_functions("stock", [kernel_function(tool) for tool in stockroom_tools()])
+    kernel.add_functions("StockPlugin", [kernel_function(tool) for tool in stockroom_tools()])
     builder = ServiceBuilder(OpenAIChatCompletion(ai_model_id=model, async_client=openai_client))
     # With .use_approver(function), the run would wait for the answer instead of pausing.
     service = builder.use_permissions(Permissions(rules=(Rule(tool="writeoff", effect="ask"),))).build(kernel)
@@ -32,7 +32,7 @@ async def main() -> None:
     agent, service = start_agent()
     history = ChatHistory()
     with conversation(f"stockroom-{uuid.uuid4().hex[:8]}"):
-        response = await agent.get_response("Use stock-writeoff on the hinges.", thread=ChatHistoryAgentThread(history))
+        response = await agent.get_response("Write off the hinges.", thread=ChatHistoryAgentThread(history))
         while requests := await service.pending(history):
             # A new kernel, service and agent: only the saved history and the record carry over.
             history = ChatHistory.restore_chat_history(history.serialize())
