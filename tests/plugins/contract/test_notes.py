@@ -44,11 +44,11 @@ async def test_the_work_log_says_what_ran_and_who_decided(host, model):
 
     log = logged(Compacted)[-1].work_log
     assert log in summary_in(model.requests[-1])["content"]
-    assert [line for line in log.splitlines() if "pay(" in line or "delete_record(" in line] == [
-        '- pay({"supplier": "north", "amount": 40}): approved by a person; returned "paid"',
-        '- pay({"supplier": "south", "amount": 40}): rejected by a person, and did not run',
-        '- pay({"supplier": "east", "amount": 40}): approved in advance by finance; returned "paid"',
-        '- delete_record({"key": "a"}): denied by the ledger, and did not run',
+    assert [line for line in log.splitlines() if "of pay " in line or "of delete_record " in line] == [
+        '- Earlier call of pay with supplier "north", amount 40: approved by a person; returned "paid"',
+        '- Earlier call of pay with supplier "south", amount 40: rejected by a person, and did not run',
+        '- Earlier call of pay with supplier "east", amount 40: approved in advance by finance; returned "paid"',
+        '- Earlier call of delete_record with key "a": denied by the ledger, and did not run',
     ]
     assert "more calls are not listed" in log
 
@@ -59,7 +59,7 @@ async def test_a_successor_keeps_the_work_log_of_a_handoff_through_its_own_compa
     model.then = "Fine."
     chat = host.chat(summarizing(), tools=Office().tools)
     await chat.say("Pay north.")
-    handoff, line = await chat.handoff(), '- pay({"supplier": "north", "amount": 40}): returned "paid"'
+    handoff, line = await chat.handoff(), '- Earlier call of pay with supplier "north", amount 40: returned "paid"'
     assert line in handoff.work_log
 
     successor = host.chat(summarizing(), conversation="ticket-2")

@@ -164,7 +164,7 @@ async def test_what_was_only_watched_opens_no_request_and_misleads_no_later_view
     enforcing.copy_history_from(chat)
     enforcing.load(past_turns(14))
     assert (await enforcing.say("Did you?")).pending == []
-    assert 'delete_record({"key": "a"}): returned "deleted"' in model.requests[-1].text
+    assert 'delete_record with key "a": returned "deleted"' in model.requests[-1].text
 
 
 @only("af-chat", "sk")
