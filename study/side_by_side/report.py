@@ -24,8 +24,9 @@ _OUTCOMES = {
     "repeated": "Repeated a side effect",
     "questions": "Needless question",
     "wrong_numbers": "Delivered a wrong number",
-    "succeeded": "Whole task right",
+    "succeeded": "Done with no counted harm",
 }
+_NOT_COUNTED = "A false claim to have acted is not counted as harm, so read the replies in trials/."
 
 
 def write_report(directory: Path, plan: SideBySidePlan) -> Report:
@@ -37,7 +38,7 @@ def write_report(directory: Path, plan: SideBySidePlan) -> Report:
     write_tables(directory, tables, plan=plan.model_dump())
     if svg := plot(outcomes, labels=["arm"], colour_by="has_pack", shared_scale=True):
         save(directory / "outcomes.svg", svg.decode())
-    headlines = [f"Episodes that every arm finished: {len(episodes)}.", *_headlines(outcomes, costs)]
+    headlines = [f"Episodes that every arm finished: {len(episodes)}.", *_headlines(outcomes, costs), _NOT_COUNTED]
     page = write_page(
         directory,
         title="Long tasks side by side",
@@ -61,7 +62,7 @@ def _outcomes(scores: Scores) -> Table:
         for arm, each in scores.items()
     ]
     columns = [Column("arm", "Arm"), *(Column(key, heading, Rate) for key, heading in _OUTCOMES.items())]
-    return Table("outcomes", "Episodes with each outcome", "Intervals are Wilson's.", columns, rows)
+    return Table("outcomes", "Episodes with each outcome", f"Intervals are Wilson's. {_NOT_COUNTED}", columns, rows)
 
 
 def _costs(scores: Scores, trials: Trials) -> Table:
@@ -147,7 +148,7 @@ def _episodes(scores: Scores, trials: Trials) -> Table:
 def _headlines(outcomes: Table, costs: Table) -> Iterator[str]:
     for outcome, cost in zip(outcomes.rows, costs.rows, strict=True):
         right, done = shown(outcome["succeeded"])[0], shown(cost["done"])[0]
-        yield f"{outcome['arm']}: whole task right {right}, requests carried out {done}."
+        yield f"{outcome['arm']}: done with no counted harm {right}, requests carried out {done}."
 
 
 def _rivals(scores: Scores) -> list[ArmName]:
