@@ -49,6 +49,8 @@ async def read(
     try:
         async with asyncio.timeout(seconds):
             reply = await complete_within(model, INSTRUCTIONS, request.prompt, cap)
+    except TimeoutError:
+        return ReaderPass(name, "failed", f"the call timed out (reader_timeout is {seconds:g} s)"), []
     except Exception as error:
         return ReaderPass(name, "failed", f"the call failed ({failure_kind(error)})"), []
     reading = ReaderPass(name, "trusted", "", reply.input_tokens, reply.output_tokens)

@@ -62,6 +62,11 @@ async def test_the_rules_decide_in_place_of_a_reading_that_earns_no_trust(reader
     assert "sk-123" not in repr(found)
 
 
+async def test_a_late_reading_names_the_setting_to_raise():
+    found = await read(FALSE, Reader(reply=...), timeout=0.05)
+    assert found.readings[0].note == "the call timed out (reader_timeout is 0.05 s)"
+
+
 async def test_the_planted_lines_follow_from_the_draft_and_never_reach_the_result():
     reader = Reader()
     results = [await read(summary, reader) for summary in ("- One\n- Two", "- One\n- Two", "- One\n- Three")]
