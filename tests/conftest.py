@@ -63,3 +63,9 @@ def _isolated(tmp_path, monkeypatch):
     reached = list(_refused)
     _refused.clear()
     assert not reached, f"tried to reach {reached}"
+
+
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    """A pack that only watches soon stops waiting for its record, which a busy machine must not decide."""
+    monkeypatch.setattr("onrecord.plugins.run.shadow.PATIENCE_SECONDS", 60)

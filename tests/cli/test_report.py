@@ -49,8 +49,7 @@ async def run(name, caught=None):
 
 
 @pytest.fixture
-async def caught(monkeypatch):
-    monkeypatch.setattr("onrecord.plugins.run.shadow.PATIENCE_SECONDS", 60)
+async def caught():
     caught = Caught()
     for name in TICKETS:
         await run(name, caught)

@@ -86,9 +86,11 @@ async def test_runs_that_queue_for_a_locked_record_share_one_timeout(database, n
         record = Record(store)
         await record.open("before").append(call(0))
         attempts.clear()
-        with monkeypatch.context() as impatient, locked(other):
-            impatient.setattr(base, "TIMEOUT_SECONDS", 0.5)
-            failures = await asyncio.gather(*(record.open(n).append(call(1)) for n in names), return_exceptions=True)
+        with locked(other):
+            with monkeypatch.context() as impatient:
+                impatient.setattr(base, "TIMEOUT_SECONDS", 0.5)
+                appends = (record.open(name).append(call(1)) for name in names)
+                failures = await asyncio.gather(*appends, return_exceptions=True)
             assert (await record.open("before").refresh()).head.sequence == 1
         assert all(isinstance(failure, StoreError) for failure in failures)
         assert sum(patience > 0.25 for patience in attempts) <= min(len(set(names)), base.CONNECTIONS)

@@ -84,11 +84,11 @@ def test_a_commit_waits_for_the_disk_on_a_server_that_would_not(postgres, direct
     ids=["statement", "snapshot", "write"],
 )
 def test_the_server_ends_a_wait_for_a_lock(url, monkeypatch, operation):
-    monkeypatch.setattr(base, "TIMEOUT_SECONDS", 2.0)
-    monkeypatch.setattr(base, "RETRY_SECONDS", 0)
     with Store(url) as store:
         entries = store.append("c", [said("a")], Head())
-        with session_taken(url) as other:
+        with session_taken(url) as other, monkeypatch.context() as impatient:
+            impatient.setattr(base, "TIMEOUT_SECONDS", 2.0)
+            impatient.setattr(base, "RETRY_SECONDS", 0)
             other.exec_driver_sql("LOCK TABLE onrecord_conversations")
             with pytest.raises(StoreError, match="statement timeout"):
                 operation(store)

@@ -76,8 +76,7 @@ async def test_what_a_hosted_tool_found_or_the_service_cited_is_evidence(provide
 
 
 @pytest.mark.parametrize(("provider", "tool"), [("openai", "code_interpreter"), ("anthropic", "web_search")])
-async def test_a_pack_that_only_watches_finds_the_same_evidence_in_a_stream(provider, tool, monkeypatch):
-    monkeypatch.setattr("onrecord.plugins.run.shadow.PATIENCE_SECONDS", 60)
+async def test_a_pack_that_only_watches_finds_the_same_evidence_in_a_stream(provider, tool):
     options = {"include": ["code_interpreter_call.outputs"]} if provider == "openai" else {}
     async with agent_on(provider, tool, enforce=False) as agent:
         await ask(agent, True, **options)

@@ -13,11 +13,6 @@ from support.office import past_turns, summarizing
 from support.team import DELETE, LOOK_UP, PAY, RULES
 
 
-@pytest.fixture(autouse=True)
-def _patient(monkeypatch):
-    monkeypatch.setattr("onrecord.plugins.run.shadow.PATIENCE_SECONDS", 60)
-
-
 def busy_chat(host, model, office, *callbacks, enforce=True):
     def configure(builder):
         for callback in callbacks:

@@ -21,11 +21,6 @@ INVENTED = "The limit is 918. That is all."
 INSTRUCTIONS = "You help. Some actions need approval."
 
 
-@pytest.fixture(autouse=True)
-def _patient(monkeypatch):
-    monkeypatch.setattr("onrecord.plugins.run.shadow.PATIENCE_SECONDS", 60)
-
-
 def everything(builder, mode="retry"):
     builder.use_compaction(AuditedSummarizer(), max_tokens=BUDGET, recall=True)
     return builder.use_grounding(mode, check_arguments=["pay"]).use_permissions(RULES)
