@@ -23,7 +23,6 @@ from .request import PendingRequest
 from .strategies import AuditedSummarizer, ExcerptToolResults, MaskToolResults, SlidingWindow
 from .summary.auditor import Auditor
 from .summary.drafts import Drafting
-from .summary.resting import is_resting
 from .tokens import correction
 from .view import Coverage, View, measured, off_loop, view_from
 
@@ -125,8 +124,8 @@ class Compactor:
     def _auditor(self, request: PendingRequest, budget: Budget) -> Auditor:
         own = next((each for each in self.strategies if isinstance(each, AuditedSummarizer)), AuditedSummarizer())
         model, window = own.model or request.model, own.max_input_tokens or budget.request
-        resting = is_resting(request.log.state.compactions, request.thread)
-        return self.auditor.read_by_default(model, window, is_resting=resting)
+        earlier = (event for event in request.log.state.compactions if event.thread == request.thread)
+        return self.auditor.read_by_default(model, window, earlier)
 
     def _budget(self, request: PendingRequest) -> Budget:
         state, history = request.log.state, request.history

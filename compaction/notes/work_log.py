@@ -53,8 +53,10 @@ class PastCall:
     @cachedproperty
     def line(self) -> str:
         """In words, since a small model that is shown `name({...})` writes that as text and calls nothing."""
+        if self.inherited:
+            return self.inherited
         call = " ".join(unmarked(f"{self.call.name[:80]} {_given(self.call)}").split())
-        return self.inherited or well_formed(f"- Earlier call of {call}: {self.outcome}")
+        return well_formed(f"- Earlier call of {call}: {self.outcome}")
 
     @property
     def outcome(self) -> str:

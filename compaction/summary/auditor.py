@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,6 +12,7 @@ from ...audit.numbers.check import SOURCES
 from ...audit.policy import PolicyRecord, SummaryAudit, audit_summary, consult_readers
 from ...audit.policy.panel import RECORD_TOKENS
 from ...audit.policy.repair import GAP
+from ...record.events import Compacted
 from ...record.findings import Citation, Claim, Summary, TracedNumber
 from ...record.messages import Message, ToolSpec
 from ...record.pacing import giving_way
@@ -21,7 +22,7 @@ from ...record.pools import LONG_WORK, SHORT_WORK, is_long, pool_for
 from ..history import History
 from ..notes.labels import summary_note
 from ..notes.statements import is_users
-from .resting import RESTING
+from .resting import RESTING, is_resting
 
 logger = logging.getLogger("onrecord.compaction")
 
@@ -101,11 +102,14 @@ class Auditor:
     warnings: tuple[str, ...] = ()
     """Said of every summary that it audits."""
 
-    def read_by_default(self, model: TextModel, window: int, *, is_resting: bool) -> "Auditor":
-        """With the summarizer's model as the reader, unless readers were named. `window` is that model's."""
+    def read_by_default(self, model: TextModel, window: int, earlier: Iterable[Compacted]) -> "Auditor":
+        """With the summarizer's model as the reader, unless readers were named. `window` is that model's.
+
+        `earlier` are the thread's compactions, which show whether that model can read.
+        """
         if self.readers is not None:
             return self
-        if is_resting:
+        if is_resting(earlier):
             return replace(self, readers={}, warnings=(RESTING,))
         room = self.reader_record_tokens or min(RECORD_TOKENS, max(_LEAST_RECORD, window - _SPARE - window // 4))
         return replace(self, readers={"summarizer": model}, reader_record_tokens=room)

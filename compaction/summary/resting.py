@@ -1,6 +1,6 @@
 """Stops paying the summarizer's model for readings when it has shown that it cannot read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from ...record.events import Compacted
 
@@ -13,13 +13,12 @@ RESTING = (
 )
 
 
-def is_resting(compactions: Sequence[Compacted], thread: str) -> bool:
+def is_resting(compactions: Iterable[Compacted]) -> bool:
     """Judged in one conversation, so that no user's text can take the reader from another.
 
     A call that failed says nothing of the model. It is tried again now and then, since it may have been replaced.
     """
-    own = (event for event in compactions if event.thread == thread)
-    summaries = [summary for event in own for summary in (*event.interim, event.summary) if summary]
+    summaries = [summary for event in compactions for summary in (*event.interim, event.summary) if summary]
     outcomes = [reading.outcome for summary in summaries for reading in summary.readings]
     wrong = sum(outcome in ("malformed", "failed_test") for outcome in outcomes)
     was_just_tried = any(summary.readings for summary in summaries[-_SUMMARIES_SKIPPED:])

@@ -62,7 +62,7 @@ def _outcomes(scores: Scores) -> Table:
         for arm, each in scores.items()
     ]
     columns = [Column("arm", "Arm"), *(Column(key, heading, Rate) for key, heading in _OUTCOMES.items())]
-    return Table("outcomes", "Episodes with each outcome", f"Intervals are Wilson's. {_NOT_COUNTED}", columns, rows)
+    return Table("outcomes", "Episodes with each outcome", "Intervals are Wilson's.", columns, rows)
 
 
 def _costs(scores: Scores, trials: Trials) -> Table:
