@@ -1,7 +1,6 @@
 """Keeps a view from showing an answer as if no call had led to it. A model then claims to act, and calls nothing."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 from ...record.messages import MARK
 from ..history import History, has_reasoning
@@ -10,13 +9,10 @@ from ..view import Item, View, group_items
 
 
 def with_last_call(view: View, room: int) -> View:
-    """If no call is left in view, bring back the one behind the latest answer, with the work log's account of it."""
+    """If the cut fell between a call and its answer, bring the call back, with the work log's account of it."""
     history = view.history
-    if view.writer is None or any(item.message.calls for item in view.items):
-        return view
-    turns = [(a, b) for a, b in pairwise(view.items) if (a.message.role, b.message.role) == ("user", "assistant")]
-    indexes = _call_before(history, turns[-1][1].index) if turns else range(0)
-    if not indexes or indexes[0] < turns[-1][0].index:
+    indexes = _call_before(history, view.last_hidden + 1)
+    if view.writer is None or not indexes:
         return view
     outcomes = {past.call.id: past.outcome for past in view.writer.calls if past.index == indexes[0]}
     items = [Item(index, history.messages[index], history.tokens_of(index)) for index in indexes]
@@ -31,7 +27,10 @@ def with_last_call(view: View, room: int) -> View:
 
 def _call_before(history: History, answer: int) -> range:
     """The call and results right before an answer. Empty if they need anything else, such as their reasoning."""
-    if history.messages[answer - 1].role != "tool" or len(history.ties[answer - 1]) != 1:
+    if not 0 < answer < len(history):
+        return range(0)
+    result, reply = history.messages[answer - 1 : answer + 1]
+    if (result.role, reply.role) != ("tool", "assistant") or reply.calls or len(history.ties[answer - 1]) != 1:
         return range(0)
     [call] = history.ties[answer - 1]
     stands_alone = (

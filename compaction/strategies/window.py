@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..context import CompactionContext
 from ..view import View, view_from
+from .last_call import with_last_call
 
 
 @dataclass(frozen=True)
@@ -11,9 +12,11 @@ class SlidingWindow:
     """Leaves out the oldest message groups until the view fits; on a step or a handoff, all the older ones."""
 
     async def compact(self, view: View, context: CompactionContext) -> View:
-        if context.forced:
-            return await view_from(view.history, view.without, view.older)
-        return await view_from(view.history, slide, view, context.target_tokens)
+        def shorter() -> View:
+            slid = view.without(view.older) if context.forced else slide(view, context.target_tokens)
+            return with_last_call(slid, context.max_tokens)
+
+        return await view_from(view.history, shorter)
 
 
 def slide(view: View, tokens: int) -> View:

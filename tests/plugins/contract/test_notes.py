@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from onrecord.compaction import MaskToolResults
+from onrecord.compaction import AuditedSummarizer, MaskToolResults, SlidingWindow
 from onrecord.plugins.testing import Call
 from onrecord.record.events import Compacted, SummaryRejected
 from onrecord.record.messages import Message, ToolCall, ToolResult
@@ -202,15 +202,21 @@ async def test_one_setting_offers_recall_which_finds_results_and_messages_by_the
     assert sum(name.endswith("recall") for name in offered) == 1
 
 
-async def test_an_answer_in_view_keeps_the_call_that_led_to_it(host, model):
+@pytest.mark.parametrize("strategy", [AuditedSummarizer(), SlidingWindow()], ids=["summary", "window"])
+@pytest.mark.parametrize(
+    "later",
+    [[], exchange("Thanks.", "You are welcome."), past_turns(1, tokens=5, start=9)],
+    ids=["nothing", "a turn without a call", "a turn with a call"],
+)
+async def test_an_answer_in_view_keeps_the_call_that_led_to_it(host, model, strategy, later):
     model.then, model.summary = "Fine.", "Records were read."
-    chat = host.chat(summarizing())
-    chat.load(past_turns(3, tokens=1800))
+    chat = host.chat(lambda builder: builder.use_compaction(strategy, max_tokens=BUDGET, keep_recent=6))
+    chat.load([*past_turns(3, tokens=BUDGET), *later])
     await chat.say("Go on.")
     sent = model.requests[-1].messages
-    [at] = [at for at, message in enumerate(sent) if message["role"] == "tool"]
+    at = next(at for at, message in enumerate(sent) if message["role"] == "tool")
     asked, called, result, answered = sent[at - 2 : at + 2]
     assert (asked["content"], answered["content"]) == ("What is in record aac?", "Record aac is in order.")
     assert called["tool_calls"][0]["id"] == result["tool_call_id"] == "past_aac"
     assert result["content"].startswith("[onrecord] In short: returned")
-    assert "lorem" not in model.requests[-1].text
+    assert "contents-aac" not in model.requests[-1].text
