@@ -1,10 +1,12 @@
 """Shorter forms of a result, of a call's arguments and of any text. Each says that it is one."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from ...record.messages import MARK, ToolCall, ToolResult
 from ...record.text import fair_share, head_within, tail_within, text_tokens
+from .labels import quoted, unmarked
 
 _PART_OF_A_NUMBER = "0123456789.,"
 
@@ -42,6 +44,18 @@ def short_arguments(call: ToolCall, tokens: int) -> str:
         return _as_json({"arguments": _cut(call.arguments, tokens)})
     long = {name: _cut(text, share) for name, text in texts.items() if share and text_tokens(text) > share}
     return min(call.arguments, _as_json(arguments | long), key=len)
+
+
+def earlier_call(call: ToolCall, tokens: int) -> str:
+    """One line of words, since a small model that is shown `name({...})` writes that as text and calls nothing."""
+    short = replace(call, arguments=short_arguments(call, tokens))
+    given = ", ".join(
+        f"{name if name.isidentifier() else quoted(name)} {_as_json(value)}"
+        for name, value in short.parsed_arguments().items()
+    )
+    if not given and short.arguments.strip() not in ("", "{}"):
+        given = quoted(short.arguments)
+    return " ".join(unmarked(f"Earlier call of {call.name[:80]}" + (f" with {given}" if given else "")).split())
 
 
 def _cut(text: str, tokens: int) -> str:

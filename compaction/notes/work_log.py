@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from boltons.cacheutils import cachedproperty
 
@@ -15,7 +15,7 @@ from ...record.permissions.ledger import LedgerState, resumed_id
 from ...record.permissions.tool_names import name_forms
 from ...record.text import head_within, text_tokens, well_formed
 from ..history import History
-from .excerpts import short_arguments
+from .excerpts import earlier_call
 from .labels import RECALL_HINT, WORK_LOG_LABEL, quoted, unmarked
 
 ARGUMENT_TOKENS = 40
@@ -52,11 +52,7 @@ class PastCall:
 
     @cachedproperty
     def line(self) -> str:
-        """In words, since a small model that is shown `name({...})` writes that as text and calls nothing."""
-        if self.inherited:
-            return self.inherited
-        call = " ".join(unmarked(f"{self.call.name[:80]} {_given(self.call)}").split())
-        return well_formed(f"- Earlier call of {call}: {self.outcome}")
+        return self.inherited or well_formed(f"- {earlier_call(self.call, ARGUMENT_TOKENS)}: {self.outcome}")
 
     @property
     def outcome(self) -> str:
@@ -125,16 +121,6 @@ def note_of(calls: Sequence[PastCall], tokens: int, request: int | None, *, can_
     current = [lines[past] for past in listed[len(earlier) :]]
     gap = _gap(+unlisted, can_recall)
     return "\n".join([WORK_LOG_LABEL, *gap, *earlier, *([_FOR_THE_REQUEST] if current else ()), *current])
-
-
-def _given(call: ToolCall) -> str:
-    short = replace(call, arguments=short_arguments(call, ARGUMENT_TOKENS))
-    if not (arguments := short.parsed_arguments()):
-        return "" if short.arguments.strip() in ("", "{}") else f"with {quoted(short.arguments)}"
-    return "with " + ", ".join(
-        f"{name if name.isidentifier() else quoted(name)} {json.dumps(value, ensure_ascii=False)}"
-        for name, value in arguments.items()
-    )
 
 
 def _by_worth(newest_first: Sequence[PastCall]) -> list[PastCall]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ...audit.policy import vague_approval_wording
+from ...compaction.notes.excerpts import earlier_call
 from ...record.messages import MARK
 from ...record.permissions.ledger import LedgerState
 from ...record.permissions.starts import Start
@@ -21,7 +22,7 @@ _NOT_TASKS = (
     "meets it."
 )
 _UNSEEN = "These approved calls were made in this conversation already, although your history does not show them:"
-_LONGEST_ARGUMENTS = 200
+_ARGUMENT_TOKENS = 80
 
 
 def uses_clear_sentence(setting: bool | None, *, has_ledger: bool) -> bool:
@@ -46,7 +47,6 @@ def ledger_note(ledger: LedgerState, unseen: Sequence[Start], *, add_clear_sente
 
 def _start_in_words(start: Start) -> str:
     """Without the result's text, which must not reach the system role."""
-    result, arguments = start.result, start.call.arguments
+    result, call = start.result, earlier_call(start.call, _ARGUMENT_TOKENS)
     outcome = "its outcome is unknown" if not result or result.origin == "pack" else "it ran"
-    shown = arguments if len(arguments) <= _LONGEST_ARGUMENTS else arguments[:_LONGEST_ARGUMENTS] + "…"
-    return f"- {start.call.name}({shown}): {'it reported an error' if result and result.is_error else outcome}."
+    return f"- {call}: {'it reported an error' if result and result.is_error else outcome}."

@@ -85,7 +85,7 @@ async def test_a_call_that_the_history_lost_with_its_turn_is_named_in_the_instru
     for said in ("Pay north.", "Pay them once more.", "Thanks."):
         await chat.say(said)
 
-    line = 'pay({"amount": 40.0, "supplier": "north"}): it ran.'
+    line = 'pay with amount 40.0, supplier "north": it ran.'
     assert [request.messages[0]["content"].count(line) for request in model.requests] == [0, 0, 1, 1, 1, 1]
     assert "RF-7731" not in model.requests[2].text
 
