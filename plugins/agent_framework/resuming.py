@@ -34,6 +34,8 @@ class Resumption:
             await self._run.gate.answer(self.answers)
         for answer in self.answers:
             paused_in(self._session).get(answer.call_id, {}).update(approved=answer.approved, by=answer.by)
+            if not answer.approved:
+                self._run.gate.go_on_without(answer.call_id)
         return [*map(self._with_refusals_passed_on, self._messages)]
 
     @contextmanager

@@ -129,16 +129,22 @@ class Gate:
     async def answer(self, answers: Sequence[ApprovalAnswer], *, request_id: str = "") -> int:
         """Log a person's answers, and say how many counted. Only one to an open request does, and a refusal wins.
 
-        With `request_id`, that very request must be the one that is open for the call.
+        With `request_id`, that very request must be the one that is open for the call. Without, the answers are the
+        run's own, so a refusal also takes back an approval that is not spent: the host will not run the call.
         """
         final = {answer.call_id: answer for answer in sorted(answers, key=lambda answer: not answer.approved)}
+
+        def counts(answer: ApprovalAnswer, request: Approval, state: ConversationState) -> bool:
+            if request_id:
+                return request.is_open and request_id == state.request_id(answer.call_id)
+            return request.is_open or (request.status == "approved" and not answer.approved)
 
         def decide(state: ConversationState) -> list[Event]:
             requests = ((state.ledger.approvals.get(call_id), answer) for call_id, answer in final.items())
             return [
                 ApprovalAnswered(call=request.call, approved=answer.approved, by=answer.by)
                 for request, answer in requests
-                if request and request.is_open and request_id in ("", state.request_id(answer.call_id))
+                if request and counts(answer, request, state)
             ]
 
         logged = [event for event in await self.log.commit(decide) if isinstance(event, ApprovalAnswered)]
@@ -147,6 +153,14 @@ class Gate:
             [GateDecided(call=e.call, effect="deny", reason=REFUSED, by=e.by) for e in logged if not e.approved]
         )
         return len(logged)
+
+    def go_on_without(self, call_id: str) -> None:
+        """Show this run's caller a paused call that was refused elsewhere, or expired. The record has it already."""
+        request = self.log.state.ledger.approvals.get(call_id)
+        if self.enforces and request and request.status in ("refused", "open") and not request.is_open:
+            reason = _BY_STATUS.get(request.status, EXPIRED)
+            if not any(each.call == request.call and each.effect == "deny" for each in self.decisions):
+                self.decisions.append(GateDecided(call=request.call, effect="deny", reason=reason, by=request.by))
 
     async def admit(self, use: ToolUse, *, unanswerable: Collection[str] = (), resumed: bool = False) -> str | None:
         """Decide a call that is about to run, spending its grant or approval.

@@ -64,6 +64,7 @@ class Turn:
                 await tool_call.log_call(self.run, call_of(call))
             self.history.add_message(ChatMessageContent(role=AuthorRole.ASSISTANT, items=[call]))
             if outcome is not None:
+                self.run.gate.go_on_without(pause.call_id)
                 result = FunctionResultContent.from_function_call_content_and_result(call, outcome)
                 self.history.add_message(result.to_chat_message_content())
                 continue

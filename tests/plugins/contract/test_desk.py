@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from onrecord.plugins import Desk
-from onrecord.plugins.testing import Call, Reply
+from onrecord.plugins.testing import Call, Reply, assert_denied
 from onrecord.record import Grant, InputError
 from onrecord.record.events import ApprovalAnswered, GateDecided
 from support import require_module
@@ -59,6 +59,16 @@ async def test_an_approval_from_elsewhere_runs_the_call_once_when_the_agent_is_n
     assert logged(GateDecided)[-1].trace_id == span.trace_id
 
 
+@only("af-chat", "sk")
+@pytest.mark.parametrize("said", [None, "Any news?"])
+async def test_a_request_stays_open_through_a_run_that_comes_too_early(host, model, office, desk, said):
+    chat = await paused(host, model, office)
+    assert ((await chat.say(said)).text, office.ran) == ("Noted.", [])
+    await desk.approve((await desk.pending())[0], by="lead")
+    await chat.say(None)
+    assert office.ran == PAID
+
+
 async def test_a_rejection_from_elsewhere_stands_whatever_comes_after_it(host, model, office, desk):
     chat = await paused(host, model, office)
     [request] = await desk.pending()
@@ -75,11 +85,34 @@ async def test_a_rejection_from_elsewhere_stands_whatever_comes_after_it(host, m
     assert office.ran == []
 
 
+@pytest.mark.parametrize("elsewhere", [True, False])
+async def test_the_run_that_goes_on_without_a_rejected_call_shows_that_once(host, model, office, desk, elsewhere):
+    chat = await paused(host, model, office)
+    if elsewhere:
+        await desk.reject((await desk.pending())[0], by="lead")
+    [decision] = (await (chat.say(None) if elsewhere else chat.answer(chat.paused_on, False))).decisions
+    assert_denied([decision], "pay", amount=40)
+    assert (decision.reason, decision.by) == ("Approval was refused.", "lead" if elsewhere else "")
+    assert ((await chat.say("Thanks.")).decisions, len(logged(ApprovalAnswered)), office.ran) == ((), 1, [])
+
+
+@only("af-chat", "af-harness-stream")
+async def test_a_refusal_on_resuming_takes_back_an_approval_from_elsewhere(host, model, office, desk):
+    chat = await paused(host, model, office)
+    twin = host.chat(lambda builder: builder.use_permissions({"rules": [RULE]}), tools=office.tools)
+    twin.copy_history_from(chat)
+    await desk.approve((await desk.pending())[0], by="lead")
+    assert_denied((await chat.answer(chat.paused_on, False)).decisions, "pay")
+    await twin.say(None)
+    assert ([answer.approved for answer in logged(ApprovalAnswered)], office.ran) == ([True, False], [])
+
+
 @only("af-chat", "sk")
 async def test_a_request_expires(host, model, office, desk):
     chat = await paused(host, model, office, approval_timeout=1e-6)
     assert await desk.pending() == []
-    assert (await chat.answer(chat.paused_on, True) if chat.paused_on else await chat.say(None)).text == "Noted."
+    turn = await (chat.answer(chat.paused_on, True) if chat.paused_on else chat.say(None))
+    assert (turn.text, [decision.effect for decision in turn.decisions]) == ("Noted.", ["deny"])
     assert (office.ran, logged(ApprovalAnswered)) == ([], [])
     assert "Nobody answered" in model.requests[-1].last["content"]
 
@@ -105,7 +138,9 @@ async def test_a_sub_agents_request_is_answered_from_elsewhere_too(host, model, 
     chat = await paused(host, model, office, task, PAY, "The agent is done.", tools=[inner])
     [request] = await desk.pending()
     await (desk.approve if approved else desk.reject)(request.id, by="lead")
-    assert (await chat.say(None)).text == "Noted."
+    turn = await chat.say(None)
+    decided = [each.effect for each in turn.decisions if each.tool.endswith("pay")]
+    assert (turn.text, decided) == ("Noted.", ["allow" if approved else "deny"])
     assert (office.ran, model.requests[-1].last["content"]) == (PAID * approved, "The agent is done.")
 
 
