@@ -17,6 +17,10 @@ _CANNOT_PAUSE = (
     "A sub-agent's calls that need approval are refused, since its caller has no session that is kept. "
     "Run the caller with a session and outside AG-UI, or give a grant."
 )
+_NO_SESSION = (
+    "A run without a session has paused for approval. It cannot be resumed, so the call will not run even if approved. "
+    "Pass session=agent.create_session() to the run, and the same session to the run that resumes it."
+)
 
 
 @dataclass(eq=False)
@@ -34,7 +38,8 @@ class Approvals:
         local = {tool.name: tool for tool in tools if isinstance(tool, FunctionTool)}
         known = ((local[call.name], call) for call in calls if call.name in local)
         uses = [toolset.use_of(tool, call.id, internals.coerced(tool, call.parsed_arguments())) for tool, call in known]
-        in_loop = getattr(self.client, "function_invocation_configuration", {"enabled": False}).get("enabled", True)
+        loop = getattr(self.client, "function_invocation_configuration", {"enabled": False})
+        in_loop = loop.get("enabled", True)
         refuse_if_guarded(self.run, [use for use in uses if not in_loop or local[use.names[0]].declaration_only])
         if options.get("tool_choice") == "none":
             return []
@@ -56,6 +61,8 @@ class Approvals:
         elif not all(map(gate.allows_outright, rest)):
             asked = await gate.ask(rest, unanswerable=toolset.unanswerable(self.run, context.session))
             internals.require_approval(tools, {use.names[0] for use in rest if use.call_id in asked})
+            if asked and context.session is None and not loop.get("disable_approval_response_binding"):
+                self.run.pack.warnings.once(_NO_SESSION)
         # The framework asks about every call of a tool or none, but passes over a call that has its result.
         if any(map(may_pause, rest)):
             return [Content.from_function_result(call_id, result=text) for call_id, text in self.refusals.items()]

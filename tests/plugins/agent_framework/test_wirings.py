@@ -71,6 +71,17 @@ async def test_a_sub_agent_whose_caller_has_no_session_is_refused_with_the_remed
     assert "Run the caller with a session" in caplog.text
 
 
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("has_session", [False, True])
+async def test_a_pause_without_a_session_is_warned_of_at_once(model, office, caplog, has_session, stream):
+    model.add(PAY)
+    run = Agent(guarded(model), tools=office.tools).run(
+        "Go.", session=AgentSession() if has_session else None, stream=stream
+    )
+    assert (await (run.get_final_response() if stream else run)).user_input_requests
+    assert ("cannot be resumed" in caplog.text) != has_session
+
+
 class Browser:
     """Talks to an agent's AG-UI endpoint, in process."""
 
