@@ -17,7 +17,8 @@ def settings_lines(settings: Settings) -> Iterator[str]:
         yield f"  watching:    {', '.join(watched)} (recorded, and not enforced)"
     yield f"  compaction:  {within}"
     unnamed = "none" if settings.audit.names_readers else "the agent's model"
-    yield f"  audit:       {settings.audit.on_unsupported}; readers: {', '.join(settings.reader_names) or unnamed}"
+    readers, audited = ", ".join(settings.reader_names) or unnamed, "" if compaction else " (of handoffs only)"
+    yield f"  audit:       {settings.audit.on_unsupported}{audited}; readers: {readers}"
     yield f"  grounding:   {grounding.mode + ' on ' + ', '.join(grounding.sources) if grounding else 'off'}"
     yield from (f"    {line}" for line in _grounding_lines(grounding)) if grounding else ()
     yield f"  telemetry:   {settings.telemetry.exporter}, {'with' if settings.telemetry.capture_text else 'no'} text"

@@ -27,7 +27,7 @@ class RecordSettings(Frozen):
     url: SecretStr = Field(
         default=SecretStr(DEFAULT_URL),
         json_schema_extra={"default": DEFAULT_URL},
-        description="The database: `sqlite:///...` or `postgresql://...`.",
+        description="The database: `postgresql://...`, or `sqlite:///...` relative to the current folder.",
     )
     credential: CredentialKind = Field(
         default="none", description="How to sign in to PostgreSQL with Entra ID, in place of a password."

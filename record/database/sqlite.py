@@ -131,7 +131,10 @@ def _prepare(path: Path, create: bool) -> None:
             if path.exists():
                 return
             if not create:
-                raise StoreError(f"There is no record at {path}. Check the path, or run an agent first.")
+                raise StoreError(
+                    f"There is no record at {path}. Check the path, or run an agent first. "
+                    "A relative path, even one in a settings file, starts from the current folder."
+                )
             for folder in reversed(path.parents):
                 if not folder.is_dir():
                     folder.mkdir(mode=0o700, exist_ok=True)

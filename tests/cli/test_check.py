@@ -14,6 +14,7 @@ def test_valid_settings_are_described_and_no_record_is_made():
     done = check()
     assert done.returncode == 0
     assert "Forbidden: delete_*." in done.stdout
+    assert "withhold (of handoffs only)" in done.stdout
     assert not Path(".onrecord").exists()
 
 
