@@ -38,6 +38,13 @@ def configured(
     return ledger, events
 
 
+def _denial_of(request: Approval | None) -> GateDecided | None:
+    """The decision that a request amounts to, if it was refused or has expired."""
+    if request is None or request.is_open or request.status in ("approved", "spent"):
+        return None
+    return GateDecided(call=request.call, effect="deny", reason=_BY_STATUS.get(request.status, EXPIRED), by=request.by)
+
+
 @dataclass(frozen=True)
 class Gate:
     """`permissions` are those of the agents that this one works for, then its own. The strictest decides."""
@@ -157,10 +164,9 @@ class Gate:
     def go_on_without(self, call_id: str) -> None:
         """Show this run's caller a paused call that was refused elsewhere, or expired. The record has it already."""
         request = self.log.state.ledger.approvals.get(call_id)
-        if self.enforces and request and request.status in ("refused", "open") and not request.is_open:
-            reason = _BY_STATUS.get(request.status, EXPIRED)
-            if not any(each.call == request.call and each.effect == "deny" for each in self.decisions):
-                self.decisions.append(GateDecided(call=request.call, effect="deny", reason=reason, by=request.by))
+        denial = _denial_of(request) if self.enforces else None
+        if denial and not any(each.call == denial.call and each.effect == "deny" for each in self.decisions):
+            self.decisions.append(denial)
 
     async def admit(self, use: ToolUse, *, unanswerable: Collection[str] = (), resumed: bool = False) -> str | None:
         """Decide a call that is about to run, spending its grant or approval.
@@ -210,9 +216,9 @@ class Gate:
         if decision.effect != "deny" and request and request.status == "approved":
             reason = "A person approved this call."
             return GateDecided(call=call, effect="allow", reason=reason, approved=True, by=request.by)
-        if resumed and request and request.status != "spent" and not request.is_open and decision.effect == "allow":
+        if resumed and decision.effect == "allow" and (denial := _denial_of(request)):
             # A grant or a lifted rule does not undo a person's no.
-            return GateDecided(call=call, effect="deny", reason=_BY_STATUS.get(request.status, EXPIRED), by=request.by)
+            return denial
         if decision.effect != "ask" or not self.enforces:
             return decision.on(call)
         if call.name in unanswerable:
